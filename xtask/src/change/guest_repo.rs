@@ -1,0 +1,176 @@
+//! The small repository that a guest gets in place of the user's.
+//!
+//! It has the files of the change and of its base, and the bare commits (no files) back to the
+//! nearest tag, which is what `git describe` counts. Other history is absent.
+
+use super::Change;
+use super::store::write_skeleton;
+use anyhow::Result;
+use camino::Utf8Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+/// With more commits than this since the tag or the base, the history is left out.
+const MAX_COMMITS: usize = 20_000;
+
+/// Each commit's parents.
+type History = BTreeMap<String, Vec<String>>;
+
+impl Change {
+    /// Writes a git directory at `dir`. `extra_refs` are full names, each with its commit.
+    pub fn write_guest_repo(&self, dir: &Utf8Path, extra_refs: &[(String, String)]) -> Result<()> {
+        write_skeleton(dir, &self.store.object_format, false)?;
+        let base = self.base.as_ref().map(|base| base.commit.as_str());
+        let sides: Vec<&str> = base.into_iter().chain([self.head.commit.as_str()]).collect();
+        let tags = self.nearest_tags();
+        let history = self.history(&sides, tags.iter().map(|tag| tag.commit.as_str()))?;
+        let tags: Vec<&Tag> = tags.iter().filter(|tag| history.contains_key(&tag.commit)).collect();
+
+        let roots: Vec<String> = sides.iter().map(|side| format!("{side}^{{tree}}")).collect();
+        let list: Vec<&str> =
+            ["rev-list", "--objects"].into_iter().chain(roots.iter().map(String::as_str)).collect();
+        let mut objects = self.store.git.bytes(&list, b"")?;
+        for object in history.keys().chain(tags.iter().map(|tag| &tag.object)) {
+            objects.extend(format!("{object}\n").bytes());
+        }
+        let pack = dir.join("objects/pack/pack");
+        let args = ["pack-objects", "--quiet", "--window=0", "--compression=0", pack.as_str()];
+        self.store.git.bytes(&args, &objects)?;
+        let index = self.store.git.clone().with_env("GIT_INDEX_FILE", dir.join("index"));
+        index.text(&["read-tree", &self.head.commit])?;
+
+        let is_cut =
+            |parents: &Vec<String>| parents.iter().any(|parent| !history.contains_key(parent));
+        let cut: String = history
+            .iter()
+            .filter(|(_, parents)| is_cut(parents))
+            .map(|(id, _)| format!("{id}\n"))
+            .collect();
+        if !cut.is_empty() {
+            fs::write(dir.join("shallow"), cut)?;
+        }
+        let mut refs: BTreeMap<String, &str> =
+            tags.iter().map(|tag| (tag.name.clone(), tag.object.as_str())).collect();
+        if let Some(base) = &self.base {
+            // `refs/NAME` is where git looks first for a short name, so both of these resolve.
+            let names = ["BASE", &base.name].into_iter().filter(|name| is_plain_ref(name));
+            let names = names
+                .filter(|name| !tags.iter().any(|tag| tag.name == format!("refs/tags/{name}")));
+            refs.extend(names.map(|name| (format!("refs/{name}"), base.commit.as_str())));
+        }
+        refs.extend(extra_refs.iter().map(|(name, commit)| (name.clone(), commit.as_str())));
+        let packed: String =
+            refs.iter().map(|(name, object)| format!("{object} {name}\n")).collect();
+        fs::write(dir.join("packed-refs"), packed)?;
+        fs::write(dir.join("HEAD"), format!("{}\n", self.head.commit))?;
+        Ok(())
+    }
+
+    /// The tags that `git describe` picks, with and without `--tags`.
+    fn nearest_tags(&self) -> Vec<Tag> {
+        let format = "--format=%(refname) %(objectname) %(*objectname)";
+        let listing = self.repo.git.optional(&["for-each-ref", format, "refs/tags"]);
+        let (Some(listing), Some(commit)) = (listing, &self.commit) else { return Vec::new() };
+        // The commit may have been fetched into the store, where the user's git does not look.
+        let git =
+            self.repo.git.clone().with_env("GIT_OBJECT_DIRECTORY", self.store.dir.join("objects"));
+        let describe = |kind| git.optional(&["describe", "--abbrev=0", kind, commit]);
+        let names: Vec<String> = ["--tags", "--no-tags"].into_iter().filter_map(describe).collect();
+        let parse = |line: &str| {
+            let mut words = line.split_whitespace();
+            let (name, object) = (words.next()?, words.next()?);
+            let commit = words.next().unwrap_or(object);
+            let is_nearest = names
+                .iter()
+                .any(|nearest| Some(nearest.as_str()) == name.strip_prefix("refs/tags/"));
+            is_nearest.then(|| Tag {
+                name: name.into(),
+                object: object.into(),
+                commit: commit.into(),
+            })
+        };
+        listing.lines().filter_map(parse).collect()
+    }
+
+    /// The commits from both sides down to one that the sides and tags all descend from.
+    fn history<'a>(
+        &self,
+        sides: &[&'a str],
+        tagged: impl Iterator<Item = &'a str>,
+    ) -> Result<History> {
+        let git = &self.store.git;
+        let mut edge: BTreeSet<String> = tagged.chain([sides[0]]).map(str::to_owned).collect();
+        // A merged branch may start below the floor, which then has to move down.
+        for _ in 0..8 {
+            let floor = match edge.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                [only] => Some(only.to_owned()),
+                ref several => git.optional(&[&["merge-base", "--octopus"], several].concat()),
+            };
+            let Some(floor) = floor.filter(|floor| *floor != self.head.commit) else { break };
+            let (limit, excluded) = (format!("--max-count={MAX_COMMITS}"), format!("^{floor}"));
+            let above =
+                git.text(&[&["rev-list", "--parents", &limit, &excluded], sides].concat())?;
+            let mut history = parse_history(&above);
+            if history.len() == MAX_COMMITS {
+                break;
+            }
+            edge = history
+                .values()
+                .flatten()
+                .filter(|id| !history.contains_key(*id))
+                .cloned()
+                .collect();
+            edge.insert(floor.clone());
+            if edge.len() == 1 {
+                history.extend(self.alone(&[&floor])?);
+                return Ok(history);
+            }
+        }
+        self.alone(sides)
+    }
+
+    /// Just these commits, with the parents that they record even in a shallow clone.
+    fn alone(&self, commits: &[&str]) -> Result<History> {
+        let git = &self.store.git;
+        let parents = |commit: &&str| -> Result<(String, Vec<String>)> {
+            let text = git.text(&["cat-file", "commit", commit])?;
+            let headers = text.lines().take_while(|line| !line.is_empty());
+            Ok((
+                (*commit).into(),
+                headers
+                    .filter_map(|line| line.strip_prefix("parent "))
+                    .map(str::to_owned)
+                    .collect(),
+            ))
+        };
+        commits.iter().collect::<BTreeSet<_>>().into_iter().map(parents).collect()
+    }
+}
+
+struct Tag {
+    name: String,
+    object: String,
+    commit: String,
+}
+
+fn parse_history(listing: &str) -> History {
+    let parse = |line: &str| {
+        let mut ids = line.split(' ').map(str::to_owned);
+        Some((ids.next()?, ids.collect()))
+    };
+    listing.lines().filter_map(parse).collect()
+}
+
+/// A branch-like name, as opposed to `HEAD~2` or a commit's id.
+fn is_plain_ref(name: &str) -> bool {
+    let is_part = |part: &str| {
+        part.starts_with(|c: char| c.is_alphanumeric())
+            && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+            && !part.contains("..")
+            && !part.ends_with('.')
+            && !part.ends_with(".lock")
+    };
+    name != "HEAD"
+        && name.split('/').all(is_part)
+        && !name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

@@ -1,0 +1,19 @@
+//! The change under test, as git objects. Nothing here writes to the user's repository.
+
+mod git;
+mod guest_repo;
+mod hunks;
+mod range;
+mod repo;
+mod snapshot;
+mod store;
+mod submodules;
+mod tree;
+pub mod trust;
+
+pub use git::{Git, LOCAL_VARIABLES};
+pub use hunks::Hunk;
+pub use range::{Base, Change, Selector, Side, Target};
+pub use repo::Repo;
+pub use store::Store;
+pub use tree::Tree;

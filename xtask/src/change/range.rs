@@ -1,0 +1,247 @@
+//! What is tested, and against what.
+
+use super::submodules::flattened;
+use super::{Repo, Store, Tree, snapshot};
+use crate::exit::usage;
+use crate::text::clip;
+use anyhow::Result;
+use std::sync::Arc;
+
+const DEFAULT_BRANCHES: &[&str] = &["HEAD", "main", "master"];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Target {
+    /// Commits plus staged edits.
+    #[default]
+    Staged,
+    /// Also unstaged and untracked files.
+    Worktree,
+    Head,
+    /// A revision that need not be checked out.
+    Rev(String),
+    /// A commit fetched into the [`Store`], and what to call it.
+    Fetched {
+        commit: String,
+        label: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Base {
+    /// The upstream, else the remote's default branch.
+    #[default]
+    Default,
+    /// A revision of the user's.
+    Named(String),
+    /// A commit that the caller found, and the name under which the guest knows it.
+    Commit {
+        commit: String,
+        name: String,
+    },
+    None,
+}
+
+/// The base is always the merge base of the target and what `base` names.
+#[derive(Clone, Debug, Default)]
+pub struct Selector {
+    pub target: Target,
+    pub base: Base,
+}
+
+#[derive(Clone)]
+pub struct Side {
+    /// For uncommitted edits, a commit that exists only in the store.
+    pub commit: String,
+    pub name: String,
+    pub tree: Tree,
+}
+
+pub struct Change {
+    pub repo: Repo,
+    pub store: Arc<Store>,
+    pub head: Side,
+    pub base: Option<Side>,
+    /// The newest real commit under test. Only a repository without commits has none.
+    pub commit: Option<String>,
+    /// The paths that differ from the base.
+    pub files: Vec<String>,
+    /// Whether the commits under test are the ones checked out.
+    pub is_checked_out: bool,
+    /// What a reader should know about this comparison.
+    pub notes: Vec<String>,
+}
+
+impl Change {
+    pub fn resolve(repo: &Repo, store: Arc<Store>, selector: &Selector) -> Result<Self> {
+        let commit = match &selector.target {
+            Target::Fetched { commit, .. } => Some(commit.clone()),
+            Target::Rev(name) => Some(known_commit(repo, name)?),
+            Target::Head => Some(known_commit(repo, "HEAD")?),
+            Target::Staged | Target::Worktree => repo.commit("HEAD"),
+        };
+        let (head_commit, name) = with_edits(repo, &store, &selector.target, commit.as_deref())?;
+        let tree = flattened(repo, &store, &head_commit)?;
+        let head = Side { commit: head_commit, name, tree };
+
+        let mut notes = Vec::new();
+        let fork =
+            commit.as_ref().map(|commit| fork_point(repo, &store, selector, commit, &mut notes));
+        let base = match fork.transpose()?.flatten() {
+            Some((commit, name)) if commit == head.commit => Some(Side { name, ..head.clone() }),
+            Some((commit, name)) => {
+                Some(Side { tree: flattened(repo, &store, &commit)?, commit, name })
+            }
+            None => None,
+        };
+        let differences =
+            base.as_ref().map(|base| store.differences(base.tree.id(), head.tree.id()));
+        let differences = differences.transpose()?.unwrap_or_default();
+        let files: Vec<String> =
+            differences.iter().map(|file| String::from_utf8_lossy(&file.new.path).into()).collect();
+        match &base {
+            None => notes.push(
+                "Nothing was compared: there is no base. Name one with --against REF.".into(),
+            ),
+            Some(base) if files.is_empty() => {
+                notes.push(format!(
+                    "Nothing was compared: there is no difference from {}.",
+                    base.name
+                ));
+            }
+            Some(_) => {}
+        }
+        let is_checked_out = !matches!(selector.target, Target::Rev(_) | Target::Fetched { .. });
+        Ok(Self { repo: repo.clone(), store, head, base, commit, files, is_checked_out, notes })
+    }
+
+    /// The base, if it differs from what is tested.
+    pub fn compared_base(&self) -> Option<&Side> {
+        self.base.as_ref().filter(|_| !self.files.is_empty())
+    }
+
+    /// Such as "HEAD (1a2b3c4d5) against origin/main (5e6f7a8b9)".
+    pub fn describe(&self) -> String {
+        let named = |name: &str, commit: &str| match commit.starts_with(name) {
+            true => commit[..9].to_owned(),
+            false => format!("{name} ({})", &commit[..9]),
+        };
+        let head = named(&self.head.name, self.commit.as_ref().unwrap_or(&self.head.commit));
+        match &self.base {
+            Some(base) => format!("{head} against {}", named(&base.name, &base.commit)),
+            None => format!("{head}, with no base"),
+        }
+    }
+
+    /// The unified diff, cut at `limit` bytes.
+    pub fn diff(&self, limit: usize) -> Result<String> {
+        use std::io::Read;
+
+        let Some(base) = self.compared_base() else { return Ok(String::new()) };
+        let args = ["diff-tree", "-r", "-p", "-M", base.tree.id(), self.head.tree.id()];
+        let child = self.store.git.expression(&args).stdin_null().stderr_null().reader()?;
+        let mut diff = Vec::new();
+        (&child).take(limit as u64 + 1).read_to_end(&mut diff)?;
+        let _ = child.kill();
+        Ok(clip(&String::from_utf8_lossy(&diff), limit))
+    }
+
+    /// The messages of the commits under test, newest first.
+    pub fn messages(&self) -> String {
+        let (Some(base), Some(commit)) = (&self.base, &self.commit) else { return String::new() };
+        let range = format!("{}..{commit}", base.commit);
+        let log = self.store.git.optional(&["log", "-n", "200", "--format=%B", &range]);
+        clip(&log.unwrap_or_default(), 64 << 10)
+    }
+}
+
+fn known_commit(repo: &Repo, name: &str) -> Result<String> {
+    repo.commit(name).ok_or_else(|| {
+        usage(
+            format!("`{name}` is not a commit in this repository"),
+            "check the spelling, or `git fetch` it",
+        )
+    })
+}
+
+/// The commit that holds everything under test, and its name.
+fn with_edits(
+    repo: &Repo,
+    store: &Store,
+    target: &Target,
+    commit: Option<&str>,
+) -> Result<(String, String)> {
+    let committed = match commit {
+        Some(commit) => commit.to_owned(),
+        None => repo.git.text(&["hash-object", "-t", "tree", "--stdin"])?,
+    };
+    let (tree, name) = match target {
+        Target::Head => return Ok((committed, "HEAD".into())),
+        Target::Rev(name) | Target::Fetched { label: name, .. } => {
+            return Ok((committed, name.clone()));
+        }
+        Target::Staged => (snapshot::staged(repo, store, &committed)?, "HEAD plus staged edits"),
+        Target::Worktree => {
+            let staged = snapshot::staged(repo, store, &committed)?;
+            let tree = snapshot::worktree(repo, store, staged.as_ref().unwrap_or(&committed))?;
+            let is_edited = !store.differences(&committed, &tree)?.is_empty();
+            (is_edited.then_some(tree), "the working tree")
+        }
+    };
+    match (tree, commit) {
+        (Some(tree), _) => Ok((store.write_commit(&tree, commit)?, name.into())),
+        (None, Some(_)) => Ok((committed, "HEAD".into())),
+        (None, None) => {
+            Err(usage("this repository has no commit yet", "commit or stage some files"))
+        }
+    }
+}
+
+/// The base's commit and name.
+fn fork_point(
+    repo: &Repo,
+    store: &Store,
+    selector: &Selector,
+    head: &str,
+    notes: &mut Vec<String>,
+) -> Result<Option<(String, String)>> {
+    let tip = match &selector.base {
+        Base::None => None,
+        Base::Commit { commit, name } => Some((commit.clone(), name.clone())),
+        Base::Named(name) => Some((known_commit(repo, name)?, name.clone())),
+        Base::Default => default_base(repo, &selector.target),
+    };
+    let Some((tip, name)) = tip else { return Ok(None) };
+    if tip == head {
+        return Ok(Some((tip, name)));
+    }
+    let fork = store.git.optional(&["merge-base", &tip, head]).unwrap_or_else(|| {
+        notes.push(format!(
+            "{name} shares no local history with the change, so its tip is the base. \
+             In a shallow clone, `git fetch --unshallow` finds the real one."
+        ));
+        tip
+    });
+    Ok(Some((fork, name)))
+}
+
+fn default_base(repo: &Repo, target: &Target) -> Option<(String, String)> {
+    let format = "--format=%(HEAD)%00%(refname)%00%(objectname)%00%(upstream)%00%(symref)";
+    let listing = repo.git.optional(&["for-each-ref", format, "refs/heads", "refs/remotes"])?;
+    let refs: Vec<Vec<&str>> = listing.lines().map(|line| line.split('\0').collect()).collect();
+    let named = |name: &str| refs.iter().find(|fields| fields[1] == name);
+    let branch = match target {
+        Target::Rev(name) if name != "HEAD" => named(&format!("refs/heads/{name}")),
+        Target::Fetched { .. } => None,
+        _ => refs.iter().find(|fields| fields[0] == "*"),
+    };
+    let remotes =
+        refs.iter().filter_map(|fields| fields[1].strip_prefix("refs/remotes/")?.split('/').next());
+    let mut defaults = ["origin"].into_iter().chain(remotes).flat_map(|remote| {
+        DEFAULT_BRANCHES.iter().map(move |branch| format!("refs/remotes/{remote}/{branch}"))
+    });
+    let found = branch
+        .and_then(|fields| named(fields[3]))
+        .or_else(|| defaults.find_map(|name| named(&name)))?;
+    let name = if found[4].is_empty() { found[1] } else { found[4] };
+    Some((found[2].into(), name.splitn(3, '/').last()?.into()))
+}

@@ -1,0 +1,196 @@
+//! A scratch repository that borrows the user's objects and none of their configuration.
+//!
+//! Everything that reads a change runs here, so no filter, diff driver or hook that its
+//! `.gitattributes` names exists. Trees that we build are written here too. No guest sees it.
+
+use super::git::{failure, records, trimmed};
+use super::{Git, Repo};
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{BufReader, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::{Mutex, PoisonError};
+
+/// With more paths than this, archiving everything is simpler than a long command line.
+const MAX_PATHSPECS: usize = 400;
+
+#[derive(Debug)]
+pub struct Store {
+    pub git: Git,
+    pub dir: Utf8PathBuf,
+    pub(super) object_format: String,
+    /// Git directories whose objects we borrow: the repository's, then its submodules'.
+    lenders: Mutex<Vec<Utf8PathBuf>>,
+}
+
+/// A path's new state in a tree. Mode `000000` removes it.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    pub path: Vec<u8>,
+    pub mode: String,
+    pub object: String,
+}
+
+/// One path that differs between two trees.
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub old_mode: String,
+    pub old_object: String,
+    pub new: Edit,
+}
+
+impl Edit {
+    pub fn removes(&self) -> bool {
+        self.mode == "000000"
+    }
+}
+
+impl Store {
+    pub fn create(repo: &Repo, dir: &Utf8Path) -> Result<Self> {
+        write_skeleton(dir, &repo.object_format, true)
+            .context("cannot create a scratch repository")?;
+        fs::write(dir.join("info/attributes"), "* -export-ignore -export-subst -filter !diff\n")?;
+        if let Ok(shallow) = fs::read(repo.common_dir.join("shallow")) {
+            fs::write(dir.join("shallow"), shallow)?;
+        }
+        let git = Git::at(dir)
+            .with_env("GIT_DIR", dir.as_str())
+            .with_env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .with_env("GIT_CONFIG_NOSYSTEM", "1")
+            .with_env("GIT_CONFIG_COUNT", "0")
+            .with_env("GIT_ATTR_NOSYSTEM", "1")
+            .with_config("core.attributesFile=/dev/null");
+        let object_format = repo.object_format.clone();
+        let store = Self { git, dir: dir.into(), object_format, lenders: Mutex::default() };
+        store.borrow_from(&repo.common_dir)?;
+        Ok(store)
+    }
+
+    pub(super) fn borrow_from(&self, git_dir: &Utf8Path) -> Result<()> {
+        let mut lenders = self.lenders.lock().unwrap_or_else(PoisonError::into_inner);
+        if !lenders.iter().any(|known| known == git_dir) {
+            let path = self.dir.join("objects/info/alternates");
+            writeln!(
+                fs::File::options().create(true).append(true).open(path)?,
+                "{git_dir}/objects"
+            )?;
+            lenders.push(git_dir.into());
+        }
+        Ok(())
+    }
+
+    /// The LFS content with this SHA-256, if it is on disk already.
+    pub fn lfs_object(&self, id: &str) -> Option<Utf8PathBuf> {
+        if id.len() != 64 || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return None;
+        }
+        let inside = format!("lfs/objects/{}/{}/{id}", &id[..2], &id[2..4]);
+        let lenders = self.lenders.lock().unwrap_or_else(PoisonError::into_inner);
+        lenders.iter().map(|git_dir| git_dir.join(&inside)).find(|path| path.is_file())
+    }
+
+    pub fn differences(&self, old: &str, new: &str) -> Result<Vec<Difference>> {
+        if old == new {
+            return Ok(Vec::new());
+        }
+        Ok(parse_raw_diff(
+            &self.git.bytes(&["diff-tree", "-r", "-z", "--no-renames", old, new], b"")?,
+        ))
+    }
+
+    /// The tree that `edits` make of `tree`.
+    pub(super) fn edited(&self, tree: &str, edits: &[Edit]) -> Result<String> {
+        let mut input = Vec::new();
+        // Removals go first, so that a file can give way to a directory of the same name.
+        let (removals, writes): (Vec<&Edit>, Vec<&Edit>) =
+            edits.iter().partition(|edit| edit.removes());
+        for Edit { path, mode, object } in removals.into_iter().chain(writes) {
+            input.extend([format!("{mode} {object}\t").as_bytes(), path, b"\0"].concat());
+        }
+        self.build_tree(tree, |git| git.bytes(&["update-index", "-z", "--index-info"], &input))
+    }
+
+    /// Loads `tree` into a throwaway index, lets `edit` change it, and writes the result.
+    pub(super) fn build_tree<T>(
+        &self,
+        tree: &str,
+        edit: impl FnOnce(&Git) -> Result<T>,
+    ) -> Result<String> {
+        let git = self.git.clone().with_env("GIT_INDEX_FILE", self.dir.join("draft-index"));
+        git.text(&["read-tree", tree])?;
+        edit(&git)?;
+        git.text(&["write-tree"])
+    }
+
+    pub(super) fn write_blob(&self, content: &[u8]) -> Result<String> {
+        Ok(trimmed(&self.git.bytes(&["hash-object", "-w", "--no-filters", "--stdin"], content)?))
+    }
+
+    /// A commit of `tree` on top of `parent`, the same on every run.
+    pub(super) fn write_commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
+        let when =
+            parent.and_then(|parent| self.git.optional(&["log", "-1", "--format=%ct", parent]));
+        let who = format!("observe <observe@localhost> {} +0000", when.as_deref().unwrap_or("0"));
+        let parent = parent.map_or(String::new(), |parent| format!("parent {parent}\n"));
+        let text =
+            format!("tree {tree}\n{parent}author {who}\ncommitter {who}\n\nUncommitted edits\n");
+        let args = ["hash-object", "-w", "-t", "commit", "--stdin"];
+        Ok(trimmed(&self.git.bytes(&args, text.as_bytes())?))
+    }
+
+    /// Streams `git archive` of `tree` to `read`. With `only`, it holds at least those paths.
+    pub fn archive(
+        &self,
+        tree: &str,
+        only: Option<&[&[u8]]>,
+        read: impl FnOnce(&mut dyn Read) -> Result<()>,
+    ) -> Result<()> {
+        let mut args: Vec<&OsStr> = ["archive", "--format=tar", tree, "--"].map(OsStr::new).into();
+        let few = only.filter(|paths| paths.len() <= MAX_PATHSPECS).unwrap_or_default();
+        args.extend(few.iter().map(|path| OsStr::from_bytes(path)));
+        let command = self.git.expression(&args).env("GIT_LITERAL_PATHSPECS", "1");
+        let child = command.stdin_null().stderr_capture().unchecked().reader()?;
+        let mut stream = BufReader::with_capacity(1 << 16, &child);
+        let outcome = read(&mut stream);
+        if outcome.is_ok() {
+            std::io::copy(&mut stream, &mut std::io::sink())?;
+        }
+        let ended = child.try_wait()?.filter(|ended| !ended.status.success());
+        let refused = ended.map(|ended| failure(args[0], &ended.stderr));
+        let _ = child.kill();
+        refused.map_or(outcome, Err)
+    }
+}
+
+/// The least that git accepts as a repository, without the sample hooks that `git init` adds.
+pub(super) fn write_skeleton(
+    dir: &Utf8Path,
+    object_format: &str,
+    bare: bool,
+) -> std::io::Result<()> {
+    // One level at a time: if the run directory has been torn down, it must not come back.
+    for inside in ["", "info", "objects", "objects/info", "objects/pack", "refs"] {
+        fs::create_dir(dir.join(inside))?;
+    }
+    let format = match object_format {
+        "sha1" => "\trepositoryformatversion = 0\n".to_owned(),
+        other => format!("\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = {other}\n"),
+    };
+    fs::write(dir.join("config"), format!("[core]\n\tbare = {bare}\n{format}"))?;
+    fs::write(dir.join("HEAD"), "ref: refs/heads/main\n")
+}
+
+/// Reads the `--raw -z` format: `:OLDMODE NEWMODE OLD NEW STATUS`, then the path.
+pub(super) fn parse_raw_diff(output: &[u8]) -> Vec<Difference> {
+    let fields: Vec<&[u8]> = records(output).collect();
+    let parse = |pair: &[&[u8]]| {
+        let header = String::from_utf8_lossy(pair[0]);
+        let mut words = header.trim_start_matches(':').split(' ').map(str::to_owned);
+        let (old_mode, mode, old_object, object) =
+            (words.next()?, words.next()?, words.next()?, words.next()?);
+        Some(Difference { old_mode, old_object, new: Edit { path: pair[1].into(), mode, object } })
+    };
+    fields.chunks_exact(2).filter_map(parse).collect()
+}

@@ -1,0 +1,123 @@
+//! One version of the project's files, read from git objects and never from a directory.
+
+use super::Store;
+use super::git::records;
+use crate::exit::cannot_observe;
+use crate::text::decode;
+use anyhow::Result;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+const MAX_FILES: usize = 2_000_000;
+/// No manifest or source file that we look into is larger.
+const MAX_READ: usize = 16 << 20;
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Tree(Arc<Listing>);
+
+struct Listing {
+    store: Arc<Store>,
+    id: String,
+    /// Sorted, as git lists them.
+    files: Vec<Box<[u8]>>,
+    /// The path and commit of each submodule whose files are not in this tree.
+    submodules: Vec<(String, String)>,
+    texts: Mutex<HashMap<String, Option<String>>>,
+}
+
+impl Tree {
+    /// `id` names a tree or a commit.
+    pub fn load(store: &Arc<Store>, id: &str) -> Result<Self> {
+        let (mut files, mut submodules) = (Vec::new(), Vec::new());
+        for record in records(&store.git.bytes(&["ls-tree", "-r", "-z", id], b"")?) {
+            let tab = record.iter().position(|&byte| byte == b'\t').unwrap_or(0);
+            let path = &record[tab + 1..];
+            match record[..tab].strip_prefix(b"160000 commit ") {
+                Some(commit) => submodules.push((lossy(path), lossy(commit))),
+                None => files.push(path.into()),
+            }
+        }
+        if files.len() > MAX_FILES {
+            let cause = format!("the tree has {} files, and the limit is {MAX_FILES}", files.len());
+            return Err(cannot_observe(cause, "check what the change adds"));
+        }
+        let texts = Mutex::default();
+        Ok(Self(Arc::new(Listing {
+            store: store.clone(),
+            id: id.into(),
+            files,
+            submodules,
+            texts,
+        })))
+    }
+
+    pub fn id(&self) -> &str {
+        &self.0.id
+    }
+
+    pub fn store(&self) -> &Arc<Store> {
+        &self.0.store
+    }
+
+    /// Every file's path, exactly.
+    pub fn raw_paths(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.files.iter().map(|path| &**path)
+    }
+
+    /// The paths that are UTF-8.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.raw_paths().filter_map(|path| std::str::from_utf8(path).ok())
+    }
+
+    pub fn has(&self, path: impl AsRef<[u8]>) -> bool {
+        self.0.files.binary_search_by(|file| (**file).cmp(path.as_ref())).is_ok()
+    }
+
+    pub fn absent_submodules(&self) -> &[(String, String)] {
+        &self.0.submodules
+    }
+
+    /// A file's text, following links that stay inside the tree.
+    pub fn read(&self, path: &str) -> Option<String> {
+        let mut texts = self.0.texts.lock().unwrap_or_else(PoisonError::into_inner);
+        let fetch = || self.has(path).then(|| read_text(self.store(), self.id(), path))?;
+        texts.entry(path.into()).or_insert_with(fetch).clone()
+    }
+
+    /// The path and number of each line that holds `needle`. No `globs` means all files.
+    pub fn grep(&self, needle: &str, globs: &[&str]) -> Vec<(String, u32)> {
+        let args = [&["grep", "-z", "-n", "-I", "-F", "-o", "-e", needle, self.id(), "--"], globs];
+        let output = self.store().git.text(&args.concat()).unwrap_or_default();
+        let parse = |line: &str| {
+            let (path, rest) = line.get(self.id().len() + 1..)?.split_once('\0')?;
+            Some((path.to_owned(), rest.split('\0').next()?.parse().ok()?))
+        };
+        output.lines().filter_map(parse).collect()
+    }
+}
+
+/// The text at `path` in a tree or commit. Links, to directories too, are followed inside it.
+pub(super) fn read_text(store: &Store, tree: &str, path: &str) -> Option<String> {
+    use std::io::{BufRead, BufReader, Read};
+
+    let command = store.git.expression(&["cat-file", "--batch", "--follow-symlinks"]);
+    let child =
+        command.stdin_bytes(format!("{tree}:{path}\n")).stderr_null().unchecked().reader().ok()?;
+    let mut answer = BufReader::new(&child);
+    let mut read = || {
+        let mut header = String::new();
+        answer.read_line(&mut header).ok()?;
+        let size: usize = header.trim_end().split_once(" blob ")?.1.parse().ok()?;
+        let mut content = vec![0; Some(size).filter(|&size| size <= MAX_READ)?];
+        answer.read_exact(&mut content).ok()?;
+        Some(decode(&content))
+    };
+    let text = read();
+    let _ = child.kill();
+    text
+}
+
+fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}

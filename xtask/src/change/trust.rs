@@ -1,0 +1,73 @@
+//! A change cannot widen its own sandbox without the user's approval.
+
+use super::Change;
+use super::tree::read_text;
+use crate::config::{ConfigFile, Settings, cache};
+use crate::exit::usage;
+use crate::text::terminal::{self, Stream};
+use anyhow::Result;
+use camino::Utf8PathBuf;
+
+const APPROVALS: &str = "approvals-v1";
+
+/// Stops unless the commits under test leave the sandbox's settings alone, or the user accepts
+/// their edit. The settings in force come from the checkout, so other commits need no check.
+pub fn require_approval(change: &Change, settings: &Settings) -> Result<()> {
+    let Some(difference) = policy_edit(change, settings) else { return Ok(()) };
+    let key = format!("{}\n{}", change.repo.common_dir, settings.policy);
+    if cache::recall(APPROVALS, &key).is_some() {
+        return Ok(());
+    }
+    terminal::warn(&format!("the commits under test edit the sandbox's settings:\n{difference}"));
+    let answer = Stream::Err.is_terminal().then(|| terminal::ask("Run with these settings? [y/N]"));
+    if !matches!(answer.flatten().unwrap_or_default().to_lowercase().as_str(), "y" | "yes") {
+        return Err(usage(
+            format!("the edit to {} is not approved", settings.config_path),
+            "read it, then pass --trust-config; or check out the base and test the change with --rev",
+        ));
+    }
+    cache::remember(APPROVALS, &key, &settings.policy);
+    Ok(())
+}
+
+fn policy_edit(change: &Change, settings: &Settings) -> Option<String> {
+    let (base, commit) = (change.base.as_ref()?, change.commit.as_ref()?);
+    if !change.is_checked_out || base.commit == *commit {
+        return None;
+    }
+    let policy_at = |commit: &str, path: &str| {
+        let text = read_text(&change.store, commit, path).unwrap_or_default();
+        ConfigFile::parse(&text).unwrap_or_default().policy()
+    };
+    let path = path_in_checkout(change, settings)?;
+    let before = policy_at(&base.commit, &path);
+    // A committed link that leads out of the tree reads as no file, yet it changes the settings.
+    let is_redirected = || {
+        let leads_through = |file: &String| *file == path || path.starts_with(&format!("{file}/"));
+        change.files.iter().any(leads_through) && read_text(&change.store, commit, &path).is_none()
+            || settings.config_path.ancestors().take(2).any(|path| path.is_symlink())
+    };
+    if before == settings.policy || (before == policy_at(commit, &path) && !is_redirected()) {
+        return None;
+    }
+    let only_in = |sign: char, one: &str, other: &str| -> Vec<String> {
+        let lines = one.lines().filter(|line| !other.lines().any(|same| same == *line));
+        lines.map(|line| format!("  {sign} {line}")).collect()
+    };
+    Some(
+        [only_in('-', &before, &settings.policy), only_in('+', &settings.policy, &before)]
+            .concat()
+            .join("\n"),
+    )
+}
+
+fn path_in_checkout(change: &Change, settings: &Settings) -> Option<String> {
+    let root = &change.repo.root;
+    let as_written =
+        Utf8PathBuf::try_from(std::path::absolute(&settings.config_path).ok()?).ok()?;
+    let path = match as_written.starts_with(root) && !as_written.as_str().contains("/../") {
+        true => as_written,
+        false => as_written.canonicalize_utf8().ok()?,
+    };
+    Some(path.strip_prefix(root).ok()?.to_string())
+}

@@ -1,0 +1,6 @@
+#[derive(clap::Args)]
+pub struct CompletionsArgs {}
+
+pub fn run(_args: &CompletionsArgs) -> anyhow::Result<u8> {
+    anyhow::bail!("not built yet")
+}

@@ -1,0 +1,6 @@
+#[derive(clap::Args)]
+pub struct InitArgs {}
+
+pub fn run(_args: &InitArgs) -> anyhow::Result<u8> {
+    anyhow::bail!("not built yet")
+}

@@ -1,0 +1,41 @@
+//! The user's cache directory: our own downloads and notes, and what `warm` keeps.
+
+use crate::exit::usage;
+use crate::text::digest;
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+
+/// Where the cache is or would be. A new format gets a new subdirectory name inside it.
+pub fn root() -> Result<Utf8PathBuf> {
+    let absolute = |name| super::var(name).map(Utf8PathBuf::from).filter(|path| path.is_absolute());
+    let parent = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    let parent = parent.ok_or_else(|| usage("there is no cache directory", "set HOME"))?;
+    Ok(parent.join("xtask-observe"))
+}
+
+/// A private subdirectory, made on first use.
+pub fn dir(name: &str) -> Result<Utf8PathBuf> {
+    let path = root()?.join(name);
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path);
+    made.with_context(|| format!("cannot create the cache directory {path}"))?;
+    Ok(path)
+}
+
+/// The note filed under `key` in the subdirectory `kind`.
+pub fn recall(kind: &str, key: &str) -> Option<String> {
+    std::fs::read_to_string(root().ok()?.join(kind).join(digest(key))).ok()
+}
+
+/// Files a note atomically. A note only saves time, so a read-only cache is no error.
+pub fn remember(kind: &str, key: &str, note: &str) {
+    let write = || -> Result<()> {
+        let dir = dir(kind)?;
+        let mut file = tempfile::NamedTempFile::new_in(&dir)?;
+        file.write_all(note.as_bytes())?;
+        file.persist(dir.join(digest(key)))?;
+        Ok(())
+    };
+    let _ = write();
+}

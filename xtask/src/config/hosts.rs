@@ -1,0 +1,145 @@
+//! Which hosts a guest may reach.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::net::{IpAddr, SocketAddr};
+
+/// `NAME`, `*.NAME` or an address, with or without `:PORT`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct HostRule {
+    pub host: String,
+    pub port: Option<u16>,
+}
+
+impl std::str::FromStr for HostRule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_ascii_lowercase();
+        let invalid = || format!("`{text}` is not a host: write NAME, *.NAME or ADDRESS:PORT");
+        if let Ok(socket) = text.parse::<SocketAddr>() {
+            return Ok(Self { host: socket.ip().to_string(), port: Some(socket.port()) });
+        }
+        if let Ok(address) = text.trim_start_matches('[').trim_end_matches(']').parse::<IpAddr>() {
+            return Ok(Self { host: address.to_string(), port: None });
+        }
+        let (host, port) = match text.split_once(':') {
+            Some((host, port)) => (host, Some(port.parse().map_err(|_| invalid())?)),
+            None => (text.as_str(), None),
+        };
+        let host = host.strip_suffix('.').unwrap_or(host);
+        let is_label = |label: &str| {
+            (1..64).contains(&label.len())
+                && !label.starts_with('-')
+                && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
+        };
+        let name = host.strip_prefix("*.").unwrap_or(host);
+        match name.len() <= 253 && name.split('.').all(is_label) {
+            true => Ok(Self { host: host.to_owned(), port }),
+            false => Err(invalid()),
+        }
+    }
+}
+
+impl fmt::Display for HostRule {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.port {
+            Some(port) if self.host.contains(':') => write!(formatter, "[{}]:{port}", self.host),
+            Some(port) => write!(formatter, "{}:{port}", self.host),
+            None => formatter.write_str(&self.host),
+        }
+    }
+}
+
+impl HostRule {
+    pub fn address(&self) -> Option<IpAddr> {
+        self.host.parse().ok()
+    }
+
+    /// `host` is in lower case, without a final dot.
+    pub fn covers(&self, host: &str) -> bool {
+        match self.host.strip_prefix('*') {
+            Some(suffix) => {
+                host.len() > suffix.len()
+                    && host.ends_with(suffix)
+                    && host.parse::<IpAddr>().is_err()
+            }
+            None => self.host == host,
+        }
+    }
+}
+
+/// The rule that admits a URL's server: its name, or its address and port.
+pub fn endpoint_of(url: &str) -> Option<HostRule> {
+    let (scheme, rest) = url.trim().split_once("://")?;
+    let authority = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
+    let mut rule: HostRule = authority.parse().ok().filter(|_| !authority.starts_with('*'))?;
+    let default_port = if scheme.ends_with("https") { 443 } else { 80 };
+    rule.port = rule.address().map(|_| rule.port.unwrap_or(default_port));
+    Some(rule)
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Allowlist(pub BTreeSet<HostRule>);
+
+impl Allowlist {
+    pub fn admits(&self, host: &str, port: u16) -> bool {
+        self.0.iter().any(|rule| rule.covers(host) && rule.port.is_none_or(|only| only == port))
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.0.iter().map(HostRule::to_string).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn list(rule: &str) -> Allowlist {
+        Allowlist([rule.parse().unwrap()].into())
+    }
+
+    #[test]
+    fn names_match_exactly_unless_starred() {
+        for (rule, host, port, admitted) in [
+            (" A.Test. ", "a.test", 443, true),
+            ("a.test", "b.a.test", 443, false),
+            ("*.a.test", "b.a.test", 443, true),
+            ("*.a.test", "a.test", 443, false),
+            ("*.a.test", "ba.test", 443, false),
+            ("a.test:8080", "a.test", 80, false),
+            ("[::1]:80", "::1", 80, true),
+            ("*.1", "10.0.0.1", 80, false),
+        ] {
+            assert_eq!(list(rule).admits(host, port), admitted, "{rule} {host}:{port}");
+        }
+    }
+
+    #[test]
+    fn urls_yield_their_server_without_their_login() {
+        let rule = |url| endpoint_of(url).map(|rule| rule.to_string());
+        assert_eq!(rule("sparse+https://u:p@M.test:8443/x").unwrap(), "m.test");
+        assert_eq!(rule("http://192.0.2.1/simple").unwrap(), "192.0.2.1:80");
+        assert_eq!(rule("file:///wheels"), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn a_longer_name_never_matches_a_plain_rule(name in "[a-z]{1,8}\\.test", extra in "[a-z.-]{1,6}") {
+            let (before, after) = (format!("{extra}{name}"), format!("{name}{extra}"));
+            prop_assert!(list(&name).admits(&name, 443));
+            prop_assert!(!list(&name).admits(&before, 443) && !list(&name).admits(&after, 443));
+        }
+
+        #[test]
+        fn a_rule_reads_back_as_itself(text in "[a-z0-9*.:\\[\\]-]{0,14}") {
+            if let Ok(rule) = text.parse::<HostRule>() {
+                prop_assert_eq!(rule.to_string().parse::<HostRule>(), Ok(rule));
+            }
+        }
+    }
+}

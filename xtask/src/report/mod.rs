@@ -1,0 +1,3 @@
+//! A report in each of its forms.
+
+pub mod terminal;

@@ -1,0 +1,121 @@
+//! The only way to our stdout and stderr. Text is masked and made inert here, and a closed
+//! stream is never a panic.
+
+use super::{inert, masked, one_line};
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+const ERASE_LINE: &str = "\r\x1b[2K";
+static TICKER_SHOWN: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+#[derive(Clone, Copy)]
+pub enum Style {
+    Plain = 0,
+    Bold = 1,
+    Dim = 2,
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+}
+
+impl Stream {
+    pub fn is_terminal(self) -> bool {
+        match self {
+            Self::Out => io::stdout().is_terminal(),
+            Self::Err => io::stderr().is_terminal(),
+        }
+    }
+
+    /// Whether a person is watching: a terminal, outside CI.
+    pub fn is_live(self) -> bool {
+        self.is_terminal() && !is_ci() && std::env::var("TERM").as_deref() != Ok("dumb")
+    }
+
+    fn has_colour(self) -> bool {
+        self.is_live() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    }
+
+    /// Writes bytes as they are. The caller answers for what is in them.
+    pub fn write_raw(self, bytes: &[u8]) -> io::Result<()> {
+        if TICKER_SHOWN.swap(false, Ordering::Relaxed) {
+            let _ = io::stderr().write_all(ERASE_LINE.as_bytes());
+        }
+        match self {
+            Self::Out => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+            Self::Err => io::stderr().write_all(bytes),
+        }
+    }
+
+    pub fn line(self, text: &str) {
+        self.styled(&[(Style::Plain, text)]);
+    }
+
+    pub fn styled(self, parts: &[(Style, &str)]) {
+        let colour = self.has_colour();
+        let paint = |&(style, text): &(Style, &str)| match (style, masked(&inert(text))) {
+            (Style::Plain, text) => text,
+            (_, text) if !colour => text,
+            (style, text) => format!("\x1b[{}m{text}\x1b[0m", style as u8),
+        };
+        let line = without_workflow_commands(&parts.iter().map(paint).collect::<String>());
+        let _ = self.write_raw(format!("{line}\n").as_bytes());
+    }
+}
+
+/// CI runners obey `::name::` at the start of a log line, and `##[name]` anywhere in one.
+pub fn without_workflow_commands(text: &str) -> String {
+    let defuse = |line: &str| match line.trim_start().starts_with("::") {
+        true => line.replacen("::", ": :", 1),
+        false => line.to_owned(),
+    };
+    let defused: String = text.split_inclusive('\n').map(defuse).collect();
+    defused.replace("##[", "## [").replace("##vso[", "## vso[")
+}
+
+pub fn is_ci() -> bool {
+    std::env::var("CI").as_deref() == Ok("true")
+}
+
+/// A line of progress.
+pub fn status(text: &str) {
+    Stream::Err.styled(&[(Style::Dim, "observe: "), (Style::Plain, text)]);
+}
+
+pub fn warn(text: &str) {
+    Stream::Err.styled(&[(Style::Yellow, "warning: "), (Style::Plain, text)]);
+}
+
+/// Shows what the guest is doing on a line that the next output replaces. Pipes get nothing.
+pub fn tick(text: &str) {
+    if Stream::Err.is_live() {
+        let line = format!("  {}", one_line(&masked(&inert(text)), 76));
+        let _ = Stream::Err.write_raw(line.as_bytes());
+        TICKER_SHOWN.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Asks on stderr and reads one line from /dev/tty, never stdin. `None` when nobody can answer.
+pub fn ask(question: &str) -> Option<String> {
+    let tty = std::fs::File::open("/dev/tty").ok().filter(|_| !is_ci())?;
+    Stream::Err.write_raw(format!("{} ", inert(question)).as_bytes()).ok()?;
+    let mut answer = String::new();
+    let read = io::BufReader::new(tty).read_line(&mut answer).ok()?;
+    (read > 0).then(|| answer.trim().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_line_can_command_a_ci_runner() {
+        let shown = without_workflow_commands("a::b\n  ::error::x\nsee ##[group]y");
+        assert_eq!(shown, "a::b\n  : :error::x\nsee ## [group]y");
+    }
+}

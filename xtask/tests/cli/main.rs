@@ -1,0 +1,10 @@
+//! First tier: the real binary, with nothing but Rust and git installed.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod ai;
+mod github;
+mod onboarding;
+mod provision;
+mod runners;
