@@ -1,19 +1,15 @@
 //! Finds a project's suites, and knows how to run each and read its results.
+//!
+//! `installers` know where an ecosystem's projects are and how to set them up, `runners` know a
+//! test program's command line, and `readers` know a format of results.
 
+mod detect;
+mod installers;
 mod model;
+mod project;
+mod readers;
+mod runners;
+mod shell;
 
+pub use detect::detect;
 pub use model::*;
-
-use crate::change::Tree;
-use crate::config::SuiteConfig;
-use anyhow::Result;
-
-/// The tree's suites. `command`, unless empty, is the one test command to run, in `dir`.
-pub fn detect(
-    _tree: &Tree,
-    _configured: &[SuiteConfig],
-    _command: &[String],
-    _dir: &str,
-) -> Result<Vec<Suite>> {
-    anyhow::bail!("not built yet")
-}

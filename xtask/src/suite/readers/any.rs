@@ -1,0 +1,64 @@
+//! The results of a command that we know nothing about.
+
+use super::cargo::CargoReader;
+use super::collector::{Collector, failure};
+use super::diagnostics::telling_part;
+use super::junit;
+use super::tap::Tap;
+use crate::suite::project::Paths;
+use crate::suite::{Reader, Results, Status, TestCase};
+use std::io::BufRead;
+
+pub struct AnyReader {
+    command: String,
+    paths: Paths,
+    junit: Option<Collector>,
+    tap: Tap,
+    cargo: Box<CargoReader>,
+}
+
+impl AnyReader {
+    pub fn new(command: String, paths: Paths) -> Self {
+        let (tap, cargo) = (Tap::new(paths.clone()), Box::new(CargoReader::new(paths.clone())));
+        Self { command, paths, junit: None, tap, cargo }
+    }
+}
+
+impl Reader for AnyReader {
+    fn line(&mut self, line: &str) {
+        self.tap.line(line);
+        self.cargo.line(line);
+    }
+
+    fn report(&mut self, file: &mut dyn BufRead) {
+        junit::read(file, &self.paths, self.junit.get_or_insert_default());
+    }
+
+    fn finish(self: Box<Self>, status: Option<u8>, log: &str) -> Results {
+        if let Some(results) = self.junit {
+            return results.finish(status, log);
+        }
+        if self.cargo.has_tests() {
+            return self.cargo.finish(status, log);
+        }
+        if self.tap.is_tap() {
+            return self.tap.finish(status, log);
+        }
+        let mut results = Collector::default();
+        let whole = TestCase { name: self.command, ..TestCase::default() };
+        match status {
+            Some(0) => results.add(whole),
+            Some(status) => {
+                let told = Some(telling_part(log)).filter(|told| !told.is_empty());
+                let message = told.unwrap_or_else(|| format!("exited with status {status}"));
+                results.add(TestCase {
+                    status: Status::Failed,
+                    failure: failure(message, log),
+                    ..whole
+                });
+            }
+            None => results.cut_short(Some(whole.name), None, log),
+        }
+        results.finish(status, log)
+    }
+}

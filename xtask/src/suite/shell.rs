@@ -1,0 +1,147 @@
+//! Reads enough of a shell line to see which programs it runs, and writes it back unchanged.
+
+use super::project::file_name;
+use crate::config::is_variable_name;
+use crate::text::quote;
+
+/// One step of a line, between `&&`, `;` or line ends.
+#[derive(Clone, Default)]
+pub struct Command {
+    /// The leading `NAME=value` words.
+    pub env: Vec<Word>,
+    pub words: Vec<Word>,
+    /// It has a pipe, a redirection or a subshell, so words cannot be added to its end.
+    pub is_compound: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Word {
+    /// As it was written, so that the guest's shell still expands its globs and variables.
+    pub source: String,
+    /// Without quotes.
+    pub text: String,
+}
+
+impl Word {
+    pub fn literal(text: &str) -> Self {
+        Self { source: quote(text), text: text.into() }
+    }
+}
+
+/// The steps of `line`, or `None` if a quote or bracket is left open.
+pub fn parse(line: &str) -> Option<Vec<Command>> {
+    let (mut steps, mut words, mut word) = (Vec::new(), Vec::new(), Word::default());
+    let (mut open_quote, mut depth, mut is_compound) = (None, 0u32, false);
+    let mut chars = line.chars().chain(['\n']).peekable();
+    while let Some(c) = chars.next() {
+        let is_bare = open_quote.is_none() && depth == 0;
+        if is_bare && c == '#' && word.source.is_empty() {
+            while chars.next_if(|&c| c != '\n').is_some() {}
+            continue;
+        }
+        let ends_step =
+            is_bare && (c == ';' || c == '\n' || c == '&' && chars.next_if_eq(&'&').is_some());
+        if ends_step || is_bare && c.is_ascii_whitespace() {
+            if !word.source.is_empty() {
+                words.push(std::mem::take(&mut word));
+            }
+            if ends_step && !words.is_empty() {
+                let step = Command::of(std::mem::take(&mut words));
+                steps.push(Command { is_compound: std::mem::take(&mut is_compound), ..step });
+            }
+            continue;
+        }
+        if c == '\\' && open_quote != Some('\'') {
+            let escaped = chars.next()?;
+            if escaped != '\n' {
+                word.source.extend([c, escaped]);
+                word.text.push(escaped);
+            }
+            continue;
+        }
+        match (open_quote, c) {
+            (None, '\'' | '"' | '`') => open_quote = Some(c),
+            (Some(open), _) if open == c => open_quote = None,
+            (Some(_), _) => word.text.push(c),
+            (None, _) => {
+                is_compound |= is_bare && ("|&<>".contains(c) || c == '(' && words.is_empty());
+                depth = (depth + u32::from(c == '(')).checked_sub(u32::from(c == ')'))?;
+                word.text.push(c);
+            }
+        }
+        word.source.push(c);
+    }
+    (word.source.is_empty() && words.is_empty()).then_some(steps)
+}
+
+impl Command {
+    pub fn of(mut words: Vec<Word>) -> Self {
+        let assigns = |word: &&Word| {
+            word.source.split_once('=').is_some_and(|(name, _)| is_variable_name(name))
+        };
+        let env = words.drain(..words.iter().take_while(assigns).count()).collect();
+        Self { env, words, is_compound: false }
+    }
+
+    /// The text of a word, or nothing.
+    pub fn word(&self, index: usize) -> &str {
+        self.words.get(index).map_or("", |word| &word.text)
+    }
+
+    /// Without its directory.
+    pub fn program(&self) -> &str {
+        file_name(self.word(0))
+    }
+
+    /// Whether any of `flags` is there, alone or as `flag=value`.
+    pub fn has(&self, flags: &[&str]) -> bool {
+        self.words.iter().any(|word| flags.contains(&flag_name(&word.text)))
+    }
+
+    /// The values given to any of `flags`, as `flag value` or `flag=value`.
+    pub fn values(&self, flags: &[&str]) -> Vec<&str> {
+        let value = |index: usize| {
+            let word = self.word(index);
+            let joined = word.split_once('=').map(|(_, value)| value);
+            flags.contains(&flag_name(word)).then(|| joined.unwrap_or(self.word(index + 1)))
+        };
+        (0..self.words.len()).filter_map(value).collect()
+    }
+
+    /// Drops `switches`, and `options` with their values.
+    pub fn without(&self, switches: &[&str], options: &[&str]) -> Self {
+        let mut is_value = false;
+        let mut kept = self.clone();
+        kept.words.retain(|word| {
+            if std::mem::take(&mut is_value) {
+                return false;
+            }
+            is_value = options.contains(&word.text.as_str());
+            let name = flag_name(&word.text);
+            !switches.contains(&name) && !options.contains(&name)
+        });
+        kept
+    }
+
+    /// The line for `sh`.
+    pub fn line(&self) -> String {
+        self.line_with(0, "")
+    }
+
+    /// The line for `sh`, with `added` before the word at `index`.
+    pub fn line_with(&self, index: usize, added: &str) -> String {
+        let (before, after) = self.words.split_at(index.min(self.words.len()));
+        let before = self.env.iter().chain(before).map(|word| word.source.as_str());
+        let all = before.chain([added]).chain(after.iter().map(|word| word.source.as_str()));
+        all.filter(|source| !source.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Where a flag can be added last: at `--`, or else at the end.
+    pub fn end_of_flags(&self) -> usize {
+        self.words.iter().position(|word| word.text == "--").unwrap_or(self.words.len())
+    }
+}
+
+fn flag_name(word: &str) -> &str {
+    word.split('=').next().unwrap_or(word)
+}
