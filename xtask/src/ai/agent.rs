@@ -1,0 +1,152 @@
+//! The agent: the CLI finds and runs the suite itself, in the guest.
+
+use super::answer::{Answer, unusable};
+use super::ask::silence;
+use super::tool::Cli;
+use super::transcript::{Step, Transcript};
+use super::{Tool, Trouble, install, invocation, prompt, report_on};
+use crate::config::switch;
+use crate::sandbox::{Ended, GuestSpec, Sandbox};
+use crate::text::terminal::{Stream, Style, status};
+use crate::text::{count, one_line, quote_all};
+use crate::verdict::{Counts, Mode, Problem, Report};
+use anyhow::Result;
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+const PROMPT: &str = include_str!("../../prompts/agent.md");
+const SCRIPT: &str = include_str!("../../guest/ai/agent.sh");
+
+pub fn run(cli: &Cli, sandbox: &Sandbox, mut spec: GuestSpec) -> Result<Report> {
+    let shows_steps = switch("AI_REVIEW_STREAM")?.unwrap_or(Stream::Err.is_live());
+    let path = install::provide(cli.tool, sandbox, &mut spec)?;
+    let command = quote_all([cli.tool.name().to_owned()].into_iter().chain(invocation::agent(cli)));
+    let script = format!("{path}{}set -- {command}\n{SCRIPT}", command_limits(cli.tool, sandbox));
+    status(&format!(
+        "{cli} is running the suite, in at most {}",
+        count(cli.max_turns as usize, "turn")
+    ));
+
+    let mut transcript = Transcript::new(cli.tool);
+    // The clock starts with the guest's first output, so that a slow boot is no stall.
+    let (mut last_event, mut has_stalled) = (None, false);
+    let mut watch = |stream, chunk: &[u8]| {
+        transcript.push(stream, chunk).iter().filter(|_| shows_steps).for_each(show);
+        let since = last_event.get_or_insert_with(Instant::now);
+        if stream == Stream::Out || transcript.running > 0 {
+            *since = Instant::now();
+        }
+        has_stalled |= since.elapsed() > cli.patience;
+        transcript.is_out_of_turns |= transcript.turns > cli.max_turns;
+        match has_stalled || transcript.is_out_of_turns || transcript.is_refused_for_good() {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    };
+    let input = Box::new(std::io::Cursor::new(briefing(cli, sandbox)));
+    let finished = sandbox.run_script(&spec, &script, input, &mut watch)?;
+
+    let mut report = report_on(sandbox.change, Mode::Observed, sandbox.backend.isolation());
+    report.denied_hosts = finished.denied_hosts;
+    let was_stopped = has_stalled || transcript.is_out_of_turns || transcript.is_refused_for_good();
+    let timed_out = finished.ended == Ended::TimedOut && !was_stopped;
+    let outcome = if transcript.is_out_of_turns {
+        let cause = format!("{} ran out of turns ({})", cli.tool, cli.max_turns);
+        Err(Trouble::new(cause, "raise AI_SUITE_MAX_TURNS"))
+    } else if timed_out {
+        let cause =
+            format!("{} ran out of time ({} s)", cli.tool, sandbox.settings.timeout.as_secs());
+        Err(Trouble::new(cause, "raise --timeout or AI_SUITE_TIMEOUT_SECS"))
+    } else if has_stalled {
+        Err(silence(cli))
+    } else {
+        let reply = transcript.finish(finished.ended == Ended::Exited(0));
+        reply
+            .and_then(|reply| conclude(cli.tool, &reply, transcript.commands, sandbox, &mut report))
+    };
+    match outcome {
+        Ok(()) => report
+            .notes
+            .push(format!("{cli} ran the suite. The counts and verdicts are its own account.")),
+        Err(Trouble { cause, hint }) => {
+            report.summary = "The agent did not finish.".into();
+            report.problems.push(Problem { cause, hint, timed_out, ..Problem::default() });
+        }
+    }
+    report.settle();
+    Ok(report)
+}
+
+/// Holds none of the change's text: the agent reads that with its own tools.
+fn briefing(cli: &Cli, sandbox: &Sandbox) -> String {
+    let base = match sandbox.change.compared_base() {
+        Some(_) => {
+            "Its base is the ref `BASE`: `git diff BASE HEAD` shows the change, and \
+                    `git worktree add DIR BASE` gives you the code before it."
+        }
+        None => "There is no base to compare with.",
+    };
+    prompt::instructions(PROMPT)
+        .replace("{{base}}", base)
+        .replace("{{reruns}}", &sandbox.settings.reruns.to_string())
+        .replace("{{turns}}", &cli.max_turns.to_string())
+        .replace("{{seconds}}", &sandbox.settings.timeout.as_secs().to_string())
+}
+
+/// Claude would stop a suite after two minutes.
+fn command_limits(tool: Tool, sandbox: &Sandbox) -> String {
+    let millis = sandbox.settings.timeout.as_millis();
+    match tool {
+        Tool::Claude => {
+            format!("export BASH_DEFAULT_TIMEOUT_MS={millis} BASH_MAX_TIMEOUT_MS={millis}\n")
+        }
+        Tool::Codex | Tool::Copilot => String::new(),
+    }
+}
+
+fn show(step: &Step) {
+    let (mark, text) = match step {
+        Step::Ran(command) => ("  $ ", command.as_str()),
+        // The answer's JSON follows as the report.
+        Step::Said(text) => {
+            ("  ", text.split(['{']).next().unwrap_or_default().trim_end_matches("```json\n"))
+        }
+    };
+    if !text.trim().is_empty() {
+        Stream::Err.styled(&[(Style::Dim, mark), (Style::Plain, &one_line(text, 200))]);
+    }
+}
+
+/// Takes the agent's account into the report, if it is of a run that took place.
+fn conclude(
+    tool: Tool,
+    reply: &str,
+    commands: u32,
+    sandbox: &Sandbox,
+    report: &mut Report,
+) -> Result<(), Trouble> {
+    let answer = Answer::find(reply).map_err(|why| unusable(tool, &why))?;
+    let entries =
+        answer.classifications(&sandbox.change.head.tree).map_err(|why| unusable(tool, &why))?;
+    let counts = &answer.0["tests"];
+    let number = |key: &str| counts[key].as_u64().unwrap_or(0).min(u32::MAX.into()) as usize;
+    let failed = number("failed").max(entries.len());
+    let tests = Counts { passed: number("passed"), failed, skipped: number("skipped"), blocked: 0 };
+    let claims_a_run = match answer.0["mode"].as_str() {
+        Some(mode) => mode.eq_ignore_ascii_case("OBSERVED"),
+        None => counts.is_object(),
+    };
+    if commands == 0 || !claims_a_run || (counts.is_object() && tests.passed + failed == 0) {
+        return Err(Trouble::new(
+            format!("{tool} ran no test. It says: {}", answer.summary()),
+            "allow the hosts that the project needs, or describe its suite in the config",
+        ));
+    }
+    if entries.is_empty() && (failed > 0 || reply.contains("AI_REVIEW_RESULT:CLASSIFIED")) {
+        return Err(unusable(tool, "it reports failures and classifies none"));
+    }
+    let fallback = format!("{} passed and {failed} failed.", count(tests.passed, "test"));
+    report.summary = Some(answer.summary()).filter(|text| !text.is_empty()).unwrap_or(fallback);
+    (report.tests, report.classifications) = (tests, entries);
+    Ok(())
+}

@@ -1,0 +1,249 @@
+//! What an agent or a dispatcher is trusted with: variables, copied logins and hosts.
+
+use super::login::{self, Absence};
+use super::provider::Auth;
+use super::request::Request;
+use super::tool::{Cli, on_path};
+use super::vars::{Env, Vars, is_secret};
+use super::{Tool, Trouble, invocation};
+use crate::config::{HostRule, endpoint_of};
+use crate::text::{decode, hide};
+use zeroize::Zeroizing;
+
+/// Claude refuses to start without a key, even for a gateway that wants none.
+pub const NO_KEY: &str = "none";
+
+#[derive(Default)]
+pub struct Grant {
+    pub env: Env,
+    /// By their path under the guest's HOME.
+    pub files: Vec<(String, Zeroizing<Vec<u8>>)>,
+    pub hosts: Vec<HostRule>,
+    /// What is needed and was not found.
+    pub lacks: Vec<Trouble>,
+    /// The logins among `files`, for people.
+    logins: Vec<String>,
+    /// The API that the model's login is for.
+    login_url: Option<&'static str>,
+}
+
+impl Grant {
+    pub fn for_agent(vars: &Vars, cli: &Cli) -> Self {
+        let mut grant = Self::with_settings(vars, Some(cli));
+        grant.add_model(vars, cli);
+        grant
+    }
+
+    pub fn for_dispatcher(vars: &Vars, cli: Option<&Cli>, request: &Request) -> Self {
+        let mut grant = Self::with_settings(vars, cli);
+        grant.set("AI_RUN_SUITE", "1");
+        if let Some(cli) = cli.filter(|_| request.calls_model) {
+            grant.add_model(vars, cli);
+            grant.suit_dispatcher(vars, cli);
+        }
+        if request.uses_github() {
+            grant.add_github(vars);
+        }
+        if request.posts {
+            grant.add_webhook(vars);
+        }
+        grant
+    }
+
+    /// One line that names the credentials and reveals none.
+    pub fn describe(&self) -> String {
+        format!("the change's code can read {}", self.credentials())
+    }
+
+    pub fn credentials(&self) -> String {
+        let is_credential = |name: &str, value: &str| {
+            value != NO_KEY && (is_secret(name) || crate::text::masked(value) != value)
+        };
+        let variables = self.env.iter().filter(|(name, value)| is_credential(name, value));
+        let names: Vec<&str> =
+            variables.map(|(name, _)| name).chain(&self.logins).map(String::as_str).collect();
+        if names.is_empty() { "no credential".into() } else { names.join(", ") }
+    }
+
+    fn with_settings(vars: &Vars, cli: Option<&Cli>) -> Self {
+        let mut grant = Self { env: vars.pick(&["AI_REVIEW_*", "AI_SUITE_*"]), ..Self::default() };
+        cli.iter().for_each(|cli| grant.set("AI_REVIEW_TOOL", cli.tool.name()));
+        grant
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        self.env.insert(name.into(), value.to_owned().into());
+    }
+
+    fn add_model(&mut self, vars: &Vars, cli: &Cli) {
+        invocation::guest_env(cli.tool).for_each(|(name, value)| self.set(name, value));
+        self.env.extend(cli.provider.env.clone());
+        self.hosts.extend(cli.provider.hosts.iter().cloned());
+        match &cli.provider.auth {
+            Auth::Settled => {}
+            Auth::HostOnly(lack) => self.lacks.push(lack.clone()),
+            Auth::Login => self.add_login(vars, cli),
+            Auth::ServiceAccount => match login::service_account(vars) {
+                Some(login) => self.copy(login, "a Google service account"),
+                None => self.lacks.push(Trouble::new(
+                    "Vertex has no credential that a guest can use",
+                    "point GOOGLE_APPLICATION_CREDENTIALS at a service account's key file",
+                )),
+            },
+        }
+    }
+
+    fn add_login(&mut self, vars: &Vars, cli: &Cli) {
+        let absence = match login::find(cli.tool, vars) {
+            Ok(login) => {
+                if self.hosts.is_empty() {
+                    self.hosts.extend(endpoint_of(login.url));
+                }
+                self.login_url = Some(login.url);
+                return self.copy(login, cli.tool.name());
+            }
+            Err(absence) => absence,
+        };
+        match cli.tool {
+            Tool::Claude
+                if absence == Absence::Missing && self.env.contains_key("ANTHROPIC_BASE_URL") =>
+            {
+                self.set("ANTHROPIC_API_KEY", NO_KEY);
+            }
+            Tool::Codex if absence == Absence::Missing && !self.hosts.is_empty() => {}
+            Tool::Copilot => match gh_login(vars, vars.first(&["COPILOT_GH_HOST", "GH_HOST"])) {
+                Some(token) => self.set("COPILOT_GITHUB_TOKEN", &token),
+                None => self.lacks.push(absence.explain(cli.tool)),
+            },
+            tool => self.lacks.push(absence.explain(tool)),
+        }
+    }
+
+    fn copy(&mut self, login: login::Login, owner: &str) {
+        self.files.push((login.path.into(), login.content));
+        self.logins.push(format!("a copy of {owner}'s login"));
+    }
+
+    /// A dispatcher starts the CLI with arguments of its own, so ours go into a file.
+    fn suit_dispatcher(&mut self, vars: &Vars, cli: &Cli) {
+        if cli.tool == Tool::Codex {
+            let config = invocation::codex_config_file(cli).into_bytes();
+            self.files.push((".codex/config.toml".into(), config.into()));
+        }
+        // Under CI=true a dispatcher ignores this waiver, but it accepts a base URL as a credential.
+        let name = match cli.tool {
+            Tool::Claude => "ANTHROPIC_BASE_URL",
+            Tool::Codex => "OPENAI_BASE_URL",
+            Tool::Copilot => return,
+        };
+        if let Some(url) = self.login_url.filter(|_| vars.is_on("AI_REVIEW_CLI_NATIVE_AUTH")) {
+            self.env.entry(name.into()).or_insert(url.to_owned().into());
+        }
+    }
+
+    fn add_github(&mut self, vars: &Vars) {
+        let host = vars.get("GH_HOST").unwrap_or("github.com");
+        let is_cloud = host == "github.com" || host.ends_with(".ghe.com");
+        let api = if is_cloud { format!("api.{host}") } else { host.to_owned() };
+        self.hosts.extend(api.parse());
+        self.env.extend(vars.pick(&["GH_HOST"]));
+        let tokens = match is_cloud {
+            true => vars.pick(&["GH_TOKEN", "GITHUB_TOKEN"]),
+            false => vars.pick(&["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]),
+        };
+        if !tokens.is_empty() {
+            return self.env.extend(tokens);
+        }
+        let Some(token) = gh_login(vars, Some(host)) else {
+            return self.lacks.push(Trouble::new(
+                format!("the dispatcher's arguments need GitHub, and there is no login for {host}"),
+                format!(
+                    "run `gh auth login`, or set GH_{}TOKEN",
+                    if is_cloud { "" } else { "ENTERPRISE_" }
+                ),
+            ));
+        };
+        let hosts = format!("{host}:\n    oauth_token: {}\n", *token).into_bytes();
+        self.files.push((".config/gh/hosts.yml".into(), hosts.into()));
+        // Without a version, gh tries to migrate its files first.
+        self.files.push((".config/gh/config.yml".into(), b"version: \"1\"\n".to_vec().into()));
+        self.logins.push("a copy of gh's login".into());
+    }
+
+    fn add_webhook(&mut self, vars: &Vars) {
+        self.env.extend(vars.pick(&["METRICSAI_*"]));
+        let Some(webhook) = vars.get("METRICSAI_WEBHOOK_URL").and_then(endpoint_of) else { return };
+        if webhook.host == "script.google.com" {
+            self.hosts.extend("script.googleusercontent.com".parse());
+        }
+        self.hosts.push(webhook);
+    }
+}
+
+/// The token that gh has stored for `host`, in its file or else in the system's keyring.
+fn gh_login(vars: &Vars, host: Option<&str>) -> Option<Zeroizing<String>> {
+    let host = host.unwrap_or("github.com");
+    let from_file = || {
+        let default = || Some(vars.dir("XDG_CONFIG_HOME", ".config")?.join("gh"));
+        let dir = vars.get("GH_CONFIG_DIR").map(Into::into).or_else(default)?;
+        let text =
+            Zeroizing::new(decode(&Zeroizing::new(std::fs::read(dir.join("hosts.yml")).ok()?)));
+        active_token(&text, host).map(str::to_owned)
+    };
+    let from_gh = || {
+        let shell = xshell::Shell::new().ok()?;
+        let command = shell.cmd(on_path("gh")?).args(["auth", "token", "--hostname", host]);
+        command.quiet().ignore_stderr().stdin("").read().ok()
+    };
+    let token = Zeroizing::new(from_file().or_else(from_gh)?);
+    hide(&token);
+    Some(token).filter(|token| !token.is_empty())
+}
+
+/// The `oauth_token` directly under `host` in gh's `hosts.yml`. Deeper ones are other accounts'.
+fn active_token<'a>(yaml: &'a str, host: &str) -> Option<&'a str> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let after =
+        yaml.lines().skip_while(|line| line.trim_end().strip_suffix(':') != Some(host)).skip(1);
+    let section: Vec<&str> = after.take_while(|line| indent(line) > 0).collect();
+    let depth = indent(section.first()?);
+    let mut fields = section.into_iter().filter(|line| indent(line) == depth);
+    let token = fields.find_map(|line| line.trim().strip_prefix("oauth_token:"))?;
+    Some(token.trim().trim_matches(['"', '\'']))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_active_account_of_the_right_host_is_read() {
+        let yaml = "other.test:\n    oauth_token: one\nhub.test:\n    users:\n        old:\n            \
+                    oauth_token: two\n    oauth_token: three\nkeyring.test:\n    user: me\n";
+        assert_eq!(active_token(yaml, "hub.test"), Some("three"));
+        assert_eq!(active_token(yaml, "keyring.test"), None);
+    }
+
+    #[test]
+    fn github_and_the_webhook_cross_only_when_the_arguments_ask() {
+        let vars = Vars::of(&[
+            ("GH_TOKEN", "t"),
+            ("METRICSAI_WEBHOOK_URL", "https://script.google.com/macros/s/made-up/exec"),
+        ]);
+        for (args, credentials, hosts) in [
+            ("--against main --gate", "no credential", ""),
+            ("--pr=7", "GH_TOKEN", "api.github.com"),
+            (
+                "--pr 7 --submit",
+                "GH_TOKEN, METRICSAI_WEBHOOK_URL",
+                "api.github.com script.googleusercontent.com script.google.com",
+            ),
+        ] {
+            let request = Request::parse(args.split(' ').map(str::to_owned).collect());
+            let grant = Grant::for_dispatcher(&vars, None, &request);
+            assert_eq!(grant.credentials(), credentials);
+            let found: Vec<String> = grant.hosts.iter().map(HostRule::to_string).collect();
+            assert_eq!(found.join(" "), hosts);
+        }
+    }
+}

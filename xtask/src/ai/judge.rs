@@ -1,0 +1,194 @@
+//! The judge: a model settles what the experiments left open, and explains it.
+
+use super::Trouble;
+use super::answer::{self, Answer, Opinion};
+use super::ask::ask;
+use super::prompt::{Material, numbered, shared_out};
+use super::tool::Cli;
+use crate::change::Change;
+use crate::evidence::OnBase;
+use crate::sandbox::RunDir;
+use crate::text::terminal::status;
+use crate::text::{Excerpt, clip, count, masked};
+use crate::verdict::{Classification, Confidence, Report, Verdict};
+use serde_json::{Value, json};
+
+const PROMPT: &str = include_str!("../../prompts/judge.md");
+const MAX_FAILURES: usize = 20;
+const FAILURES_BYTES: usize = 44_000;
+const SOURCES_BYTES: usize = 16_000;
+
+pub fn refine(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report) {
+    let entries = &mut report.classifications;
+    let shown = most_open(entries);
+    status(&format!("asking {cli} about {}", count(shown.len(), "failure")));
+    let judged = prompt(change, entries, &shown)
+        .map_err(Trouble::from)
+        .and_then(|prompt| ask(cli, run_dir, &prompt))
+        .and_then(|reply| {
+            apply(&reply, entries, &shown).map_err(|why| answer::unusable(cli.tool, &why))
+        });
+    let all = count(entries.len(), "failure");
+    report.notes.push(match judged {
+        Ok(judged) if judged == entries.len() => format!("{cli} judged {all} from the evidence."),
+        Ok(judged) => {
+            format!("{cli} judged {judged} of {all}. The rules' verdicts stand for the rest.")
+        }
+        Err(Trouble { cause, hint }) => {
+            let cause = cause.trim_end_matches('.');
+            format!("The judge failed, so the rules' verdicts stand: {cause}. Next: {hint}.")
+        }
+    });
+}
+
+/// The verdicts that the evidence leaves open.
+fn allowed(entry: &Classification) -> Vec<Verdict> {
+    use Verdict::*;
+    let is_old = entry.evidence.base == OnBase::FailsTheSameWay || !entry.in_scope;
+    match entry.verdict {
+        FlakyFailure => vec![FlakyFailure],
+        settled if entry.evidence.outside_cause.is_some() => vec![settled],
+        _ if is_old => vec![ApplicationBug, TestBug, EnvironmentIssue],
+        EnvironmentIssue => vec![EnvironmentIssue],
+        ApplicationBug | TestBug => vec![ApplicationBug, TestBug],
+    }
+}
+
+/// The positions of the failures that the model sees. Its id for each is the position plus one.
+fn most_open(entries: &[Classification]) -> Vec<usize> {
+    let mut positions: Vec<usize> = (0..entries.len()).collect();
+    positions.sort_by_key(|&at| (allowed(&entries[at]).len() == 1, !entries[at].in_scope));
+    positions.truncate(MAX_FAILURES);
+    positions
+}
+
+fn prompt(change: &Change, entries: &[Classification], shown: &[usize]) -> anyhow::Result<String> {
+    let chosen = || shown.iter().map(|&at| &entries[at]);
+    let culprits = chosen().flat_map(|entry| &entry.culprit).map(|at| (at.path.as_str(), at.line));
+    let mut places: Vec<(&str, u32)> =
+        chosen().map(|entry| (entry.path.as_str(), entry.line)).chain(culprits).collect();
+    places.sort_unstable();
+    places.dedup();
+
+    let paths: Vec<&str> = places.iter().map(|(path, _)| *path).collect();
+    let mut material = Material::of(change, &paths)?;
+    let share = FAILURES_BYTES / shown.len();
+    for &at in shown {
+        material.add("failure", &describe(at + 1, &entries[at], share), share);
+    }
+    let source = |&(path, line): &(&str, u32)| {
+        Some(numbered(path, &change.head.tree.read(path)?, (line as usize).saturating_sub(10), 50))
+    };
+    let sources: Vec<String> = places.iter().filter_map(source).collect();
+    material.add("tests and culprits", &shared_out(&sources, SOURCES_BYTES), SOURCES_BYTES);
+    Ok(material.after(PROMPT))
+}
+
+fn describe(id: usize, entry: &Classification, limit: usize) -> String {
+    let facts = format!(
+        "id: {id}\nallowed_verdicts: {}\ntest: {}\nat: {}:{}\nin_scope: {}\nevidence: {}",
+        json!(allowed(entry)),
+        clip(&masked(&entry.test), 300),
+        entry.path,
+        entry.line,
+        entry.in_scope,
+        json!(entry.evidence),
+    );
+    let facts = clip(&masked(&facts), limit / 2);
+    let mut output = Excerpt::new((limit - facts.len()).min(8_000).saturating_sub(100));
+    output.push(masked(&entry.output).as_bytes());
+    format!("{facts}\noutput:\n{}", output.text())
+}
+
+/// Returns how many failures were judged. An entry that oversteps changes nothing.
+fn apply(reply: &str, entries: &mut [Classification], shown: &[usize]) -> Result<usize, String> {
+    let answer = Answer::find(reply)?;
+    let (mut judged, mut fault) = (0, "it covers none of the failures".to_owned());
+    for &at in shown {
+        let is_about_it = |said: &&Value| match &said["id"] {
+            Value::Null => said["test"] == entries[at].test.as_str(),
+            id => *id == at + 1 || *id == (at + 1).to_string(),
+        };
+        let Some(said) = answer.entries().iter().find(is_about_it) else { continue };
+        match Opinion::of(said) {
+            Ok(opinion) if allowed(&entries[at]).contains(&opinion.verdict) => {
+                adopt(&mut entries[at], opinion);
+                judged += 1;
+            }
+            Ok(_) => fault = "it contradicts the evidence".into(),
+            Err(why) => fault = why,
+        }
+    }
+    if judged > 0 { Ok(judged) } else { Err(fault) }
+}
+
+fn adopt(entry: &mut Classification, opinion: Opinion) {
+    if allowed(entry).len() == 1 {
+        // The rules' sentence holds the proof, so the model's only follows it.
+        entry.rationale = format!("{} {}", entry.rationale, opinion.rationale).trim().to_owned();
+        return;
+    }
+    if entry.in_scope && entry.verdict != opinion.verdict {
+        entry.advice = answer::advice(opinion.verdict).into();
+    }
+    entry.verdict = opinion.verdict;
+    entry.category = opinion.category.unwrap_or(entry.category);
+    entry.confidence = if entry.in_scope { opinion.confidence } else { Confidence::Low };
+    entry.rationale = opinion.rationale;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::OutsideCause;
+
+    fn failure(verdict: Verdict, in_scope: bool) -> Classification {
+        Classification {
+            test: "t".into(),
+            verdict,
+            in_scope,
+            rationale: "rules".into(),
+            ..Default::default()
+        }
+    }
+
+    fn judged(mut entry: Classification, verdict: &str) -> Classification {
+        let said = json!({
+            "id": 1, "verdict": verdict, "confidence": "high", "rationale": "model",
+            "in_scope": !entry.in_scope, "test": "renamed",
+        });
+        let reply = json!({"classifications": [said]}).to_string();
+        let _ = apply(&reply, std::slice::from_mut(&mut entry), &[0]);
+        entry
+    }
+
+    #[test]
+    fn the_model_decides_only_what_is_open() {
+        use Verdict::*;
+        let mut proven = failure(EnvironmentIssue, false);
+        proven.evidence.outside_cause = Some(OutsideCause::NoRoute);
+        for (entry, said, verdict, rationale) in [
+            (failure(ApplicationBug, true), "TEST_BUG", TestBug, "model"),
+            (failure(ApplicationBug, true), "FLAKY_FAILURE", ApplicationBug, "rules"),
+            (failure(ApplicationBug, true), "ENVIRONMENT_ISSUE", ApplicationBug, "rules"),
+            (failure(ApplicationBug, false), "ENVIRONMENT_ISSUE", EnvironmentIssue, "model"),
+            (failure(FlakyFailure, true), "TEST_BUG", FlakyFailure, "rules"),
+            (failure(FlakyFailure, false), "FLAKY_FAILURE", FlakyFailure, "rules model"),
+            (proven, "APPLICATION_BUG", EnvironmentIssue, "rules"),
+        ] {
+            let in_scope = entry.in_scope;
+            let after = judged(entry, said);
+            assert_eq!((after.verdict, after.rationale.as_str()), (verdict, rationale), "{said}");
+            assert_eq!((after.in_scope, after.test.as_str()), (in_scope, "t"));
+            assert!(in_scope || after.confidence == Confidence::Low);
+        }
+    }
+
+    #[test]
+    fn open_failures_are_the_last_to_be_left_out() {
+        let mut entries = vec![failure(Verdict::FlakyFailure, true); 2 * MAX_FAILURES];
+        entries.push(failure(Verdict::TestBug, true));
+        let shown = most_open(&entries);
+        assert_eq!((shown.len(), shown[0]), (MAX_FAILURES, 2 * MAX_FAILURES));
+    }
+}
