@@ -1,1 +1,4 @@
-//! Tests of provision.
+//! Real package managers against a company's mirror, and published crates against their registry.
+
+mod mirrors;
+mod published;

@@ -1,0 +1,60 @@
+"""Checks the labels with each project's own runner, on this machine and without the tool."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from cases import build
+from model import ENVIRONMENT_ISSUE, FLAKY_FAILURE, Case
+
+_TRIES = 20
+
+
+def holds(case: Case, work: Path, env: dict[str, str]) -> bool:
+    """Whether the case fails, and passes, where its label says."""
+    project = case.project
+    area = work / "verify" / project.name.replace("/", "-")
+    repo = area / "repo"
+    path = [area / "bin", work / "verify/venv/bin", area / "node_modules/.bin"]
+    env = env | {
+        "PATH": os.pathsep.join([*map(str, path), env["PATH"]]),
+        "CARGO_TARGET_DIR": str(area / "target"),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+
+    def succeeds(script: str) -> bool:
+        done = subprocess.run(script, shell=True, cwd=repo, env=env, capture_output=True, check=False)
+        return done.returncode == 0
+
+    def passes(branch: str) -> bool:
+        return succeeds(f"git checkout --force {branch} && {project.test_command}")
+
+    build(case, repo, work / "downloads", env)
+    if project.language == "python" and not (work / "verify/venv").exists():
+        succeeds(f"{sys.executable} -m venv ../../venv && ../../venv/bin/pip install pytest")
+    if project.language == "javascript" and not (area / "node_modules").exists():
+        succeeds("cp package.json .. && cd .. && npm install --ignore-scripts")
+
+    if case.labels[0].verdict == FLAKY_FAILURE:
+        succeeds('rmdir "$HOME/.extra-cache"')
+        first = passes("change")
+        return any(passes("change") != first for _ in range(_TRIES))
+    if case.labels[0].verdict == ENVIRONMENT_ISSUE:
+        # The server is reachable from here, so only the program is still to supply.
+        succeeds("mkdir -p ../bin && printf '#!/bin/sh\\n' >../bin/fixture-maker && chmod +x ../bin/*")
+        return passes("change")
+    base_is_sound = all(label.in_scope for label in case.labels)
+    if passes("change") or passes("main") != base_is_sound:
+        return False
+    if case.release:
+        newer = dataclasses.replace(project, version=case.release.new)
+        build(Case(newer, case.kind, case.labels), repo, work / "downloads", env)
+        return passes("main")
+    if len(case.labels) > 1:
+        build(dataclasses.replace(case, base_edits=()), repo, work / "downloads", env)
+        return not passes("change")
+    return True
