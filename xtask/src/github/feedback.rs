@@ -1,0 +1,171 @@
+//! "Was this helpful?", and the row that the answer adds to a team's metrics sheet.
+
+use super::{Posted, Pull, project};
+use crate::change::Repo;
+use crate::config::var;
+use crate::text::one_line;
+use crate::text::terminal::{self, is_ci};
+use crate::verdict::{Report, label};
+use anyhow::{Context, Result, ensure};
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::time::{SystemTime, UNIX_EPOCH};
+use zeroize::Zeroizing;
+
+pub const KEY: &str = "METRICSAI_WEBHOOK_KEY";
+const URL: &str = "METRICSAI_WEBHOOK_URL";
+const TAB: &str = "METRICSAI_WEBHOOK_TAB";
+const DEFAULT_TAB: &str = "Testing Events";
+const TIME_LIMIT_SECS: &str = "15";
+
+/// What an answer is about.
+pub struct Subject<'a> {
+    pub report: &'a Report,
+    pub repo: Option<&'a Repo>,
+    pub pull: Option<&'a Pull>,
+    pub posted: Option<&'a Posted>,
+}
+
+pub fn has_webhook() -> bool {
+    [URL, KEY].iter().all(|name| var(name).map(Zeroizing::new).is_some())
+}
+
+pub fn can_ask() -> bool {
+    !is_ci() && std::fs::File::open("/dev/tty").is_ok()
+}
+
+/// Asks and sends. Nothing that goes wrong here is more than a warning.
+pub fn collect(subject: &Subject) {
+    let (Some(url), Some(key)) = (var(URL).map(Zeroizing::new), var(KEY).map(Zeroizing::new))
+    else {
+        return terminal::warn(&format!("no feedback is collected unless {URL} and {KEY} are set"));
+    };
+    let answer = terminal::ask("Was this helpful? [y/n, Enter to skip]").unwrap_or_default();
+    let (is_helpful, reason) = match answer.to_lowercase().as_str() {
+        "y" | "yes" => (true, None),
+        "n" | "no" => (false, terminal::ask("Why not? (one line, optional)")),
+        _ => return,
+    };
+    match send(&url, &key, &row(subject, is_helpful, &reason.unwrap_or_default())) {
+        Ok(()) => terminal::status("feedback sent"),
+        Err(error) => terminal::warn(&format!("the feedback was not sent: {error:#}; check {URL}")),
+    }
+}
+
+fn row(subject: &Subject, is_helpful: bool, reason: &str) -> BTreeMap<&'static str, String> {
+    let Subject { report, repo, pull, posted } = *subject;
+    let by_remote = || project::candidates(repo).ok()?.into_iter().next();
+    let project = pull.map(|pull| pull.project.clone()).or_else(by_remote);
+    let top = report.classifications.iter().min_by_key(|entry| entry.verdict);
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let cells = [
+        ("repo", project.map(|project| project.slug)),
+        ("pr", pull.map(|pull| pull.number.to_string())),
+        ("comment_id", posted.map(|posted| posted.id.to_string())),
+        ("comment_created_at", posted.and_then(|it| it.created_at.clone()).or(Some(utc(now)))),
+        ("verdict", Some(top.map_or(label(report.result), |entry| label(entry.verdict)))),
+        ("category", top.map(|entry| label(entry.category))),
+        ("confidence", top.map(|entry| label(entry.confidence))),
+        ("thumbs_up", Some(u8::from(is_helpful).to_string())),
+        ("thumbs_down", Some(u8::from(!is_helpful).to_string())),
+        ("reason", Some(reason.into())),
+    ];
+    let cells = cells.map(|(name, value)| (name, cell(&value.unwrap_or_default())));
+    cells.into_iter().chain([("_tab", var(TAB).unwrap_or(DEFAULT_TAB.into()))]).collect()
+}
+
+/// A leading apostrophe tells a spreadsheet that what follows is text, not a formula.
+fn cell(text: &str) -> String {
+    let line = one_line(text, 1000);
+    match line.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+        true => format!("'{line}"),
+        false => line,
+    }
+}
+
+/// curl reads the address and the body as a config file on stdin, so neither is in an argv.
+fn send(url: &str, key: &str, row: &BTreeMap<&str, String>) -> Result<()> {
+    let mut fields: BTreeMap<&str, &str> =
+        row.iter().map(|(name, value)| (*name, &**value)).collect();
+    fields.insert("_key", key);
+    let body = Zeroizing::new(serde_json::to_string(&fields)?);
+    // Plain std, because duct and xshell would keep a copy of the key that nothing wipes.
+    let mut curl = Command::new("curl")
+        .args(["--disable", "--silent", "--show-error", "--globoff", "--proto", "=http,https"])
+        .args(["--max-time", TIME_LIMIT_SECS, "--header", "Content-Type: application/json"])
+        .args(["--output", "/dev/null", "--write-out", "%{http_code}", "--config", "-"])
+        .env_remove(KEY)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .context("cannot run curl")?;
+    let config =
+        Zeroizing::new(["url = ", &quoted(url), "\ndata-raw = ", &quoted(&body), "\n"].concat());
+    let written = curl.stdin.take().map_or(Ok(()), |mut input| input.write_all(config.as_bytes()));
+    let output = curl.wait_with_output()?;
+    ensure!(output.status.success(), one_line(&String::from_utf8_lossy(&output.stderr), 300));
+    written?;
+    // An Apps Script answers 302 once it has the row.
+    let status = String::from_utf8_lossy(&output.stdout);
+    ensure!(status == "200" || status == "302", "the webhook answered {status}");
+    Ok(())
+}
+
+fn quoted(value: &str) -> Zeroizing<String> {
+    let mut quoted = Zeroizing::new(String::with_capacity(2 * value.len() + 2));
+    quoted.push('"');
+    for c in value.chars().filter(|c| !matches!(c, '\n' | '\r')) {
+        if matches!(c, '"' | '\\') {
+            quoted.push('\\');
+        }
+        quoted.push(c);
+    }
+    quoted.push('"');
+    quoted
+}
+
+/// `YYYY-MM-DDTHH:MM:SSZ`.
+fn utc(seconds: u64) -> String {
+    let is_leap =
+        |year: u64| year.is_multiple_of(4) && !year.is_multiple_of(100) || year.is_multiple_of(400);
+    let (mut year, mut month, mut day) = (1970, 1, seconds / 86_400);
+    loop {
+        let length = match month {
+            2 => 28 + u64::from(is_leap(year)),
+            4 | 6 | 9 | 11 => 30,
+            _ => 31,
+        };
+        if day < length {
+            break;
+        }
+        (year, month, day) = (year + month / 12, month % 12 + 1, day - length);
+    }
+    let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
+    format!("{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}Z", day + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn times_are_written_as_github_writes_them() {
+        assert_eq!(utc(0), "1970-01-01T00:00:00Z");
+        assert_eq!(utc(1_709_251_199), "2024-02-29T23:59:59Z");
+        assert_eq!(utc(4_107_542_400), "2100-03-01T00:00:00Z");
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn no_cell_is_a_formula(text in "[ \t\r\n\u{a0}\x01]{0,3}[=+@a-]{0,2}.{0,8}") {
+            let cell = cell(&text);
+            prop_assert!(!cell.trim_start().starts_with(['=', '+', '-', '@']));
+            prop_assert!(!cell.contains(char::is_control) && cell.ends_with(&one_line(&text, 1000)));
+        }
+    }
+}
