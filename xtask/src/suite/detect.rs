@@ -1,8 +1,9 @@
 //! Puts suites together from the tree, the config and the command line.
 
-use super::installers::{self, Install};
+use super::installers::{self, Install, Purpose};
+use super::plan::{self, Plan};
 use super::project::{Project, join};
-use super::runners::{self, Plan};
+use super::runners;
 use super::{Suite, shell};
 use crate::change::Tree;
 use crate::config::SuiteConfig;
@@ -69,18 +70,17 @@ fn from_config(tree: &Tree, config: &SuiteConfig) -> Result<Vec<Suite>> {
         let cause = format!("the tree under test has no directory `{}`", project.dir);
         return Err(usage(cause, "commit it, or correct `dir` in the [[suite]]"));
     }
-    let line = config.test.as_deref().or(kind.map(|kind| kind.command));
-    if let Some(line) = line {
-        if line.trim().is_empty() {
+    let plans = match (&config.test, kind) {
+        (Some(line), _) if line.trim().is_empty() => {
             return Err(usage("the test command is empty", HOW_TO_NAME_A_COMMAND));
         }
-        let project = &project;
-        let plan = match (&config.test, kind) {
-            (None, Some(kind)) => runners::plan_for_kind(project, kind),
-            _ if config.runner.is_some() && kind.is_none() => runners::plain(project, line, config),
-            _ => runners::plan(project, line, config),
-        };
-        return Ok(vec![assemble(project, plan, config)]);
+        (Some(line), None) if config.runner.is_some() => vec![plan::plain(&project, line, config)],
+        (Some(line), _) => plan::for_line(&project, line, config),
+        (None, Some(kind)) => plan::for_kind(&project, kind, config),
+        (None, None) => Vec::new(),
+    };
+    if !plans.is_empty() {
+        return Ok(plans.into_iter().map(|plan| assemble(&project, plan, config)).collect());
     }
     let mut suites = detected(tree, config, Some(&project));
     if suites.is_empty() && config.dir.is_none() {
@@ -95,6 +95,10 @@ fn from_config(tree: &Tree, config: &SuiteConfig) -> Result<Vec<Suite>> {
 
 /// The suites in one directory, or in the whole tree.
 fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>) -> Vec<Suite> {
+    let suites_of = |project: &Project, ecosystem| -> Vec<Suite> {
+        let plans = plan::usual(project, ecosystem, config);
+        plans.into_iter().map(|plan| assemble(project, plan, config)).collect()
+    };
     let mut suites = Vec::new();
     for installer in installers::ALL {
         let projects = match only {
@@ -102,9 +106,13 @@ fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>) -> Vec<Su
             Some(_) => Vec::new(),
             None => installer.projects(tree),
         };
-        for project in projects {
-            let plan = runners::usual(&project, installer.ecosystem, config);
-            suites.extend(plan.map(|plan| assemble(&project, plan, config)));
+        suites.extend(projects.iter().flat_map(|project| suites_of(project, installer.ecosystem)));
+    }
+    // These two can have tests without a manifest.
+    let here = only.cloned().unwrap_or_else(|| Project::new(tree, ""));
+    for ecosystem in [Ecosystem::Python, Ecosystem::Node] {
+        if suites.is_empty() {
+            suites = suites_of(&here, ecosystem);
         }
     }
     suites
@@ -112,13 +120,14 @@ fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>) -> Vec<Su
 
 fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
     let Plan { runner, ecosystem, build, line } = plan;
+    let purpose = Purpose { runner: runner.name(), line: &line };
     let mut install = Install::default();
     let mut ecosystems: Vec<Ecosystem> = ecosystem.into_iter().collect();
     match ecosystem {
-        Some(ecosystem) => install = installers::of(ecosystem).install(project, runner.name()),
+        Some(ecosystem) => install = installers::of(ecosystem).install(project, purpose),
         None => {
             for installer in installers::plausible(project, &line) {
-                install.extend(installer.install(project, runner.name()).optional());
+                install.extend(installer.install(project, purpose).optional());
                 ecosystems.push(installer.ecosystem);
             }
         }
@@ -129,7 +138,7 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         install.downloads |= !needed.is_empty();
         for installer in needed {
             if !ecosystems.contains(&installer.ecosystem) {
-                install.prelude += &installer.install(project, runner.name()).prelude;
+                install.prelude += &installer.install(project, purpose).prelude;
                 ecosystems.push(installer.ecosystem);
             }
         }

@@ -6,9 +6,11 @@
 mod detect;
 mod installers;
 mod model;
+mod plan;
 mod project;
 mod readers;
 mod runners;
+mod scripts;
 mod shell;
 
 pub use detect::detect;

@@ -7,8 +7,8 @@ use crate::text::quote;
 /// One step of a line, between `&&`, `;` or line ends.
 #[derive(Clone, Default)]
 pub struct Command {
-    /// The leading `NAME=value` words.
-    pub env: Vec<Word>,
+    /// What comes before the program: `NAME=value` words, and a launcher such as `uv run`.
+    pub prefix: Vec<Word>,
     pub words: Vec<Word>,
     /// It has a pipe, a redirection or a subshell, so words cannot be added to its end.
     pub is_compound: bool,
@@ -79,8 +79,8 @@ impl Command {
         let assigns = |word: &&Word| {
             word.source.split_once('=').is_some_and(|(name, _)| is_variable_name(name))
         };
-        let env = words.drain(..words.iter().take_while(assigns).count()).collect();
-        Self { env, words, is_compound: false }
+        let prefix = words.drain(..words.iter().take_while(assigns).count()).collect();
+        Self { prefix, words, is_compound: false }
     }
 
     /// The text of a word, or nothing.
@@ -123,6 +123,28 @@ impl Command {
         kept
     }
 
+    /// Drops the words after the program that are neither flags nor the values of `options`.
+    pub fn without_operands(&self, options: &[&str]) -> Self {
+        let is_kept = |index: &usize| {
+            *index == 0
+                || self.word(*index).starts_with('-')
+                || options.contains(&self.word(index - 1))
+        };
+        let words = (0..self.words.len()).filter(is_kept).map(|index| self.words[index].clone());
+        Self { words: words.collect(), ..self.clone() }
+    }
+
+    /// The same command from the word at `index` on.
+    pub fn from(&self, index: usize) -> Self {
+        let rest = Self::of(self.words[index.min(self.words.len())..].to_vec());
+        Self { prefix: [&self.prefix[..], &rest.prefix].concat(), words: rest.words, ..*self }
+    }
+
+    /// The line for `sh`, with `added` after the last flag.
+    pub fn line_ending(&self, added: &str) -> String {
+        self.line_with(self.end_of_flags(), added)
+    }
+
     /// The line for `sh`.
     pub fn line(&self) -> String {
         self.line_with(0, "")
@@ -131,13 +153,13 @@ impl Command {
     /// The line for `sh`, with `added` before the word at `index`.
     pub fn line_with(&self, index: usize, added: &str) -> String {
         let (before, after) = self.words.split_at(index.min(self.words.len()));
-        let before = self.env.iter().chain(before).map(|word| word.source.as_str());
+        let before = self.prefix.iter().chain(before).map(|word| word.source.as_str());
         let all = before.chain([added]).chain(after.iter().map(|word| word.source.as_str()));
         all.filter(|source| !source.is_empty()).collect::<Vec<_>>().join(" ")
     }
 
     /// Where a flag can be added last: at `--`, or else at the end.
-    pub fn end_of_flags(&self) -> usize {
+    fn end_of_flags(&self) -> usize {
         self.words.iter().position(|word| word.text == "--").unwrap_or(self.words.len())
     }
 }

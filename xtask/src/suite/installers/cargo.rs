@@ -1,6 +1,6 @@
 //! Cargo packages and workspaces.
 
-use super::{Install, Installer};
+use super::{Install, Installer, Purpose};
 use crate::sandbox::Ecosystem;
 use crate::suite::project::{Project, file_name};
 
@@ -24,7 +24,7 @@ pub fn workspace_root(project: &Project) -> Project {
     project.ancestors().find(is_workspace).or_else(package).unwrap_or_else(|| project.clone())
 }
 
-fn install(project: &Project, runner: &str) -> Install {
+fn install(project: &Project, purpose: Purpose) -> Install {
     let root = workspace_root(project);
     let downloads = has_outside_dependencies(&root);
     let mut install = Install {
@@ -42,7 +42,13 @@ fn install(project: &Project, runner: &str) -> Install {
     if downloads && project.has("Cargo.toml") {
         install.setup = "cargo fetch\n".into();
     }
-    if runner == "command" {
+    if purpose.runner == "nextest" {
+        install.prelude += "export PATH=\"$PATH:$OBSERVE_STATE/cargo-tools/bin\"\n";
+        install.tools = "cargo nextest --version >/dev/null 2>&1 ||\n\
+            cargo install --locked --root \"$OBSERVE_STATE/cargo-tools\" cargo-nextest\n"
+            .into();
+    }
+    if purpose.runner == "command" {
         // Scripts look for what they built in the usual place.
         let link = format!("{}/target", root.in_guest());
         install.build = format!(

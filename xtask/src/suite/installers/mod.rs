@@ -1,6 +1,9 @@
 //! Where each ecosystem's projects are, and how their dependencies get installed.
 
 pub mod cargo;
+mod go;
+pub mod node;
+pub mod python;
 
 use super::project::{Project, file_name, parent};
 use super::shell::{self, Command};
@@ -8,7 +11,8 @@ use crate::change::Tree;
 use crate::sandbox::Ecosystem;
 use std::collections::BTreeSet;
 
-pub const ALL: &[Installer] = &[cargo::INSTALLER];
+pub const ALL: &[Installer] =
+    &[cargo::INSTALLER, python::INSTALLER, node::INSTALLER, go::INSTALLER];
 
 /// A manifest in or under one of these belongs to test data, a sample or somebody else's code.
 const NOT_SUITES: &str = "3rdparty __fixtures__ __mocks__ __tests__ _vendor bench benches \
@@ -29,8 +33,14 @@ pub struct Installer {
     programs: &'static [&'static str],
     /// Whether the suite of the first project already runs the tests of the second, below it.
     covers: fn(&Project, &Project) -> bool,
-    /// Also takes the runner's name.
-    install: fn(&Project, &str) -> Install,
+    install: fn(&Project, Purpose) -> Install,
+}
+
+/// What a project is set up for.
+#[derive(Clone, Copy)]
+pub struct Purpose<'a> {
+    pub runner: &'a str,
+    pub line: &'a str,
 }
 
 /// Pieces of `sh`, each empty or ending in a newline.
@@ -56,10 +66,6 @@ impl Installer {
 
     /// The directories that may each hold a suite.
     pub fn projects(&self, tree: &Tree) -> Vec<Project> {
-        let is_aside = |part: &str| {
-            part.starts_with('.')
-                || NOT_SUITES.split(' ').any(|name| part.eq_ignore_ascii_case(name))
-        };
         let manifests = tree.paths().filter(|path| self.manifests.contains(&file_name(path)));
         let dirs: BTreeSet<&str> = manifests.map(parent).collect();
         let mut projects: Vec<Project> = Vec::new();
@@ -76,10 +82,15 @@ impl Installer {
     }
 
     /// For the nearest project at or above `project`.
-    pub fn install(&self, project: &Project, runner: &str) -> Install {
+    pub fn install(&self, project: &Project, purpose: Purpose) -> Install {
         let nearest = project.ancestors().find(|project| self.is_project(project));
-        (self.install)(nearest.as_ref().unwrap_or(project), runner)
+        (self.install)(nearest.as_ref().unwrap_or(project), purpose)
     }
+}
+
+pub fn is_aside(dir_name: &str) -> bool {
+    dir_name.starts_with('.')
+        || NOT_SUITES.split(' ').any(|name| dir_name.eq_ignore_ascii_case(name))
 }
 
 impl Install {

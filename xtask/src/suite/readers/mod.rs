@@ -4,8 +4,11 @@ pub mod any;
 pub mod cargo;
 mod collector;
 mod diagnostics;
-pub mod junit;
+pub mod events;
+pub mod go;
+mod junit;
 mod libtest;
+pub mod nextest;
 mod tap;
 
 use std::borrow::Cow;

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 pub const KIND: Kind = Kind {
     name: "cargo",
     ecosystem: Ecosystem::Rust,
-    command: "cargo test --workspace",
+    command: |_| "cargo test --workspace".into(),
     is_used: |_| true,
     recognise,
 };
@@ -86,7 +86,7 @@ impl Cargo {
             r#"--config "target.'cfg(all())'.runner = ['sh', '$OBSERVE_FILES/cargo-binary.sh']""#;
         let added =
             format!("--no-fail-fast {} {flags}", if self.wraps_binaries { wrapper } else { "" });
-        format!("{} 2>&1", self.command.line_with(self.command.end_of_flags(), added.trim_end()))
+        format!("{} 2>&1", self.command.line_ending(added.trim_end()))
     }
 
     /// Doc tests cannot be divided, so the first shard has them all.

@@ -1,0 +1,80 @@
+// Writes results for the host, one JSON object a line, and knows which tests to run.
+'use strict';
+
+// Held from the start, as tests may replace any of these.
+const { openSync, writeSync, readFileSync } = require('fs');
+const { join, relative, resolve } = require('path');
+const { stringify } = JSON;
+const { OBSERVE_REPORTS, OBSERVE_CHOSEN, OBSERVE_SHARD } = process.env;
+const home = process.cwd();
+const LIMIT = 8000;
+
+// An entry with no test stands for its whole file.
+const chosen = OBSERVE_CHOSEN ? JSON.parse(readFileSync(OBSERVE_CHOSEN, 'utf8')) : [];
+const chosenFiles = new Set(chosen.map((entry) => entry.file));
+const chosenTests = new Set(chosen.map((entry) => `${entry.file}\n${entry.test}`));
+const loaded = new Map();
+let descriptor;
+
+function write(event) {
+  if (descriptor === undefined) descriptor = openSync(join(OBSERVE_REPORTS, `${process.pid}.events`), 'a');
+  // A lone surrogate is not valid JSON.
+  const whole = (_, value) => (typeof value === 'string' ? Buffer.from(value).toString() : value);
+  writeSync(descriptor, `${stringify(event, whole)}\n`);
+}
+
+function clip(value) {
+  const text = value === undefined || value === null ? '' : String(value);
+  return text.length > 2 * LIMIT ? `${text.slice(0, LIMIT)}\n[...]\n${text.slice(-LIMIT)}` : text;
+}
+
+const fileOf = (path) => (path ? relative(home, resolve(home, path)) : '');
+const nameOf = (path, titles) => [fileOf(path), ...titles].filter(Boolean).join(' > ');
+
+exports.fileOf = fileOf;
+
+// Without `titles`, whether any test of the file is wanted. Shards then divide by file.
+exports.isWanted = (path, titles) => {
+  const file = fileOf(path);
+  if (OBSERVE_CHOSEN) {
+    if (!titles) return chosenFiles.has(file);
+    return chosenTests.has(`${file}\n`) || chosenTests.has(`${file}\n${titles.join('\n')}`);
+  }
+  const [index, count] = (OBSERVE_SHARD || '1/1').split('/').map(Number);
+  const hash = Buffer.from(nameOf(path, titles || [])).reduce((sum, byte) => (sum * 31 + byte) % 1000003, 0);
+  return (hash % count) + 1 === index;
+};
+
+exports.start = (path, titles) => write({ event: 'start', name: nameOf(path, titles) });
+
+exports.stop = (path, titles) => write({ event: 'stop', name: nameOf(path, titles) });
+
+// No `titles` stands for the file itself.
+exports.result = (path, titles, { status, message, output, ...more }) => {
+  const file = fileOf(path);
+  loaded.set(file, titles.length > 0 && loaded.get(file) !== false);
+  write({
+    event: 'case',
+    name: nameOf(path, titles),
+    file,
+    test: titles.join('\n'),
+    path: path ? resolve(home, path) : '',
+    load: titles.length === 0,
+    status,
+    message: clip(message),
+    output: clip(output),
+    ...more,
+  });
+};
+
+// A failure that belongs to no test.
+exports.error = (message, output) => write({ event: 'error', message: clip(message), output: clip(output) });
+
+exports.end = () => {
+  for (const { file, test } of chosen) {
+    if (!test && loaded.get(file)) exports.result(file, [], { status: 'passed' });
+  }
+  write({ event: 'end' });
+};
+
+exports.withoutStack = (text) => String(text).split(/\n\s+at .*[:(]/)[0];

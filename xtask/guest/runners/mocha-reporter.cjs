@@ -1,0 +1,78 @@
+// A Mocha reporter that also narrows the run, which it can do because it is made before the run starts.
+'use strict';
+
+const { inspect } = require('util');
+const events = require('./events.cjs');
+
+const print = process.stdout.write.bind(process.stdout);
+const titlesOf = (node) => (node.parent ? [...titlesOf(node.parent), node.title] : []);
+const fileOf = (node) => node.file || (node.parent ? fileOf(node.parent) : '');
+const testsOf = (suite) => suite.tests.concat(...suite.suites.map(testsOf));
+
+function narrow(suite) {
+  suite.bail(false);
+  suite.tests = suite.tests.filter((test) => events.isWanted(fileOf(test), titlesOf(test)));
+  suite.suites.forEach(narrow);
+}
+
+function describe(error) {
+  let message = error && error.message ? `${error.name || 'Error'}: ${error.message}` : inspect(error);
+  const output = (error && error.stack) || message;
+  if (error && error.showDiff !== false && error.expected !== undefined) {
+    message += `\nexpected: ${inspect(error.expected)}\nactual: ${inspect(error.actual)}`;
+  }
+  return { message, output };
+}
+
+module.exports = function Reporter(runner) {
+  narrow(runner.suite);
+  delete process.env.OBSERVE_CHOSEN;
+  delete process.env.OBSERVE_SHARD;
+
+  const reported = new Set();
+  const brokenHooks = new Map();
+  // Written late, because a hook that follows a test can still fail it.
+  let latest;
+  const flush = () => {
+    if (!latest) return;
+    const { test, outcome } = latest;
+    latest = undefined;
+    events.result(fileOf(test), titlesOf(test), outcome);
+    print(`${outcome.status} ${titlesOf(test).join(' > ')}\n${outcome.output ? `${outcome.output}\n` : ''}`);
+  };
+  const record = (test, outcome) => {
+    if (latest && latest.test !== test) flush();
+    if (!latest || latest.outcome.status !== 'failed') latest = { test, outcome };
+    reported.add(test.retriedTest ? test.retriedTest() || test : test);
+  };
+
+  const retried = new Map();
+  runner.on('test', (test) => {
+    flush();
+    events.start(fileOf(test), titlesOf(test));
+  });
+  runner.on('retry', (test, error) => retried.set(test.fullTitle(), describe(error)));
+  runner.on('pending', (test) => record(test, { status: 'skipped' }));
+  runner.on('pass', (test) => {
+    const earlier = retried.get(test.fullTitle());
+    record(test, earlier ? { status: 'flaky', ...earlier } : { status: 'passed' });
+  });
+  runner.on('fail', (runnable, error) => {
+    const outcome = { status: 'failed', ...describe(error) };
+    if (runnable.type === 'test') return record(runnable, outcome);
+    if (runnable.type !== 'hook') return events.error(outcome.message, outcome.output);
+    brokenHooks.set(runnable.parent, outcome);
+    if (latest && /^"after /.test(runnable.title)) record(latest.test, outcome);
+  });
+  // The tests that a broken hook kept from running fail under their own names.
+  runner.on('suite end', (suite) => {
+    const outcome = brokenHooks.get(suite);
+    if (!outcome) return;
+    const isLeft = (test) => !reported.has(test) && !test.state && !test.pending;
+    testsOf(suite).filter(isLeft).forEach((test) => record(test, outcome));
+  });
+  runner.on('end', () => {
+    flush();
+    events.end();
+  });
+};

@@ -1,0 +1,71 @@
+// A reporter for `node --test`.
+'use strict';
+
+const { resolve } = require('path');
+const { fileURLToPath } = require('url');
+const { inspect } = require('util');
+const events = require('./events.cjs');
+
+const pathOf = ({ file = '' }) => (file.startsWith('file:') ? fileURLToPath(file) : file);
+const isFile = (data) => data.nesting === 0 && resolve(data.name) === (pathOf(data) || data.name);
+
+function describe(error, printed) {
+  const cause = error && error.cause !== undefined ? error.cause : error;
+  if (error && error.exitCode !== undefined && printed) {
+    // A whole file failed, and only its output says why.
+    const thrown = printed.match(/^\w*(Error|Exception)\b.*/m);
+    return { message: thrown ? thrown[0] : error.message, output: printed };
+  }
+  const message = cause && cause.message ? `${cause.name}: ${cause.message}` : String(cause);
+  return { message, output: inspect(cause) };
+}
+
+module.exports = async function* report(source) {
+  const entryFiles = new Set();
+  const printed = new Map();
+  // By depth: the tests whose results are being told, and those that are running in each file.
+  const told = [];
+  const running = new Map();
+  for await (const { type, data } of source) {
+    const path = data ? pathOf(data) : '';
+    if (type === 'test:enqueue' && isFile(data)) {
+      entryFiles.add(path);
+    } else if (type === 'test:stderr') {
+      printed.set(resolve(path), `${printed.get(resolve(path)) || ''}${data.message}`.slice(-16000));
+    } else if (type === 'test:dequeue') {
+      const titles = isFile(data) ? [] : [...(running.get(path) || []).slice(0, data.nesting), data.name];
+      running.set(path, titles);
+      events.start(path, titles);
+    } else if (type === 'test:complete' && isFile(data)) {
+      events.stop(path, []);
+    } else if (type === 'test:start') {
+      told.length = data.nesting;
+      told.push({ title: data.name });
+    } else if (type === 'test:pass' || type === 'test:fail') {
+      const { error, type: kind } = data.details || {};
+      const outer = told.slice(0, data.nesting).filter(Boolean);
+      const own = told[data.nesting] || {};
+      const titles = isFile(data) ? [] : [...outer.map(({ title }) => title), data.name];
+      const place = { line: data.line };
+      // A helper declared this test, so we do not know which file to run for it.
+      if (titles.length > 0 && !entryFiles.has(path)) place.file = '';
+      events.stop(path, titles);
+      const isExcused = ![undefined, false].includes(data.todo) || (type === 'test:pass' && ![undefined, false].includes(data.skip));
+      if (type === 'test:fail' && error && error.failureType === 'cancelledByParent' && outer.length > 0) {
+        // The parent's error comes later, and says why.
+        const parent = outer[outer.length - 1];
+        parent.cancelled = [...(parent.cancelled || []), ...(own.cancelled || []), ...(kind === 'suite' ? [] : [[titles, place]])];
+      } else if (isExcused) {
+        if (kind !== 'suite') events.result(path, titles, { status: 'skipped', ...place });
+      } else if (type === 'test:fail') {
+        const outcome = { status: 'failed', ...describe(error, printed.get(path)) };
+        for (const [inner, where] of own.cancelled || []) events.result(path, inner, { ...outcome, ...where });
+        const isExplained = own.cancelled || (error && error.failureType === 'subtestsFailed');
+        if (!isExplained) events.result(path || data.name, titles, { ...outcome, ...place });
+      } else if (kind !== 'suite') {
+        events.result(path || data.name, titles, { status: 'passed', ...place });
+      }
+    }
+  }
+  events.end();
+};

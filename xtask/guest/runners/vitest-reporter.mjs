@@ -1,0 +1,73 @@
+import { createRequire } from 'node:module';
+
+// Vitest may load this file through Vite, which cannot import CommonJS.
+const events = createRequire(`${process.env.OBSERVE_FILES}/`)('./events.cjs');
+
+function describe(errors) {
+  const [first = {}] = errors;
+  const values = first.expected === undefined || first.expected === 'undefined' ? '' : `\nexpected: ${first.expected}\nactual: ${first.actual}`;
+  const output = errors.map((error) => [error.stack || error.message, error.diff].filter(Boolean).join('\n'));
+  return { message: `${first.name || 'Error'}: ${first.message}${values}`, output: output.join('\n') };
+}
+
+const errorsOf = (task) => task.result?.errors ?? [];
+
+// `inherited` are the errors of the hooks around a task, which fail the tests that they guard.
+function report(file, task, titles, inherited) {
+  if (task.tasks) {
+    const errors = [...errorsOf(task), ...inherited];
+    for (const child of task.tasks) report(file, child, [...titles, child.name], errors);
+    if (task.tasks.length === 0 && errorsOf(task).length > 0) {
+      events.result(file.filepath, titles, { status: 'failed', ...describe(errors) });
+    }
+    return;
+  }
+  const state = task.result?.state;
+  const more = file.projectName ? { name: `[${file.projectName}] ${[events.fileOf(file.filepath), ...titles].join(' > ')}` } : {};
+  let outcome = { status: 'skipped' };
+  if (state === 'fail' || (inherited.length > 0 && task.mode !== 'todo' && (task.mode !== 'skip' || task.result))) {
+    outcome = { status: 'failed', ...describe([...errorsOf(task), ...inherited]) };
+  } else if (state === 'pass') {
+    outcome = task.result.retryCount ? { status: 'flaky', ...describe(errorsOf(task)) } : { status: 'passed' };
+  } else if (state === 'run' || (!state && task.mode === 'run')) {
+    events.error(`${titles.join(' > ')} did not finish`);
+  }
+  events.result(file.filepath, titles, { ...outcome, ...more });
+}
+
+export default class Reporter {
+  done = new Set();
+
+  onTestCaseReady(test) {
+    events.start(test.module.moduleId, [test.fullName]);
+  }
+
+  onTestCaseResult(test) {
+    events.stop(test.module.moduleId, [test.fullName]);
+  }
+
+  onTestModuleEnd({ task }) {
+    this.reportFile(task);
+  }
+
+  // From Vitest 3 on.
+  onTestRunEnd(modules, errors) {
+    this.onFinished(modules.map(({ task }) => task), errors);
+  }
+
+  onFinished(files = [], errors = []) {
+    if (this.hasEnded) return;
+    this.hasEnded = true;
+    if (errors.length > 0) {
+      const { message, output } = describe(errors);
+      events.error(message, output);
+    }
+    files.forEach((file) => this.reportFile(file));
+    events.end();
+  }
+
+  reportFile(file) {
+    if (!this.done.has(file.id)) report(file, file, [], []);
+    this.done.add(file.id);
+  }
+}

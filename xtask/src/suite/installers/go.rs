@@ -1,0 +1,28 @@
+//! Go modules.
+
+use super::{Install, Installer, Purpose};
+use crate::sandbox::Ecosystem;
+use crate::suite::project::Project;
+
+pub const INSTALLER: Installer = Installer {
+    ecosystem: Ecosystem::Go,
+    manifests: &["go.mod"],
+    programs: &["go", "gotestsum"],
+    // `./...` stops at the edge of a module.
+    covers: |_, _| false,
+    install,
+};
+
+fn install(project: &Project, _: Purpose) -> Install {
+    let requires = project
+        .read("go.mod")
+        .is_some_and(|text| text.lines().any(|line| line.starts_with("require")));
+    let downloads = requires && !project.has("vendor/modules.txt");
+    Install {
+        downloads,
+        prelude: "export GOCACHE=\"$OBSERVE_STATE/go-build\"\n".into(),
+        setup: if downloads { "go mod download\n".into() } else { String::new() },
+        inputs: Project::new(&project.tree, "").patterns(&["**/go.mod", "**/go.sum", "**/go.work"]),
+        ..Install::default()
+    }
+}
