@@ -4,7 +4,7 @@ use super::Kind;
 use crate::change::Tree;
 use crate::sandbox::Ecosystem;
 use crate::suite::installers::cargo::workspace_root;
-use crate::suite::project::{Paths, Project, below, parent};
+use crate::suite::project::{Paths, Project, below, join, lookup, parent};
 use crate::suite::readers::cargo::{CargoReader, Key};
 use crate::suite::shell::Command;
 use crate::suite::{Location, Reader, Runner, Selection, Shard, TestCase};
@@ -15,7 +15,7 @@ pub const KIND: Kind = Kind {
     name: "cargo",
     ecosystem: Ecosystem::Rust,
     command: |_| "cargo test --workspace".into(),
-    is_used: |_| true,
+    is_used,
     recognise,
 };
 
@@ -41,6 +41,12 @@ struct Cargo {
     workspace: String,
     /// False when the project runs its test binaries through a program of its own.
     wraps_binaries: bool,
+}
+
+/// The package that `init` adds only starts this tool.
+fn is_used(project: &Project) -> bool {
+    let ours = ["dependencies", env!("CARGO_PKG_NAME")];
+    project.dir.is_empty() || lookup(&project.toml("Cargo.toml"), &ours).is_none()
 }
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
@@ -195,7 +201,7 @@ impl Runner for Cargo {
 /// Where the test `path` is written, in the crate whose root file is `source`.
 pub fn find_function(tree: &Tree, source: &str, path: &str) -> Option<Location> {
     let segments: Vec<&str> = path.split("::").collect();
-    let files = format!(":(glob){}", crate::suite::project::join(parent(source), "**/*.rs"));
+    let files = format!(":(glob){}", join(parent(source), "**/*.rs"));
     // Macros put generated cases in a module that is named after the function.
     let found = (0..segments.len()).rev().take(2).find_map(|last| {
         let modules = &segments[..last];
