@@ -2,6 +2,9 @@
 # The three AI CLIs, at the versions that the product pins, unpacked without their install scripts.
 set -euo pipefail
 
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/../common.sh"
+
 pins="$(dirname "$0")/../../xtask/src/ai/pins.txt"
 case "$(uname -m)" in
   aarch64 | arm64) arch=arm64 triple=aarch64-unknown-linux-musl ;;
@@ -25,8 +28,8 @@ unpack() {
   ln -sfn "$dir/package/$2" "$TOOLS/bin/$1"
 }
 
-command -v npm >/dev/null || apt-get install --yes --no-install-recommends npm
-command -v ip >/dev/null || apt-get install --yes --no-install-recommends iproute2
+apt_install iproute2 gh
+command -v npm >/dev/null || apt_install npm
 mkdir -p "$TOOLS/bin"
 unpack claude claude
 unpack codex "vendor/$triple/bin/codex"

@@ -105,6 +105,8 @@ impl Transcript {
             (Ok(event), Tool::Claude) if event["type"].is_string() => self.claude(&event),
             (Ok(event), Tool::Codex) if event["type"].is_string() => self.codex(&event),
             (Ok(event), Tool::Copilot) if event["type"].is_string() => self.copilot(&event),
+            // An event that was too long to keep whole.
+            (Err(_), _) if line.starts_with("{\"type\"") => self.command_ended(),
             _ => self.diagnostics.push(masked(&format!("{line}\n")).as_bytes()),
         }
     }
