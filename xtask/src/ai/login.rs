@@ -148,8 +148,9 @@ pub fn copilot_account(vars: &Vars) -> Option<Document> {
     let user = only(field(["lastLoggedInUser", "last_logged_in_user"])?, &["host", "login"]);
     let name = format!("{}:{}", user["host"].as_str()?, user["login"].as_str()?);
     let mut account = Document(json!({ "lastLoggedInUser": user, "loggedInUsers": [user] }));
+    let older = || secret(&field(["copilotTokens", "copilot_tokens"])?[&name]);
     if let Some(token) =
-        field(["copilotTokens", "copilot_tokens"]).and_then(|all| secret(&all[&name]))
+        secret(&stored["authTokens"][format!("{name}:github")]["token"]).or_else(older)
     {
         account.0["copilotTokens"] = json!({ name: token });
     }
@@ -285,6 +286,16 @@ mod tests {
                 json!({"lastLoggedInUser": user, "loggedInUsers": [user], "copilotTokens": {"h:me": "t"}})
             )
         );
+    }
+
+    #[test]
+    fn copilots_newer_token_store_wins() {
+        let stored = json!({
+            "lastLoggedInUser": {"host": "h", "login": "me"},
+            "copilotTokens": {"h:me": "old"}, "authTokens": {"h:me:github": {"token": "new"}},
+        });
+        let copy = copy_of(Tool::Copilot, ".copilot/config.json", &stored.to_string()).unwrap();
+        assert_eq!(copy["copilotTokens"], json!({"h:me": "new"}));
     }
 
     #[test]

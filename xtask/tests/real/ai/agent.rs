@@ -52,7 +52,7 @@ fn a_copied_login_authenticates_and_brings_nothing_else() {
             let (mut world, model) =
                 (broken_project(), Model::start(&[Reply::Run(step), account()]));
             use_login(&mut world, tool, &model);
-            world.set("COPILOT_MODEL", "gpt-4.1");
+            world.set("COPILOT_MODEL", "gpt-5.5");
             let run = run_agent(&world, &model).exits(0).never_says(KEY);
             run.says(&format!("can read a copy of {tool}'s login"));
             model.assert_authenticated(tool, KEY);

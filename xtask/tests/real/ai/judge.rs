@@ -99,12 +99,14 @@ fn a_prediction_uses_the_login_where_it_lies_and_fits_a_huge_change() {
             let noise: String = (0..60_000).map(|line| format!("{line} é\n")).collect();
             world.commit("Grow", &[("a.lock", &noise), ("tests/price.txt", &noise)]);
             use_login(&mut world, tool, &model);
-            world.set("AI_REVIEW_MODEL", "gpt-4.1");
+            // Copilot takes only a model that it knows.
+            let name = if tool == "copilot" { "gpt-5.5" } else { "mock-model" };
+            world.set("AI_REVIEW_MODEL", name);
             let run = world.xtask(&["observe", "main", "--no-run-suite", "--json-only"]).exits(0);
             assert_eq!(run.json()["mode"], "INFERRED");
             run.blames("check", "TEST_BUG", true);
             model.assert_authenticated(tool, KEY);
-            assert!(model.has_seen("gpt-4.1") && model.has_seen("+12"), "{tool}");
+            assert!(model.has_seen(name) && model.has_seen("+12"), "{tool}");
         }
     });
 }

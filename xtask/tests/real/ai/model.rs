@@ -176,7 +176,7 @@ fn completions(reply: &Reply, turn: usize) -> Vec<Value> {
 fn copilot_models() -> Value {
     let limits = json!({"max_prompt_tokens": 100_000, "max_context_window_tokens": 128_000, "max_output_tokens": 8_000});
     json!({"data": [{
-        "id": "gpt-4.1", "name": "Mock", "model_picker_enabled": true, "is_chat_default": true,
+        "id": "gpt-5.5", "name": "Mock", "model_picker_enabled": true, "is_chat_default": true,
         "policy": {"state": "enabled"}, "supported_endpoints": ["/chat/completions"],
         "capabilities": {"type": "chat", "limits": limits, "supports": {"tool_calls": true, "streaming": true}},
     }]})
