@@ -69,7 +69,8 @@ impl Bundle {
             let found = from.metadata().with_context(|| format!("cannot read {from}"))?;
             room = room.checked_sub(found.len()).ok_or_else(|| self.too_large())?;
             fs::create_dir_all(to.parent().unwrap_or(target))?;
-            fs::copy(&from, &to).with_context(|| format!("cannot copy {from}"))?;
+            let content = fs::read(&from).with_context(|| format!("cannot read {from}"))?;
+            fs::write(&to, runnable(file, content))?;
             let runs = *file == self.script || found.permissions().mode() & 0o100 != 0;
             fs::set_permissions(to, fs::Permissions::from_mode(if runs { 0o755 } else { 0o644 }))?;
         }
@@ -146,6 +147,14 @@ impl Bundle {
             "give the dispatcher a directory of its own",
         )
     }
+}
+
+/// No shell runs a script that was checked out with CRLF or saved with a byte-order mark.
+fn runnable(path: &Utf8Path, content: Vec<u8>) -> Vec<u8> {
+    let first_line = content.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let is_script = path.extension() == Some("sh") || decode(first_line).starts_with("#!");
+    let is_clean = !first_line.ends_with(b"\r") && !first_line.starts_with(b"\xef\xbb\xbf");
+    if is_script && !is_clean { decode(&content).into() } else { content }
 }
 
 /// The script's real path. One inside the checkout may not lead out of it.

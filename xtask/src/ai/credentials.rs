@@ -130,13 +130,16 @@ impl Grant {
             let config = invocation::codex_config_file(cli).into_bytes();
             self.files.push((".codex/config.toml".into(), config.into()));
         }
-        // Under CI=true a dispatcher ignores this waiver, but it accepts a base URL as a credential.
-        let name = match cli.tool {
-            Tool::Claude => "ANTHROPIC_BASE_URL",
-            Tool::Codex => "OPENAI_BASE_URL",
-            Tool::Copilot => return,
+        // A dispatcher ignores this waiver in CI, which it takes every guest for. So where the
+        // waiver holds on the host, the guest gets what it accepts instead: a base URL.
+        let is_waived = vars.is_on("AI_REVIEW_CLI_NATIVE_AUTH")
+            && vars.first(&["CI", "GITHUB_ACTIONS", "JENKINS_URL", "BUILD_ID"]).is_none();
+        let (name, url) = match (cli.tool, self.login_url) {
+            (Tool::Claude, _) => ("ANTHROPIC_BASE_URL", login::CLAUDE_URL),
+            (Tool::Codex, Some(url)) => ("OPENAI_BASE_URL", url),
+            _ => return,
         };
-        if let Some(url) = self.login_url.filter(|_| vars.is_on("AI_REVIEW_CLI_NATIVE_AUTH")) {
+        if is_waived {
             self.env.entry(name.into()).or_insert(url.to_owned().into());
         }
     }
@@ -222,6 +225,21 @@ mod tests {
                     oauth_token: two\n    oauth_token: three\nkeyring.test:\n    user: me\n";
         assert_eq!(active_token(yaml, "hub.test"), Some("three"));
         assert_eq!(active_token(yaml, "keyring.test"), None);
+    }
+
+    #[test]
+    fn the_waiver_for_a_login_holds_only_outside_ci() {
+        for (ci, is_waived) in [("TERM", true), ("JENKINS_URL", false)] {
+            let vars = Vars::of(&[
+                ("AI_REVIEW_TOOL", "claude"),
+                ("AI_REVIEW_CLI_NATIVE_AUTH", "1"),
+                ("CLAUDE_CODE_OAUTH_TOKEN", "t"),
+                (ci, "set"),
+            ]);
+            let cli = Cli::chosen(&vars).unwrap();
+            let grant = Grant::for_dispatcher(&vars, cli.as_ref(), &Request::parse(Vec::new()));
+            assert_eq!(grant.env.contains_key("ANTHROPIC_BASE_URL"), is_waived);
+        }
     }
 
     #[test]

@@ -17,6 +17,7 @@ pub const LOCATIONS: &[&str] = &[
     "GH_CONFIG_DIR",
     "GOOGLE_APPLICATION_CREDENTIALS",
 ];
+pub const CLAUDE_URL: &str = "https://api.anthropic.com";
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 /// A token this close to its end makes a CLI try to refresh it.
@@ -84,20 +85,21 @@ pub fn find(tool: Tool, vars: &Vars) -> Result<Login, Absence> {
 }
 
 fn claude(dir: &Utf8Path, vars: &Vars) -> Result<Login, Absence> {
-    const URL: &str = "https://api.anthropic.com";
     let stored = Document::read(&dir.join(".credentials.json")).unwrap_or_default();
     let oauth = &stored["claudeAiOauth"];
     secret(&oauth["refreshToken"]);
     let has_oauth = secret(&oauth["accessToken"]).is_some();
     if has_oauth && !oauth["expiresAt"].as_u64().is_some_and(|millis| is_past(millis / 1000)) {
         let kept = only(oauth, &["accessToken", "expiresAt", "scopes", "subscriptionType"]);
-        return Ok(Document(json!({ "claudeAiOauth": kept })).at(".claude/.credentials.json", URL));
+        return Ok(
+            Document(json!({ "claudeAiOauth": kept })).at(".claude/.credentials.json", CLAUDE_URL)
+        );
     }
     let state =
         vars.dir("CLAUDE_CONFIG_DIR", "").and_then(|dir| Document::read(&dir.join(".claude.json")));
     let state = state.unwrap_or_default();
     match secret(&state["primaryApiKey"]) {
-        Some(_) => Ok(Document(only(&state, &["primaryApiKey"])).at(".claude.json", URL)),
+        Some(_) => Ok(Document(only(&state, &["primaryApiKey"])).at(".claude.json", CLAUDE_URL)),
         None if has_oauth => Err(Absence::Expired),
         None if state["oauthAccount"].is_object() => Err(Absence::InKeychain),
         None => Err(Absence::Missing),

@@ -52,7 +52,8 @@ impl Material {
     pub fn add(&mut self, title: &str, text: &str, limit: usize) {
         let text = clip(&masked(&inert(text)), limit);
         if !text.trim().is_empty() {
-            self.0.push((title.into(), defused(&CREDENTIAL.replace_all(&text, "***"))));
+            let safe = defused(&CREDENTIAL.replace_all(&text, "***"));
+            self.0.push((title.into(), clip(&safe, limit)));
         }
     }
 

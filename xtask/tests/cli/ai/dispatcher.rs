@@ -15,6 +15,14 @@ fn output_arguments_and_status_pass_through() {
 }
 
 #[test]
+fn a_script_saved_on_windows_runs() {
+    let world = project();
+    world.write("ci/dispatch", "\u{feff}#!/bin/sh\r\n. ci/lib.sh\r\necho $word\r\n");
+    world.write("ci/lib.sh", "word=ran\r\n");
+    assert_eq!(dispatch(&world, &[]).exits(0).stdout, "ran\n");
+}
+
+#[test]
 fn both_layouts_come_from_the_checkout_and_never_from_the_tree() {
     for (script, library) in [
         ("t/.skills/test-classifier/scripts/run.sh", "t/.skills/_lib/lib.sh"),
