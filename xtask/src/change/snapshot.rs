@@ -37,6 +37,7 @@ pub fn worktree(repo: &Repo, store: &Store, staged: &str) -> Result<String> {
     store.build_tree(staged, |git| {
         let git = git
             .clone()
+            .with_env("GIT_DIR", store.dir.as_str())
             .with_env("GIT_WORK_TREE", repo.root.as_str())
             .with_config("core.bare=false");
         let args = [

@@ -56,7 +56,8 @@ impl Store {
             fs::write(dir.join("shallow"), shallow)?;
         }
         let git = Git::at(dir)
-            .with_env("GIT_DIR", dir.as_str())
+            // Relative, so that a git that outlives teardown cannot bring the directory back.
+            .with_env("GIT_DIR", ".")
             .with_env("GIT_CONFIG_GLOBAL", "/dev/null")
             .with_env("GIT_CONFIG_NOSYSTEM", "1")
             .with_env("GIT_CONFIG_COUNT", "0")

@@ -12,13 +12,19 @@ const APPROVALS: &str = "approvals-v1";
 
 /// Stops unless the commits under test leave the sandbox's settings alone, or the user accepts
 /// their edit. The settings in force come from the checkout, so other commits need no check.
-pub fn require_approval(change: &Change, settings: &Settings) -> Result<()> {
+pub fn require_approval(change: &Change, settings: &Settings, dry_run: bool) -> Result<()> {
     let Some(difference) = policy_edit(change, settings) else { return Ok(()) };
     let key = format!("{}\n{}", change.repo.common_dir, settings.policy);
     if cache::recall(APPROVALS, &key).is_some() {
         return Ok(());
     }
     terminal::warn(&format!("the commits under test edit the sandbox's settings:\n{difference}"));
+    if dry_run {
+        terminal::status(
+            "a real run needs approval for that: at its prompt, or with --trust-config",
+        );
+        return Ok(());
+    }
     let answer = Stream::Err.is_terminal().then(|| terminal::ask("Run with these settings? [y/N]"));
     if !matches!(answer.flatten().unwrap_or_default().to_lowercase().as_str(), "y" | "yes") {
         return Err(usage(

@@ -8,6 +8,7 @@ mod exec;
 mod hook;
 mod init;
 mod observe;
+mod plan;
 mod publish;
 mod warm;
 
@@ -51,6 +52,7 @@ enum Command {
 }
 
 pub fn run() -> u8 {
+    crate::sandbox::catch_signals();
     dispatch(Cli::parse()).unwrap_or_else(|error| {
         Stream::Err.styled(&[(Style::Red, "error: "), (Style::Plain, &exit::describe(&error))]);
         exit::status_of(&error)

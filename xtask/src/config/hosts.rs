@@ -79,6 +79,14 @@ pub fn endpoint_of(url: &str) -> Option<HostRule> {
     Some(rule)
 }
 
+/// Loopback, link-local and the like: this machine itself, or its cloud's metadata service.
+pub fn is_local_address(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(v4) => v4.is_loopback() || v4.is_link_local() || v4.octets()[0] == 0,
+        IpAddr::V6(v6) => v6.is_loopback() || v6.is_unicast_link_local() || v6.is_unspecified(),
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Allowlist(pub BTreeSet<HostRule>);
 

@@ -7,7 +7,7 @@ mod route;
 mod settings;
 
 pub use file::{BackendName, ConfigFile, PATH as CONFIG_PATH, SuiteConfig};
-pub use hosts::{Allowlist, HostRule, endpoint_of};
+pub use hosts::{Allowlist, HostRule, endpoint_of, is_local_address};
 pub use route::{Route, RouteRequest};
 pub use settings::{SandboxFlags, Settings};
 

@@ -1,53 +1,39 @@
 //! The boundary: staging, backends, the way out to the network, and teardown.
+//!
+//! The host writes a guest's directories before the guest starts. From then on it writes only
+//! to the read-only inbox, reads only the guest's output streams, and finally removes it all.
 
+pub mod artifacts;
+mod backend;
+mod boot;
+#[cfg(target_os = "linux")]
+mod egress;
+mod guest;
+mod layout;
+mod markers;
+#[cfg(target_os = "linux")]
+mod namespace;
 pub mod provision;
+mod smolvm;
+mod stage;
+mod teardown;
+pub mod warm;
+mod workspace;
 
-use crate::change::Change;
-use crate::config::{Allowlist, Route, Settings};
-use crate::text::terminal::Stream;
-use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+pub use backend::{Backend, Isolation};
+pub use boot::{Finished, Sandbox};
+pub use guest::{Ended, Guest};
+pub use provision::Ecosystem;
+pub use teardown::{RunDir, catch_signals, sweep};
+pub use workspace::Workspace;
+
+use crate::config::Allowlist;
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use zeroize::Zeroizing;
 
-pub use provision::Ecosystem;
-
-pub fn run_internal_role() -> Option<u8> {
-    None
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Isolation {
-    Microvm,
-    Namespace,
-    #[default]
-    None,
-}
-
-/// The private directory of one run, with a watchdog that removes it however we end.
-pub struct RunDir(Utf8PathBuf);
-
-impl RunDir {
-    pub fn create(_keep: bool) -> Result<Self> {
-        Ok(Self(Utf8PathBuf::try_from(tempfile::tempdir()?.keep())?))
-    }
-
-    /// Private to the host: no guest sees what is put directly in here.
-    pub fn path(&self) -> &Utf8Path {
-        &self.0
-    }
-
-    /// Writes a 0600 file that teardown overwrites, even if it was moved or unlinked.
-    pub fn write_secret(&self, path: &Utf8Path, content: &[u8]) -> Result<()> {
-        Ok(std::fs::write(path, content)?)
-    }
-
-    /// Starts a host process in a group of its own, which teardown ends.
-    pub fn start(&self, command: &duct::Expression) -> Result<duct::Handle> {
-        Ok(command.start()?)
-    }
-}
+const ROLE_FLAG: &str = "--internal-role";
 
 /// What one guest is given, beyond the tree under test.
 #[derive(Default)]
@@ -68,51 +54,72 @@ pub struct GuestSpec {
     pub refs: Vec<(String, String)>,
 }
 
-/// How a script in the guest ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ended {
-    Exited(u8),
-    TimedOut,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Limit {
+    Memory,
+    Processes,
+    Disk,
 }
 
-pub struct Finished {
-    pub ended: Ended,
-    pub denied_hosts: Vec<String>,
-}
-
-pub enum Backend {
-    Host,
-}
-
-impl Backend {
-    /// The first allowed backend that works here. It fails closed.
-    pub fn choose(_route: Route, _settings: &Settings) -> Result<Self> {
-        Ok(Self::Host)
-    }
-
-    pub fn isolation(&self) -> Isolation {
-        Isolation::None
+impl Limit {
+    pub fn describe(self) -> String {
+        match self {
+            Self::Memory => "the guest ran out of memory",
+            Self::Processes => "the guest started too many processes",
+            Self::Disk => "the guest ran out of disk space",
+        }
+        .into()
     }
 }
 
-/// Everything needed to start guests for one change.
-pub struct Sandbox<'a> {
-    pub backend: &'a Backend,
-    pub run_dir: &'a RunDir,
-    pub settings: &'a Settings,
-    pub change: &'a Change,
+/// How often the boundary has stepped in since the guest started.
+#[derive(Clone, Debug, Default)]
+pub struct Incidents {
+    pub denied: BTreeMap<String, u64>,
+    pub limits: BTreeMap<Limit, u64>,
 }
 
-impl Sandbox<'_> {
-    /// Boots a guest for one `sh` script, at the root of the tree, within the time limit.
-    /// `output` gets raw bytes. A guest that does not start, or dies, is an error.
-    pub fn run_script(
-        &self,
-        _spec: &GuestSpec,
-        _script: &str,
-        _input: Box<dyn std::io::Read + Send>,
-        _output: &mut dyn FnMut(Stream, &[u8]) -> std::ops::ControlFlow<()>,
-    ) -> Result<Finished> {
-        anyhow::bail!("not built yet")
+impl Incidents {
+    /// Counts a denial. A guest chooses these names, so their number and length are bounded.
+    fn deny(&mut self, host: &str) {
+        let host = crate::text::one_line(host, 260);
+        if self.denied.len() < 200 || self.denied.contains_key(&host) {
+            *self.denied.entry(host).or_default() += 1;
+        }
     }
+
+    pub fn since(&self, earlier: &Self) -> Self {
+        fn grown<K: Ord + Clone>(
+            now: &BTreeMap<K, u64>,
+            then: &BTreeMap<K, u64>,
+        ) -> BTreeMap<K, u64> {
+            let growth = now.iter().map(|(key, count)| {
+                (key.clone(), count.saturating_sub(*then.get(key).unwrap_or(&0)))
+            });
+            growth.filter(|(_, count)| *count > 0).collect()
+        }
+        Self {
+            denied: grown(&self.denied, &earlier.denied),
+            limits: grown(&self.limits, &earlier.limits),
+        }
+    }
+}
+
+/// If this process was started as one of our own helpers, plays that part and returns its status.
+pub fn run_internal_role() -> Option<u8> {
+    let args: Vec<_> = std::env::args_os().skip(1).take(4).collect();
+    match args.iter().map(|arg| arg.to_str()).collect::<Option<Vec<_>>>()?[..] {
+        ["observe", ROLE_FLAG, "watchdog"] => Some(teardown::watch()),
+        #[cfg(target_os = "linux")]
+        ["observe", ROLE_FLAG, "launcher", plan] => Some(namespace::launch(plan)),
+        _ => None,
+    }
+}
+
+/// The program and arguments that start this executable in a helper's role.
+fn role_command(role: &str) -> std::io::Result<(std::path::PathBuf, [&str; 3])> {
+    // A rebuild during a run replaces the file, but this link still leads to what is running.
+    let link = std::path::Path::new("/proc/self/exe");
+    let program = if link.exists() { link.into() } else { std::env::current_exe()? };
+    Ok((program, ["observe", ROLE_FLAG, role]))
 }

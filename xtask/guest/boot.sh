@@ -1,0 +1,90 @@
+#!/bin/sh
+# The first thing that every guest runs: `sh boot.sh INBOX MODE`.
+# The host leaves scripts in the read-only inbox and learns their end from a marker.
+# shellcheck disable=SC1091 # The host writes the sourced files for each run.
+
+. "$1/settings.sh"
+mode=$2
+
+mark() {
+  printf '\036%s:%s\n' "$marker" "$1"
+  printf '\036%s:%s\n' "$marker" "$1" >&2
+}
+
+# A microVM gets the warm cache read-only, and lays its own throwaway disk over it.
+layer() {
+  mkdir -p "$2" "$layers/$1/upper" "$layers/$1/work"
+  mount -t overlay -o "lowerdir=$warm/$1,upperdir=$layers/$1/upper,workdir=$layers/$1/work" \
+    overlay "$2" 2>/dev/null || cp -Rp "$warm/$1/." "$2"
+}
+
+if [ -n "${warm-}" ]; then
+  layers=$OBSERVE_ROOT/.git
+  layer state "$OBSERVE_HOME" && layer workspace "$OBSERVE_ROOT" || exit
+fi
+if [ -n "${seed-}" ]; then
+  mkdir -p "$HOME" && cp -R "$seed/." "$HOME" || exit
+fi
+if [ -n "${env_file-}" ]; then
+  # shellcheck disable=SC1090
+  . "$env_file" && rm -f "$env_file" || exit
+fi
+cd "$OBSERVE_ROOT" || exit
+
+# Signalling every process is safe only where the process table is ours alone.
+set -- /proc/[0-9]*
+[ -n "${sandboxed-}" ] && [ -d "$1" ] && [ $# -le 4 ] && alone=1
+
+# Each script leads a process group, so that it can be stopped with all that it started.
+if command -v setsid >/dev/null; then in_group=setsid; else in_group=; fi
+
+# shellcheck disable=SC2016 # The inner shell expands these.
+run_step() (
+  [ -n "$in_group" ] || set -m
+  $in_group sh -c 'echo $$ >>"$OBSERVE_GROUPS"; . "$0"' "$OBSERVE_INBOX/steps/$1"
+  exit
+)
+
+# Ends every script, and every service that one left running.
+end_all() {
+  [ -s "$OBSERVE_GROUPS" ] || return
+  while read -r group; do kill -s KILL -- "-$group"; done <"$OBSERVE_GROUPS"
+  true >"$OBSERVE_GROUPS"
+} 2>/dev/null
+
+# Only a sandbox takes its processes with it. On the host, a watcher in our own process group
+# waits for the SIGTERM that ends the run; this shell would not act on it during a step.
+if [ -z "${sandboxed-}" ]; then
+  {
+    trap 'end_all; exit' TERM
+    while sleep 3600 & do wait $!; done
+  } >/dev/null 2>&1 &
+fi
+
+if [ "$mode" = once ]; then
+  mark ready
+  run_step once
+  mark $?
+  end_all
+  # A microVM's record of denied hosts goes with it, so it waits for the host to read that.
+  while [ -n "${lingers-}" ]; do sleep 1; done
+  exit
+fi
+
+exec 3<&0 </dev/null
+mark ready
+while read -r step <&3; do
+  if [ "$step" = end-all ]; then
+    end_all
+    [ -z "${alone-}" ] || kill -s KILL -- -1 2>/dev/null
+    mark 0
+    continue
+  fi
+  # The host follows each step with one word. The step itself stays in the foreground, since a
+  # background job would start with SIGINT ignored.
+  { read -r word <&3 && [ "$word" = ended ] || { sleep 0.1; end_all; }; } &
+  run_step "$step" 3<&- 2>&1
+  mark $?
+  wait $!
+done
+end_all

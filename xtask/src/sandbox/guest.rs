@@ -1,0 +1,316 @@
+//! A running guest: a shell that takes scripts from the inbox, the same on every backend.
+
+use super::layout::Layout;
+use super::markers::Scanner;
+use super::{Incidents, Isolation, Limit, Sandbox};
+use crate::exit::{self, cannot_observe};
+use crate::text::terminal::Stream;
+use crate::text::{Excerpt, one_line};
+use anyhow::Result;
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::ops::ControlFlow;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::time::{Duration, Instant};
+
+/// How long a stopped script may take to end.
+const STOP_GRACE: Duration = Duration::from_secs(15);
+const DISK_CHECK_EVERY: Duration = Duration::from_millis(100);
+/// A guest may not take the last of the host's disk.
+const DISK_RESERVE: u64 = 64 << 20;
+
+/// How a script in the guest ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ended {
+    Exited(u8),
+    /// We stopped it: at its deadline, at the disk limit, or because its reader had enough.
+    TimedOut,
+}
+
+/// Reads a backend's record of incidents. It gets what the backend printed while booting.
+pub(super) type Ledger = Box<dyn Fn(&str) -> Incidents>;
+
+pub(super) type Output<'a> = &'a mut dyn FnMut(Stream, &[u8]) -> ControlFlow<()>;
+
+pub struct Guest<'a> {
+    pub(super) sandbox: &'a Sandbox<'a>,
+    pub(super) layout: Layout,
+    pub(super) lfs_pointers: Vec<String>,
+    process: duct::Handle,
+    stdin: Option<PipeWriter>,
+    events: Receiver<(Stream, Vec<u8>)>,
+    scanners: [Scanner; 2],
+    ledger: Ledger,
+    boot_log: String,
+    steps: u32,
+    free_at_boot: u64,
+    disk_stops: u64,
+    /// Between steps, when closing stdin is enough to end it.
+    is_idle: bool,
+}
+
+impl<'a> Guest<'a> {
+    /// Returns once the guest's shell has said that it is up.
+    pub(super) fn start(
+        sandbox: &'a Sandbox,
+        layout: Layout,
+        lfs_pointers: Vec<String>,
+        command: duct::Expression,
+        ledger: Ledger,
+    ) -> Result<Self> {
+        let (input, stdin) = io::pipe()?;
+        let (sender, events) = mpsc::sync_channel(16);
+        let [stdout, stderr] =
+            [Stream::Out, Stream::Err].map(|stream| forward(stream, sender.clone()));
+        let process = sandbox.run_dir.start(
+            &command.stdin_file(input).stdout_file(stdout?).stderr_file(stderr?).unchecked(),
+        )?;
+        drop(sender);
+        let mut guest = Self {
+            sandbox,
+            scanners: [Scanner::new(&layout.marker), Scanner::new(&layout.marker)],
+            free_at_boot: free_space(&layout),
+            layout,
+            lfs_pointers,
+            process,
+            stdin: Some(stdin),
+            events,
+            ledger,
+            boot_log: String::new(),
+            steps: 0,
+            disk_stops: 0,
+            is_idle: false,
+        };
+        guest.await_boot()?;
+        Ok(guest)
+    }
+
+    /// Connects a guest that runs one script to its input and output, until that script ends.
+    pub(super) fn attend(
+        &mut self,
+        mut input: Box<dyn Read + Send>,
+        output: Output,
+    ) -> Result<Ended> {
+        if let Some(mut stdin) = self.stdin.take() {
+            // Not `io::copy`: its splice would hold the pipe's lock while it waits for input.
+            std::thread::spawn(move || pump(&mut input, |chunk| stdin.write_all(&chunk).is_ok()));
+        }
+        Ok(ended(self.await_marker(Instant::now() + self.sandbox.settings.timeout, output)?))
+    }
+
+    /// Where the guest has the tree.
+    pub fn root(&self) -> &str {
+        self.layout.guest.workspace.as_str()
+    }
+
+    pub fn isolation(&self) -> Isolation {
+        self.sandbox.backend.isolation()
+    }
+
+    /// Puts a read-only file in the guest and returns its path there.
+    pub fn send(&self, name: &str, content: &str) -> Result<camino::Utf8PathBuf> {
+        self.layout.send(name, content)
+    }
+
+    /// Runs a script at the root of the tree. `output` gets its stdout and stderr, merged.
+    pub fn run(
+        &mut self,
+        script: &str,
+        deadline: Instant,
+        output: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<Ended> {
+        self.steps += 1;
+        // A test may have removed the directory that the shell is in.
+        self.layout.send(
+            &format!("steps/{}", self.steps),
+            format!("cd \"$OBSERVE_ROOT\" || exit\n{script}\n"),
+        )?;
+        self.tell(&self.steps.to_string());
+        let mut merged = |stream, bytes: &[u8]| {
+            if stream == Stream::Out { output(bytes) } else { ControlFlow::Continue(()) }
+        };
+        let status = self.await_marker(deadline, &mut merged)?;
+        self.tell(if status.is_some() { "ended" } else { "stop" });
+        if status.is_none() {
+            self.await_quietly()?;
+        }
+        self.is_idle = true;
+        Ok(ended(status))
+    }
+
+    /// Ends whatever earlier scripts left running.
+    pub fn end_processes(&mut self) -> Result<()> {
+        self.tell("end-all");
+        self.await_quietly()
+    }
+
+    pub fn incidents(&self) -> Incidents {
+        let mut incidents = (self.ledger)(&self.boot_log);
+        incidents.limits.extend((self.disk_stops > 0).then_some((Limit::Disk, self.disk_stops)));
+        incidents
+    }
+
+    /// The submodules and LFS files whose content is not on this machine.
+    pub fn missing_paths(&self) -> Vec<String> {
+        let submodules =
+            self.sandbox.change.head.tree.absent_submodules().iter().map(|(path, _)| path);
+        submodules.chain(&self.lfs_pointers).cloned().collect()
+    }
+
+    /// The same, as notes for the report.
+    pub fn missing_content(&self) -> Vec<String> {
+        let submodules =
+            self.sandbox.change.head.tree.absent_submodules().iter().map(|(path, _)| path.clone());
+        let lists = [
+            (
+                submodules.collect(),
+                "These submodules are not on disk, so they are empty",
+                "git submodule update --init --recursive",
+            ),
+            (
+                self.lfs_pointers.clone(),
+                "These LFS files are not on disk, so they are only pointers",
+                "git lfs fetch",
+            ),
+        ];
+        let note = |(paths, what, fix): (Vec<String>, &str, &str)| {
+            (!paths.is_empty()).then(|| {
+                format!("{what}: {}. `{fix}` gets them.", one_line(&paths.join(", "), 400))
+            })
+        };
+        lists.into_iter().filter_map(note).collect()
+    }
+
+    fn tell(&mut self, word: &str) {
+        self.is_idle = false;
+        // If the guest has died, the wait that follows says so.
+        let _ = self.stdin.as_mut().map(|stdin| stdin.write_all(format!("{word}\n").as_bytes()));
+    }
+
+    fn await_boot(&mut self) -> Result<()> {
+        let mut log = Excerpt::new(8 << 10);
+        let timeout = self.sandbox.settings.timeout;
+        let booted = self.await_marker(Instant::now() + timeout, &mut |_, bytes| {
+            log.push(bytes);
+            ControlFlow::Continue(())
+        });
+        self.boot_log = log.text();
+        match booted {
+            Ok(Some(_)) => Ok(()),
+            Ok(None) => Err(exit::stop(
+                exit::TIMED_OUT,
+                format!("the sandbox did not start within {} s", timeout.as_secs()),
+                "raise --timeout, or run `cargo xtask doctor`",
+            )),
+            Err(_) => Err(self.sandbox.backend.boot_failure(&self.boot_log)),
+        }
+    }
+
+    fn await_quietly(&mut self) -> Result<()> {
+        // The disk limit may be why we are stopping, and must not cut this wait short.
+        let deadline = Instant::now() + STOP_GRACE;
+        let status = self.without_disk_limit(|guest| {
+            guest.await_marker(deadline, &mut |_, _| ControlFlow::Continue(()))
+        });
+        status?.map(drop).ok_or_else(|| {
+            cannot_observe("the guest stopped answering", "run again; if it repeats, raise --mem")
+        })
+    }
+
+    /// Passes output on until both streams carry a marker, and returns its word.
+    fn await_marker(&mut self, deadline: Instant, output: Output) -> Result<Option<String>> {
+        let mut words = [None, None];
+        let mut pending = vec![(Stream::Out, Vec::new()), (Stream::Err, Vec::new())];
+        let mut next_disk_check = Instant::now() + DISK_CHECK_EVERY;
+        loop {
+            for (stream, chunk) in pending
+                .drain(..)
+                .filter(|(stream, _)| words[*stream as usize].is_none())
+                .collect::<Vec<_>>()
+            {
+                let (bytes, word) = self.scanners[stream as usize].scan(chunk);
+                words[stream as usize] = word;
+                if !bytes.is_empty()
+                    && output(stream, &bytes).is_break()
+                    && words[stream as usize].is_none()
+                {
+                    return Ok(None);
+                }
+            }
+            if let [Some(word), Some(_)] = words {
+                return Ok(Some(word));
+            }
+            let now = Instant::now();
+            let is_ending = words.iter().any(Option::is_some) && now < deadline + STOP_GRACE;
+            if !is_ending
+                && (now >= deadline
+                    || (now >= next_disk_check && self.is_over_disk_limit(&mut next_disk_check)))
+            {
+                return Ok(None);
+            }
+            match self.events.recv_timeout(DISK_CHECK_EVERY) {
+                Ok(event) => pending.push(event),
+                Err(RecvTimeoutError::Timeout) if matches!(self.process.try_wait(), Ok(None)) => {}
+                Err(_) => {
+                    let hint = "no test is blamed for this; run again, and if it repeats, raise --mem or run `cargo xtask doctor`";
+                    return Err(cannot_observe("the sandbox died before its work was done", hint));
+                }
+            }
+        }
+    }
+
+    fn is_over_disk_limit(&mut self, next_check: &mut Instant) -> bool {
+        *next_check = Instant::now() + DISK_CHECK_EVERY;
+        let free = free_space(&self.layout);
+        let used = self.free_at_boot.saturating_sub(free);
+        let is_over = used > u64::from(self.sandbox.settings.disk_mib) << 20
+            || (free < DISK_RESERVE && used > free);
+        self.disk_stops += u64::from(is_over);
+        is_over
+    }
+
+    /// Lifts the disk limit while `work` clears up after a script that reached it.
+    pub(super) fn without_disk_limit<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let free_at_boot = std::mem::take(&mut self.free_at_boot);
+        let outcome = work(self);
+        self.free_at_boot = free_at_boot;
+        outcome
+    }
+}
+
+impl Drop for Guest<'_> {
+    fn drop(&mut self) {
+        self.stdin = None;
+        // Given a moment, smolvm removes its machine by itself. The others end on SIGTERM.
+        let patience = if self.is_idle && self.isolation() == Isolation::Microvm {
+            STOP_GRACE
+        } else {
+            Duration::ZERO
+        };
+        self.sandbox.run_dir.end(&self.process, patience);
+    }
+}
+
+fn ended(word: Option<String>) -> Ended {
+    word.map_or(Ended::TimedOut, |word| Ended::Exited(word.parse().unwrap_or(u8::MAX)))
+}
+
+fn free_space(layout: &Layout) -> u64 {
+    rustix::fs::statvfs(layout.host.workspace.as_std_path())
+        .map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize)
+}
+
+/// A pipe whose content arrives on the channel. The channel is bounded, so a flood waits.
+fn forward(stream: Stream, sender: SyncSender<(Stream, Vec<u8>)>) -> io::Result<PipeWriter> {
+    let (mut reader, writer): (PipeReader, _) = io::pipe()?;
+    std::thread::spawn(move || pump(&mut reader, |chunk| sender.send((stream, chunk)).is_ok()));
+    Ok(writer)
+}
+
+fn pump(reader: &mut dyn Read, mut deliver: impl FnMut(Vec<u8>) -> bool) {
+    let mut buffer = vec![0; 1 << 16];
+    while let Ok(count @ 1..) = reader.read(&mut buffer) {
+        if !deliver(buffer[..count].to_vec()) {
+            break;
+        }
+    }
+}

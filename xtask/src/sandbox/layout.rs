@@ -1,0 +1,270 @@
+//! A guest's directories, and everything that the host puts in them before it starts.
+
+use super::provision::Registries;
+use super::stage::Owner;
+use super::warm::Layers;
+use super::{GuestSpec, Isolation, RunDir, Sandbox};
+use crate::config::is_variable_name;
+use crate::text::{hide, quote};
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use std::fmt::Write;
+use std::fs;
+use std::os::unix::fs::DirBuilderExt;
+use zeroize::Zeroizing;
+
+const BOOT_SCRIPT: &str = include_str!("../../guest/boot.sh");
+const SERVICE_SCRIPT: &str = include_str!("../../guest/service.sh");
+
+/// The same four places, as the host or as the guest names them.
+#[derive(Clone, Debug)]
+pub struct Places {
+    /// The tree under test.
+    pub workspace: Utf8PathBuf,
+    /// HOME, dependencies and build output.
+    pub state: Utf8PathBuf,
+    /// Read-only for the guest: scripts and later input.
+    pub inbox: Utf8PathBuf,
+    /// The env-file and copied logins. Removed even under `--keep`.
+    pub secrets: Utf8PathBuf,
+}
+
+pub struct Layout {
+    /// Holds the places, and what a backend keeps for itself.
+    pub dir: Utf8PathBuf,
+    pub host: Places,
+    pub guest: Places,
+    pub owner: Owner,
+    /// Random, so that no output looks like the end of a step by accident.
+    pub marker: String,
+}
+
+pub const GUEST_TOOLS: &str = "/observe-tools";
+pub const GUEST_WARM: &str = "/observe-warm";
+
+impl Layout {
+    pub fn create(
+        run_dir: &RunDir,
+        isolation: Isolation,
+        owner: Owner,
+        layers: &Layers,
+    ) -> Result<Self> {
+        let dir = run_dir.subdir("guest")?;
+        let writable = match layers {
+            Layers::Building(draft) => draft,
+            _ => &dir,
+        };
+        let host = Places {
+            workspace: writable.join("workspace"),
+            state: writable.join("state"),
+            inbox: dir.join("inbox"),
+            secrets: dir.join("secrets"),
+        };
+        run_dir.remove_at_end(&host.secrets)?;
+        for path in
+            [&host.workspace, &host.state, &host.inbox, &host.inbox.join("steps"), &host.secrets]
+        {
+            let mode = if *path == host.secrets { 0o700 } else { 0o755 };
+            fs::DirBuilder::new()
+                .mode(mode)
+                .create(path)
+                .with_context(|| format!("cannot create {path}"))?;
+            owner.give(path)?;
+        }
+        let guest = match isolation {
+            Isolation::None => host.clone(),
+            _ => Places {
+                workspace: "/workspace".into(),
+                state: "/state".into(),
+                inbox: "/observe".into(),
+                secrets: "/secrets".into(),
+            },
+        };
+        let marker = crate::text::digest(dir.as_str())[..24].to_owned();
+        Ok(Self { dir, host, guest, owner, marker })
+    }
+
+    /// Writes a file into the inbox and returns the guest's path for it.
+    pub fn send(&self, name: &str, content: impl AsRef<[u8]>) -> Result<Utf8PathBuf> {
+        let path = self.host.inbox.join(name);
+        self.make_parents(&path)?;
+        fs::write(&path, content).with_context(|| format!("cannot write {path}"))?;
+        self.owner.give(&path)?;
+        Ok(self.guest.inbox.join(name))
+    }
+
+    fn make_parents(&self, path: &Utf8Path) -> Result<()> {
+        let missing: Vec<&Utf8Path> =
+            path.ancestors().skip(1).take_while(|dir| !dir.exists()).collect();
+        anyhow::ensure!(!missing.contains(&self.dir.as_path()), "the staging directory is gone");
+        Ok(missing
+            .into_iter()
+            .rev()
+            .try_for_each(|dir| fs::create_dir(dir).and_then(|()| self.owner.give(dir)))?)
+    }
+
+    /// Writes the boot script and its settings.
+    pub fn furnish(
+        &self,
+        sandbox: &Sandbox,
+        spec: &GuestSpec,
+        registries: &Registries,
+        layers: &Layers,
+    ) -> Result<()> {
+        let isolation = sandbox.backend.isolation();
+        let Places { workspace, state, inbox, .. } = &self.guest;
+        let mut script = Script::default();
+        script.set("marker", &self.marker);
+        script.export("OBSERVE_ROOT", workspace);
+        script.export("OBSERVE_HOME", state);
+        script.export("OBSERVE_INBOX", inbox);
+        script.export("OBSERVE_GROUPS", self.groups_file(isolation));
+        script.export("OBSERVE_BASE", sandbox.change.base.as_ref().map_or("", |base| &base.commit));
+        script.export("CI", "true");
+        if isolation == Isolation::None {
+            self.furnish_host(spec, &mut script)?;
+        } else {
+            self.furnish_sandbox(spec, registries, &mut script)?;
+        }
+        if isolation == Isolation::Microvm {
+            script.set("lingers", "1");
+            if matches!(layers, Layers::Over(_)) {
+                script.set("warm", GUEST_WARM);
+            }
+        }
+        self.write_secrets(sandbox, spec, &mut script)?;
+        self.send("settings.sh", script.0)?;
+        self.send("boot.sh", BOOT_SCRIPT)?;
+        self.send("service.sh", SERVICE_SCRIPT)?;
+        Ok(())
+    }
+
+    /// Where the boot script lists process groups: outside all that a warm cache keeps.
+    fn groups_file(&self, isolation: Isolation) -> Utf8PathBuf {
+        if isolation == Isolation::None {
+            self.dir.join("groups")
+        } else {
+            "/run/observe-groups".into()
+        }
+    }
+
+    fn furnish_host(&self, spec: &GuestSpec, script: &mut Script) -> Result<()> {
+        let (tools, tmp) = (self.dir.join("tools"), self.dir.join("tmp"));
+        [&tools, &tmp].into_iter().try_for_each(fs::create_dir)?;
+        spec.tools
+            .iter()
+            .try_for_each(|(name, dir)| std::os::unix::fs::symlink(dir, tools.join(name)))?;
+        script.export("OBSERVE_TOOLS", tools);
+        script.export("TMPDIR", &tmp);
+        script.export("OBSERVE_TEMPORARY", tmp);
+        Ok(())
+    }
+
+    fn furnish_sandbox(
+        &self,
+        spec: &GuestSpec,
+        registries: &Registries,
+        script: &mut Script,
+    ) -> Result<()> {
+        // What a CLI writes beside its login must go when the login goes.
+        let home = if spec.logins.is_empty() { &self.guest.state } else { &self.guest.secrets }
+            .join("home");
+        script.set("sandboxed", "1");
+        script.set("seed", self.guest.inbox.join("home"));
+        script.export("AI_SANDBOX_ACTIVE", "1");
+        script.export("HOME", &home);
+        script.export("CARGO_HOME", home.join(".cargo"));
+        script.export("OBSERVE_TOOLS", GUEST_TOOLS);
+        script.export("TMPDIR", "/tmp");
+        script.export("OBSERVE_TEMPORARY", "/tmp");
+        registries.env.iter().for_each(|(name, value)| script.export(name, value));
+        if let Some((bundle, names)) = &registries.certificates {
+            let path = self.send("certificates.pem", bundle)?;
+            names.iter().for_each(|name| script.export(name, &path));
+        }
+        self.send("guest", "")?;
+        self.send("home/.gitconfig", "[safe]\n\tdirectory = *\n")?;
+        registries
+            .home_files
+            .iter()
+            .try_for_each(|(path, text)| self.send(&format!("home/{path}"), text).map(drop))
+    }
+
+    fn write_secrets(
+        &self,
+        sandbox: &Sandbox,
+        spec: &GuestSpec,
+        script: &mut Script,
+    ) -> Result<()> {
+        let write = |name: &str, content: &[u8]| -> Result<()> {
+            let path = self.host.secrets.join(name);
+            self.make_parents(&path)?;
+            sandbox.run_dir.write_secret(&path, content)?;
+            Ok(self.owner.give(path)?)
+        };
+        let value_of =
+            |name: &String| Some((name.clone(), Zeroizing::new(std::env::var(name).ok()?)));
+        let forwarded: Vec<_> = sandbox.settings.forwarded.iter().filter_map(value_of).collect();
+        forwarded.iter().filter(|(name, _)| looks_secret(name)).for_each(|(_, value)| hide(value));
+        let variables: Vec<_> = forwarded.iter().chain(&spec.env).collect();
+        if !variables.is_empty() {
+            write("env", &env_file(&variables)?)?;
+            script.set("env_file", self.guest.secrets.join("env"));
+        }
+        spec.logins.iter().try_for_each(|(path, content)| write(&format!("home/{path}"), content))
+    }
+}
+
+#[derive(Default)]
+struct Script(String);
+
+impl Script {
+    fn set(&mut self, name: &str, value: impl AsRef<str>) {
+        let _ = writeln!(self.0, "{name}={}", quote(value.as_ref()));
+    }
+
+    fn export(&mut self, name: &str, value: impl AsRef<str>) {
+        if is_variable_name(name) {
+            self.set(&format!("export {name}"), value);
+        }
+    }
+}
+
+fn looks_secret(name: &str) -> bool {
+    let name = name.to_uppercase();
+    ["TOKEN", "SECRET", "PASS", "KEY", "AUTH", "CREDENTIAL"].iter().any(|word| name.contains(word))
+}
+
+/// Assignments that POSIX `sh` reads back exactly.
+fn env_file(variables: &[&(String, Zeroizing<String>)]) -> Result<Zeroizing<Vec<u8>>> {
+    // Sized up front: growing would leave copies in freed memory.
+    let room = variables.iter().map(|(name, value)| name.len() + 4 * value.len() + 16).sum();
+    let mut file = Zeroizing::new(Vec::with_capacity(room));
+    for (name, value) in variables {
+        anyhow::ensure!(is_variable_name(name), "`{name}` is not a variable name");
+        file.extend(format!("export {name}='").bytes());
+        for byte in value.as_bytes() {
+            file.extend(if *byte == b'\'' { br"'\''" } else { std::slice::from_ref(byte) });
+        }
+        file.extend(b"'\n");
+    }
+    Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(96))]
+
+        #[test]
+        fn any_value_survives_a_real_shell(value in "(['\"$`\\\\\n\r\t !;#*]|[^\0]){0,24}") {
+            let mut script = env_file(&[&("VALUE".into(), value.clone().into())]).unwrap().to_vec();
+            script.extend(format!("printf '%s|%s' \"$VALUE\" {}", quote(&value)).bytes());
+            let shown = duct::cmd!("/bin/sh").full_env([("LC_ALL", "C")]).stdin_bytes(script).stdout_capture().run().unwrap();
+            prop_assert_eq!(String::from_utf8(shown.stdout).unwrap(), format!("{value}|{value}"));
+        }
+    }
+}

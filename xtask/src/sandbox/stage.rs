@@ -1,0 +1,186 @@
+//! Unpacks `git archive` into a directory that no guest has touched yet.
+
+use crate::change::Tree;
+use crate::exit::cannot_observe;
+use anyhow::{Context, Result};
+use camino::Utf8Path;
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown, lchown, symlink};
+use std::path::{Path, PathBuf};
+
+const MAX_BYTES: u64 = 32 << 30;
+const LFS_HEADER: &[u8] = b"version https://git-lfs";
+const MAX_POINTER_BYTES: u64 = 1024;
+
+/// The uid and gid that a guest's files must have, where that is not ours.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Owner(pub Option<u32>);
+
+impl Owner {
+    pub fn give(self, path: impl AsRef<Path>) -> io::Result<()> {
+        self.0.map_or(Ok(()), |id| lchown(path, Some(id), Some(id)))
+    }
+
+    /// Only for a tree that we wrote ourselves.
+    pub fn give_all(self, path: &Path) -> io::Result<()> {
+        if self.0.is_some() && path.symlink_metadata()?.is_dir() {
+            fs::read_dir(path)?.try_for_each(|entry| self.give_all(&entry?.path()))?;
+        }
+        self.give(path)
+    }
+}
+
+/// Writes the tree's files, or `only` some, under `target`. Returns the LFS files whose content
+/// is not on this machine, which stay pointers.
+pub fn unpack(
+    tree: &Tree,
+    only: Option<&[&[u8]]>,
+    target: &Utf8Path,
+    owner: Owner,
+) -> Result<Vec<String>> {
+    let wanted: Option<HashSet<&[u8]>> = only.map(|paths| paths.iter().copied().collect());
+    let mut writer = Writer {
+        tree,
+        target: target.as_std_path(),
+        owner,
+        directories: HashSet::new(),
+        links: Vec::new(),
+        pointers: Vec::new(),
+    };
+    let unpacked = tree.store().archive(tree.id(), only, |stream| {
+        let mut bytes = 0;
+        for entry in tar::Archive::new(stream).entries()? {
+            let mut entry = entry?;
+            let path = entry.path_bytes().into_owned();
+            if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&path[..])) {
+                continue;
+            }
+            bytes += entry.size();
+            if bytes > MAX_BYTES {
+                return Err(cannot_observe(
+                    "the tree is larger than the limit of 32 GiB",
+                    "check what the change adds",
+                ));
+            }
+            writer
+                .add(&path, &mut entry)
+                .with_context(|| format!("cannot stage {}", String::from_utf8_lossy(&path)))?;
+        }
+        // Last, so that no file is ever written through one, on any file system.
+        writer.links.iter().try_for_each(|(path, original)| {
+            symlink(original, path).and_then(|()| owner.give(path))
+        })?;
+        Ok(())
+    });
+    unpacked.map_err(|error| match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+        Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => cannot_observe(
+            format!("{error:#}"),
+            "free some disk space, or point TMPDIR at a larger disk",
+        ),
+        _ => error,
+    })?;
+    Ok(writer.pointers)
+}
+
+struct Writer<'a> {
+    tree: &'a Tree,
+    target: &'a Path,
+    owner: Owner,
+    directories: HashSet<PathBuf>,
+    links: Vec<(PathBuf, PathBuf)>,
+    pointers: Vec<String>,
+}
+
+impl Writer<'_> {
+    fn add(&mut self, name: &[u8], entry: &mut tar::Entry<impl Read>) -> Result<()> {
+        let kind = entry.header().entry_type();
+        if kind.is_pax_global_extensions() {
+            return Ok(());
+        }
+        let name = name.strip_suffix(b"/").unwrap_or(name);
+        anyhow::ensure!(is_safe(name), "the path leaves the tree or names a git directory");
+        let path = self.target.join(OsStr::from_bytes(name));
+        self.make_dir(if kind.is_dir() { &path } else { path.parent().unwrap_or(self.target) })?;
+        if kind.is_symlink() {
+            let original = entry.link_name_bytes().unwrap_or_default();
+            self.links.push((path, OsStr::from_bytes(&original).into()));
+        } else if kind.is_file() {
+            let mode = if entry.header().mode()? & 0o100 == 0 { 0o644 } else { 0o755 };
+            let mut file = File::options().write(true).create_new(true).mode(mode).open(&path)?;
+            // The user's umask must not change what the tests see.
+            file.set_permissions(Permissions::from_mode(mode))?;
+            self.owner.0.map_or(Ok(()), |id| fchown(&file, Some(id), Some(id)))?;
+            self.fill(name, entry, &mut file)?;
+        }
+        Ok(())
+    }
+
+    fn make_dir(&mut self, path: &Path) -> io::Result<()> {
+        if path == self.target || self.directories.contains(path) {
+            return Ok(());
+        }
+        self.make_dir(path.parent().unwrap_or(self.target))?;
+        fs::create_dir(path)?;
+        fs::set_permissions(path, Permissions::from_mode(0o755))?;
+        self.directories.insert(path.into());
+        self.owner.give(path)
+    }
+
+    fn fill(
+        &mut self,
+        name: &[u8],
+        entry: &mut tar::Entry<impl Read>,
+        file: &mut File,
+    ) -> io::Result<()> {
+        if entry.size() > MAX_POINTER_BYTES {
+            return io::copy(entry, file).map(drop);
+        }
+        let mut content = vec![0; entry.size() as usize];
+        entry.read_exact(&mut content)?;
+        let name = String::from_utf8_lossy(name);
+        if let Some(id) = lfs_id(&content).filter(|_| uses_lfs(self.tree, &name)) {
+            match self.tree.store().lfs_object(id) {
+                Some(object) => return io::copy(&mut File::open(object)?, file).map(drop),
+                None => self.pointers.push(name.into()),
+            }
+        }
+        file.write_all(&content)
+    }
+}
+
+fn is_safe(path: &[u8]) -> bool {
+    path.split(|&byte| byte == b'/')
+        .all(|part| !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git"))
+}
+
+fn lfs_id(content: &[u8]) -> Option<&str> {
+    let text = std::str::from_utf8(content.strip_prefix(LFS_HEADER)?).ok()?;
+    text.lines().find_map(|line| line.strip_prefix("oid sha256:"))
+}
+
+/// Tells a real pointer from a fixture that looks like one.
+fn uses_lfs(tree: &Tree, path: &str) -> bool {
+    let attributes = |dir: &Utf8Path| tree.read(dir.join(".gitattributes").as_str());
+    Utf8Path::new(path)
+        .ancestors()
+        .skip(1)
+        .filter_map(attributes)
+        .any(|text| text.contains("filter=lfs"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_paths_inside_the_tree_are_safe() {
+        for path in ["../x", "a/../../x", "/etc/x", ".git/config", "a/.GIT/hooks/x", "a//b"] {
+            assert!(!is_safe(path.as_bytes()), "{path}");
+        }
+        assert!(is_safe(b"a/.gitignore") && is_safe(b"..a/b.."));
+    }
+}
