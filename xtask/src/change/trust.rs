@@ -1,7 +1,7 @@
 //! A change cannot widen its own sandbox without the user's approval.
 
-use super::Change;
 use super::tree::read_text;
+use super::{Change, Repo};
 use crate::config::{ConfigFile, Settings, cache};
 use crate::exit::usage;
 use crate::text::terminal::{self, Stream};
@@ -14,8 +14,7 @@ const APPROVALS: &str = "approvals-v1";
 /// their edit. The settings in force come from the checkout, so other commits need no check.
 pub fn require_approval(change: &Change, settings: &Settings, dry_run: bool) -> Result<()> {
     let Some(difference) = policy_edit(change, settings) else { return Ok(()) };
-    let key = format!("{}\n{}", change.repo.common_dir, settings.policy);
-    if cache::recall(APPROVALS, &key).is_some() {
+    if cache::recall(APPROVALS, &key(&change.repo, settings)).is_some() {
         return Ok(());
     }
     terminal::warn(&format!("the commits under test edit the sandbox's settings:\n{difference}"));
@@ -32,8 +31,17 @@ pub fn require_approval(change: &Change, settings: &Settings, dry_run: bool) -> 
             "read it, then pass --trust-config; or check out the base and test the change with --rev",
         ));
     }
-    cache::remember(APPROVALS, &key, &settings.policy);
+    approve(&change.repo, settings);
     Ok(())
+}
+
+/// Remembers that the user accepts exactly these settings in this repository.
+pub fn approve(repo: &Repo, settings: &Settings) {
+    cache::remember(APPROVALS, &key(repo, settings), &settings.policy);
+}
+
+fn key(repo: &Repo, settings: &Settings) -> String {
+    format!("{}\n{}", repo.common_dir, settings.policy)
 }
 
 fn policy_edit(change: &Change, settings: &Settings) -> Option<String> {

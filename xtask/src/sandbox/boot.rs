@@ -42,7 +42,6 @@ impl Sandbox<'_> {
     pub fn network(&self, spec: &GuestSpec, may_boot: bool) -> Result<(Allowlist, Registries)> {
         let scratch = || self.run_dir.subdir("registries");
         let registries = match self.backend {
-            _ if spec.registries.is_empty() => Registries::default(),
             Backend::Host => Registries::default(),
             Backend::Smolvm(smolvm) if may_boot => {
                 let ask =

@@ -128,6 +128,12 @@ impl Layout {
         }
         if isolation == Isolation::Microvm {
             script.set("lingers", "1");
+            // rustup would try to download a pin such as `stable` that the image already satisfies.
+            if spec.image.starts_with("rust:") {
+                script.0.push_str(
+                    "export RUSTUP_TOOLCHAIN=\"$(cd / && rustup default | cut -d' ' -f1)\"\n",
+                );
+            }
             if matches!(layers, Layers::Over(_)) {
                 script.set("warm", GUEST_WARM);
             }

@@ -35,6 +35,15 @@ const REFUSED: &[libc::c_long] = &[
     libc::SYS_userfaultfd,
 ];
 
+/// Covers each file with /dev/null.
+pub fn hide(files: &[camino::Utf8PathBuf]) -> Result<()> {
+    let cover = |file: &camino::Utf8PathBuf| {
+        rustix::mount::mount_bind("/dev/null", file.as_str())
+            .with_context(|| format!("cannot hide {file}"))
+    };
+    files.iter().filter(|file| file.is_file()).try_for_each(cover)
+}
+
 /// Makes each bind read-only with everything mounted below it. A device stays usable, but its
 /// owner can no longer change its mode.
 pub fn seal_mounts(read_only: &[String], keeps_host_uid: bool) -> Result<()> {

@@ -50,6 +50,8 @@ struct Plan {
     writable: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     overlays: Vec<Overlay>,
     links: Vec<(Utf8PathBuf, Utf8PathBuf)>,
+    /// Files under a read-only bind that may hold a login.
+    hidden: Vec<Utf8PathBuf>,
     env: BTreeMap<String, String>,
     hosts: Vec<String>,
     memory_bytes: u64,
@@ -108,6 +110,7 @@ impl Namespace {
         let toolchains = provision::toolchains(&sandbox.change.repo.root);
         let mut plan = Plan {
             links: toolchains.links,
+            hidden: toolchains.hidden,
             env: toolchains.env,
             hosts: hosts.0.iter().map(HostRule::to_string).collect(),
             memory_bytes: settings

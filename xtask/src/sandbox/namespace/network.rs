@@ -57,16 +57,12 @@ impl Listeners {
 
     pub fn environment(&self) -> Vec<(String, String)> {
         let proxy = format!("http://{RESOLVER}:3128");
-        let settings = [
-            ("http_proxy", &*proxy),
-            ("https_proxy", &proxy),
-            ("no_proxy", "localhost,127.0.0.1,::1,0.0.0.0,sandbox"),
-        ];
-        settings
-            .iter()
-            .flat_map(|(name, value)| {
-                [name.to_string(), name.to_uppercase()].map(|name| (name, value.to_string()))
-            })
+        let direct = "localhost,127.0.0.1,::1,0.0.0.0,sandbox";
+        let proxied = ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"]
+            .map(|name| (name.into(), proxy.clone()));
+        proxied
+            .into_iter()
+            .chain(["no_proxy", "NO_PROXY"].map(|name| (name.into(), direct.into())))
             .collect()
     }
 
