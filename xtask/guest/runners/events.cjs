@@ -17,7 +17,8 @@ const loaded = new Map();
 let descriptor;
 
 function write(event) {
-  if (descriptor === undefined) descriptor = openSync(join(OBSERVE_REPORTS, `${process.pid}.events`), 'a');
+  if (descriptor === undefined)
+    descriptor = openSync(join(OBSERVE_REPORTS, `${process.pid}.events`), 'a');
   // A lone surrogate is not valid JSON.
   const whole = (_, value) => (typeof value === 'string' ? Buffer.from(value).toString() : value);
   writeSync(descriptor, `${stringify(event, whole)}\n`);
@@ -41,7 +42,10 @@ exports.isWanted = (path, titles) => {
     return chosenTests.has(`${file}\n`) || chosenTests.has(`${file}\n${titles.join('\n')}`);
   }
   const [index, count] = (OBSERVE_SHARD || '1/1').split('/').map(Number);
-  const hash = Buffer.from(nameOf(path, titles || [])).reduce((sum, byte) => (sum * 31 + byte) % 1000003, 0);
+  const hash = Buffer.from(nameOf(path, titles || [])).reduce(
+    (sum, byte) => (sum * 31 + byte) % 1000003,
+    0,
+  );
   return (hash % count) + 1 === index;
 };
 
@@ -68,7 +72,8 @@ exports.result = (path, titles, { status, message, output, ...more }) => {
 };
 
 // A failure that belongs to no test.
-exports.error = (message, output) => write({ event: 'error', message: clip(message), output: clip(output) });
+exports.error = (message, output) =>
+  write({ event: 'error', message: clip(message), output: clip(output) });
 
 exports.end = () => {
   for (const { file, test } of chosen) {

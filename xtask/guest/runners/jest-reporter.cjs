@@ -28,7 +28,9 @@ module.exports = class Reporter {
       });
     }
     if (testExecError) {
-      const message = events.withoutStack(testExecError.message || testExecError.stack || failureMessage);
+      const message = events.withoutStack(
+        testExecError.message || testExecError.stack || failureMessage,
+      );
       events.result(path, [], { status: 'failed', message, output: failureMessage });
     }
     events.stop(path, []);

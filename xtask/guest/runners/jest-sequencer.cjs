@@ -5,7 +5,9 @@ const events = require('./events.cjs');
 
 module.exports = class Sequencer {
   sort(tests) {
-    return tests.filter(({ path }) => events.isWanted(path)).sort((a, b) => (a.path < b.path ? -1 : 1));
+    return tests
+      .filter(({ path }) => events.isWanted(path))
+      .sort((a, b) => (a.path < b.path ? -1 : 1));
   }
 
   cacheResults() {}

@@ -16,7 +16,8 @@ function narrow(suite) {
 }
 
 function describe(error) {
-  let message = error && error.message ? `${error.name || 'Error'}: ${error.message}` : inspect(error);
+  let message =
+    error && error.message ? `${error.name || 'Error'}: ${error.message}` : inspect(error);
   const output = (error && error.stack) || message;
   if (error && error.showDiff !== false && error.expected !== undefined) {
     message += `\nexpected: ${inspect(error.expected)}\nactual: ${inspect(error.actual)}`;
@@ -38,7 +39,9 @@ module.exports = function Reporter(runner) {
     const { test, outcome } = latest;
     latest = undefined;
     events.result(fileOf(test), titlesOf(test), outcome);
-    print(`${outcome.status} ${titlesOf(test).join(' > ')}\n${outcome.output ? `${outcome.output}\n` : ''}`);
+    print(
+      `${outcome.status} ${titlesOf(test).join(' > ')}\n${outcome.output ? `${outcome.output}\n` : ''}`,
+    );
   };
   const record = (test, outcome) => {
     if (latest && latest.test !== test) flush();
@@ -69,7 +72,9 @@ module.exports = function Reporter(runner) {
     const outcome = brokenHooks.get(suite);
     if (!outcome) return;
     const isLeft = (test) => !reported.has(test) && !test.state && !test.pending;
-    testsOf(suite).filter(isLeft).forEach((test) => record(test, outcome));
+    testsOf(suite)
+      .filter(isLeft)
+      .forEach((test) => record(test, outcome));
   });
   runner.on('end', () => {
     flush();

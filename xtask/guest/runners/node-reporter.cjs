@@ -31,9 +31,14 @@ module.exports = async function* report(source) {
     if (type === 'test:enqueue' && isFile(data)) {
       entryFiles.add(path);
     } else if (type === 'test:stderr') {
-      printed.set(resolve(path), `${printed.get(resolve(path)) || ''}${data.message}`.slice(-16000));
+      printed.set(
+        resolve(path),
+        `${printed.get(resolve(path)) || ''}${data.message}`.slice(-16000),
+      );
     } else if (type === 'test:dequeue') {
-      const titles = isFile(data) ? [] : [...(running.get(path) || []).slice(0, data.nesting), data.name];
+      const titles = isFile(data)
+        ? []
+        : [...(running.get(path) || []).slice(0, data.nesting), data.name];
       running.set(path, titles);
       events.start(path, titles);
     } else if (type === 'test:complete' && isFile(data)) {
@@ -50,16 +55,28 @@ module.exports = async function* report(source) {
       // A helper declared this test, so we do not know which file to run for it.
       if (titles.length > 0 && !entryFiles.has(path)) place.file = '';
       events.stop(path, titles);
-      const isExcused = ![undefined, false].includes(data.todo) || (type === 'test:pass' && ![undefined, false].includes(data.skip));
-      if (type === 'test:fail' && error && error.failureType === 'cancelledByParent' && outer.length > 0) {
+      const isExcused =
+        ![undefined, false].includes(data.todo) ||
+        (type === 'test:pass' && ![undefined, false].includes(data.skip));
+      if (
+        type === 'test:fail' &&
+        error &&
+        error.failureType === 'cancelledByParent' &&
+        outer.length > 0
+      ) {
         // The parent's error comes later, and says why.
         const parent = outer[outer.length - 1];
-        parent.cancelled = [...(parent.cancelled || []), ...(own.cancelled || []), ...(kind === 'suite' ? [] : [[titles, place]])];
+        parent.cancelled = [
+          ...(parent.cancelled || []),
+          ...(own.cancelled || []),
+          ...(kind === 'suite' ? [] : [[titles, place]]),
+        ];
       } else if (isExcused) {
         if (kind !== 'suite') events.result(path, titles, { status: 'skipped', ...place });
       } else if (type === 'test:fail') {
         const outcome = { status: 'failed', ...describe(error, printed.get(path)) };
-        for (const [inner, where] of own.cancelled || []) events.result(path, inner, { ...outcome, ...where });
+        for (const [inner, where] of own.cancelled || [])
+          events.result(path, inner, { ...outcome, ...where });
         const isExplained = own.cancelled || (error && error.failureType === 'subtestsFailed');
         if (!isExplained) events.result(path || data.name, titles, { ...outcome, ...place });
       } else if (kind !== 'suite') {

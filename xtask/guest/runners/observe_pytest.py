@@ -66,6 +66,7 @@ class Reporting:
         self.open: Dict[str, Dict[str, Any]] = {}
         self.retrying: Set[str] = set()
         self.collected: Set[str] = set()
+        self.has_failed = self.is_others_failure = self.was_stopped = False
 
     def case(self, node: str, status: str) -> Dict[str, Any]:
         path = os.path.join(self.root, file_of(node))
@@ -76,13 +77,18 @@ class Reporting:
         if node in self.collected:
             return
         case = dict(self.case(node, report.outcome), test="")
+        if self.selection.is_all and not self.selection.has(file_of(node), ""):
+            self.is_others_failure |= report.failed  # Every shard collects every file.
+            return
         if report.failed:
             case.update(describe(report), load=True)
         elif report.passed and node not in self.selection.whole_files:
             return
-        elif report.skipped and not self.selection.has(file_of(node), ""):
-            return
         self.collected.add(node)
+        self.write(case)
+
+    def write(self, case: Dict[str, Any]) -> None:
+        self.has_failed |= case["status"] == "failed"
         self.events.write("case", **case)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
@@ -92,7 +98,9 @@ class Reporting:
     def pytest_runtest_logreport(self, report: Any) -> None:
         case = self.open.setdefault(report.nodeid, self.case(report.nodeid, "passed"))
         if report.location and report.location[1] is not None:
-            case.update(path=os.path.join(self.root, report.location[0]), line=report.location[1] + 1)
+            case.update(
+                path=os.path.join(self.root, report.location[0]), line=report.location[1] + 1
+            )
         if report.outcome == "rerun":
             self.retrying.add(report.nodeid)
             case.update(describe(report), status="flaky")
@@ -103,16 +111,17 @@ class Reporting:
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if nodeid in self.open and nodeid not in self.retrying:
-            self.events.write("case", **self.open.pop(nodeid))
+            self.write(self.open.pop(nodeid))
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
         for case in self.open.values():
             if case["status"] == "failed":  # Its worker died.
-                self.events.write("case", **case)
-        if exitstatus == 5:  # No tests, which the host sees for itself.
+                self.write(case)
+        # Status 5 is for no tests, which the host sees for itself.
+        if exitstatus == 5 or exitstatus == 1 and self.is_others_failure and not self.has_failed:
             session.exitstatus = 0
-        if exitstatus in (0, 1, 5) and not session.shouldstop and not getattr(self, "was_stopped", 0):
+        if exitstatus in (0, 1, 5) and not session.shouldstop and not self.was_stopped:
             self.events.write("end")
 
     def pytest_keyboard_interrupt(self) -> None:

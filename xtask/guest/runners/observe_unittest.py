@@ -46,7 +46,9 @@ def narrow(suite: Any) -> Any:
         return suite
     case = describe(suite)
     # A chosen test's module may fail to load on this side.
-    is_needed = case.get("load") and any(name.startswith(case["file"] + ".") for name in SELECTION.tests)
+    is_needed = case.get("load") and any(
+        name.startswith(case["file"] + ".") for name in SELECTION.tests
+    )
     return suite if is_needed or SELECTION.has(case["file"], case["test"]) else None
 
 

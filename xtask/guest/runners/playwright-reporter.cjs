@@ -43,7 +43,8 @@ module.exports = class Reporter {
     for (const test of this.suite ? this.suite.allTests() : []) {
       const { path, titles, name } = identify(test);
       const { errors = [] } = test.results.find((result) => result.errors.length > 0) || {};
-      const fallback = test.outcome() === 'unexpected' ? 'passed, but is marked as expected to fail' : '';
+      const fallback =
+        test.outcome() === 'unexpected' ? 'passed, but is marked as expected to fail' : '';
       events.result(path, titles, {
         name,
         path: test.location.file,
@@ -51,7 +52,9 @@ module.exports = class Reporter {
         status: STATUSES[test.outcome()],
         // The call log tells of waits and retries, which differ from run to run.
         message: errors.length > 0 ? textOf(errors[0]).split('\nCall log:')[0] : fallback,
-        output: errors.map((error) => [error.stack || textOf(error), error.snippet].filter(Boolean).join('\n')).join('\n'),
+        output: errors
+          .map((error) => [error.stack || textOf(error), error.snippet].filter(Boolean).join('\n'))
+          .join('\n'),
       });
     }
     if (status === 'passed' || status === 'failed') events.end();

@@ -5,9 +5,17 @@ const events = createRequire(`${process.env.OBSERVE_FILES}/`)('./events.cjs');
 
 function describe(errors) {
   const [first = {}] = errors;
-  const values = first.expected === undefined || first.expected === 'undefined' ? '' : `\nexpected: ${first.expected}\nactual: ${first.actual}`;
-  const output = errors.map((error) => [error.stack || error.message, error.diff].filter(Boolean).join('\n'));
-  return { message: `${first.name || 'Error'}: ${first.message}${values}`, output: output.join('\n') };
+  const values =
+    first.expected === undefined || first.expected === 'undefined'
+      ? ''
+      : `\nexpected: ${first.expected}\nactual: ${first.actual}`;
+  const output = errors.map((error) =>
+    [error.stack || error.message, error.diff].filter(Boolean).join('\n'),
+  );
+  return {
+    message: `${first.name || 'Error'}: ${first.message}${values}`,
+    output: output.join('\n'),
+  };
 }
 
 const errorsOf = (task) => task.result?.errors ?? [];
@@ -23,12 +31,19 @@ function report(file, task, titles, inherited) {
     return;
   }
   const state = task.result?.state;
-  const more = file.projectName ? { name: `[${file.projectName}] ${[events.fileOf(file.filepath), ...titles].join(' > ')}` } : {};
+  const more = file.projectName
+    ? { name: `[${file.projectName}] ${[events.fileOf(file.filepath), ...titles].join(' > ')}` }
+    : {};
   let outcome = { status: 'skipped' };
-  if (state === 'fail' || (inherited.length > 0 && task.mode !== 'todo' && (task.mode !== 'skip' || task.result))) {
+  if (
+    state === 'fail' ||
+    (inherited.length > 0 && task.mode !== 'todo' && (task.mode !== 'skip' || task.result))
+  ) {
     outcome = { status: 'failed', ...describe([...errorsOf(task), ...inherited]) };
   } else if (state === 'pass') {
-    outcome = task.result.retryCount ? { status: 'flaky', ...describe(errorsOf(task)) } : { status: 'passed' };
+    outcome = task.result.retryCount
+      ? { status: 'flaky', ...describe(errorsOf(task)) }
+      : { status: 'passed' };
   } else if (state === 'run' || (!state && task.mode === 'run')) {
     events.error(`${titles.join(' > ')} did not finish`);
   }
@@ -52,7 +67,10 @@ export default class Reporter {
 
   // From Vitest 3 on.
   onTestRunEnd(modules, errors) {
-    this.onFinished(modules.map(({ task }) => task), errors);
+    this.onFinished(
+      modules.map(({ task }) => task),
+      errors,
+    );
   }
 
   onFinished(files = [], errors = []) {

@@ -20,7 +20,8 @@ pub const INSTALLER: Installer = Installer {
     install,
 };
 
-/// It reads the project's files in the guest, so that each version gets its own dependencies.
+// These read the project's files in the guest, so that each version gets its own dependencies.
+const NEEDS: &str = include_str!("../../../guest/runners/python_needs.py");
 const SETUP: &str = include_str!("../../../guest/runners/python_setup.py");
 const FRESH_BYTECODE: &str = include_str!("../../../guest/runners/python-fresh.sh");
 
@@ -135,9 +136,9 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     // Without ensurepip, as on Debian, the environment borrows the system's pip.
     let create = match downloads {
         true => {
-            "\"$python\" -m venv \"$VIRTUAL_ENV\" || \"$python\" -m venv --without-pip --system-site-packages \"$VIRTUAL_ENV\""
+            "\"$python\" -I -m venv \"$VIRTUAL_ENV\" || \"$python\" -I -m venv --without-pip --system-site-packages \"$VIRTUAL_ENV\""
         }
-        false => "\"$python\" -m venv --without-pip --system-site-packages \"$VIRTUAL_ENV\"",
+        false => "\"$python\" -I -m venv --without-pip --system-site-packages \"$VIRTUAL_ENV\"",
     };
     let tools = format!(
         "python=$(PATH=${{PATH#*\"$OBSERVE_STATE/bin:\"}}; command -v python3 || echo python3)\n\
@@ -145,8 +146,11 @@ fn install(project: &Project, purpose: Purpose) -> Install {
          [ -d \"$VIRTUAL_ENV\" ] || {create}\n"
     );
     let arguments = quote_all([installer, purpose.runner, purpose.line]);
-    let setup =
-        format!("(cd {here} && python -I - {arguments}) <<'END_OF_SETUP'\n{SETUP}END_OF_SETUP\n");
+    let setup = format!(
+        "cat >\"$OBSERVE_STATE/python_needs.py\" <<'END_OF_FILE'\n{NEEDS}END_OF_FILE\n\
+         cat >\"$OBSERVE_STATE/python_setup.py\" <<'END_OF_FILE'\n{SETUP}END_OF_FILE\n\
+         (cd {here} && python \"$OBSERVE_STATE/python_setup.py\" {arguments})\n"
+    );
     let mut inputs = project.patterns(INPUTS);
     inputs
         .extend(lock_root.iter().flat_map(|root| root.patterns(&["uv.lock", "**/pyproject.toml"])));

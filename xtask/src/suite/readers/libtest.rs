@@ -132,6 +132,12 @@ impl Harness {
             return false;
         }
         let listed = listed.cloned().unwrap_or_default();
+        if let Some((_, last)) = self.details.as_mut().and_then(|details| details.section.as_mut())
+        {
+            let text = last.take();
+            let own = text.rsplit_once("\nfailures:\n").map_or(&*text, |(own, _)| own);
+            own.lines().for_each(|line| last.push(line));
+        }
         self.close_section();
         let mut unseen: HashSet<&str> = listed.iter().map(String::as_str).collect();
         let all = unseen.clone();
@@ -153,7 +159,6 @@ impl Harness {
         if let Some((name, transcript)) = section.filter(|_| self.output_bytes < MAX_FAILURE_BYTES)
         {
             let text = transcript.text();
-            let text = text.rsplit_once("\nfailures:\n").map_or(text, |(own, _)| own);
             self.output_bytes += name.len() + text.len() + 100;
             self.outputs.entry(name).or_insert_with(|| text.trim().to_owned());
         }

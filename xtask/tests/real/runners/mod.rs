@@ -1,1 +1,79 @@
-//! Tests of runners.
+//! Each runner and installer, the real program, through the product.
+
+mod browser;
+mod go;
+mod node;
+mod python;
+mod rust;
+mod services;
+
+use crate::support::{Run, World};
+use serde_json::Value;
+
+/// A project whose change breaks one test, while another fails on the base too.
+struct Story<'a> {
+    base: &'a [(&'a str, &'a str)],
+    change: &'a [(&'a str, &'a str)],
+    /// The test's exact name, file and line.
+    broken: (&'a str, &'a str, u64),
+    /// Passed, failed and skipped, with the change.
+    counts: [u64; 3],
+}
+
+impl Story<'_> {
+    fn world(&self) -> World {
+        World::with_change(self.base, self.change)
+    }
+
+    /// Names, places, counts, reruns and the base.
+    #[track_caller]
+    fn is_told(&self, world: &World) -> Run {
+        let run = world.observe(&["main"]).exits(0);
+        let (name, path, line) = self.broken;
+        let entry = run.blames(name, "APPLICATION_BUG", true);
+        assert!(
+            entry["test"] == name && entry["path"] == path && entry["line"] == line,
+            "{entry:#}"
+        );
+        assert_eq!(entry["evidence"]["base"], "passes", "{entry:#}");
+        assert!(entry["evidence"]["reruns"]["failed"].as_u64() > Some(0), "{entry:#}");
+        assert_eq!(entry["culprit"]["path"], self.change[0].0, "{entry:#}");
+
+        let old = run.entry("lready");
+        assert!(
+            old["in_scope"] == false && old["evidence"]["base"] == "fails_the_same_way",
+            "{old:#}"
+        );
+        assert_eq!(counts(&run), self.counts, "{}", run.stdout);
+        run
+    }
+
+    /// Two shards have every test between them, and none twice.
+    #[track_caller]
+    fn is_divided(&self, world: &World) {
+        let runs = ["1/2", "2/2"].map(|shard| world.observe(&["HEAD", "--shard", shard]).exits(0));
+        let [first, second] = runs.each_ref().map(counts);
+        assert_eq!([0, 1, 2].map(|kind| first[kind] + second[kind]), self.counts);
+        assert!(first != [0; 3] && second != [0; 3], "{first:?} and {second:?}");
+        let mut failed: Vec<String> = runs.iter().flat_map(failed_names).collect();
+        failed.sort();
+        failed.dedup();
+        assert_eq!(failed.len() as u64, self.counts[1], "{failed:?}");
+    }
+
+    #[track_caller]
+    fn check(&self) {
+        let world = self.world();
+        self.is_told(&world);
+        self.is_divided(&world);
+    }
+}
+
+fn counts(run: &Run) -> [u64; 3] {
+    ["passed", "failed", "skipped"].map(|kind| run.json()["tests"][kind].as_u64().unwrap())
+}
+
+fn failed_names(run: &Run) -> Vec<String> {
+    let name = |entry: &Value| entry["test"].as_str().unwrap().to_owned();
+    run.json()["classifications"].as_array().unwrap().iter().map(name).collect()
+}

@@ -1,0 +1,48 @@
+use super::Story;
+
+const TESTS: &str = r#"package prices
+
+import "testing"
+
+func TestDouble(t *testing.T) {
+	t.Run("zero", func(t *testing.T) {})
+	t.Run("of three", func(t *testing.T) {
+		if Double(3) != 6 {
+			t.Fatalf("got %d", Double(3))
+		}
+	})
+}
+
+func TestAlreadyRed(t *testing.T) { t.Error("always") }
+func TestLater(t *testing.T)      { t.Skip() }
+func TestOne(t *testing.T)        {}
+"#;
+
+const STORY: Story = Story {
+    base: &[
+        ("go.mod", "module example.com/shop\n\ngo 1.21\n"),
+        ("prices/prices.go", "package prices\n\nfunc Double(n int) int { return n * 2 }\n"),
+        ("prices/prices_test.go", TESTS),
+    ],
+    change: &[("prices/prices.go", "package prices\n\nfunc Double(n int) int { return n * 3 }\n")],
+    broken: ("prices.TestDouble/of_three", "prices/prices_test.go", 5),
+    counts: [2, 2, 1],
+};
+
+#[test]
+fn go_test() {
+    STORY.check();
+}
+
+#[test]
+fn a_compile_error_is_placed() {
+    let change = &[("prices/prices.go", "package prices\n\nfunc Double(n int) int { return m }\n")];
+    let run = Story { change, ..STORY }.world().observe(&["main", "--gate=change"]).exits(1);
+    let entry = &run.json()["classifications"][0];
+    assert!(
+        entry["evidence"]["stage"] == "build"
+            && entry["path"] == "prices/prices.go"
+            && entry["line"] == 3,
+        "{entry:#}"
+    );
+}

@@ -1,0 +1,37 @@
+use super::{Story, counts};
+use crate::support::World;
+
+const MANIFEST: &str = "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n";
+const TESTS: &str = "#[test]
+fn already_red() { assert_eq!(1, 2); }
+#[test]
+fn doubles() { assert_eq!(shop::double(3), 6); }
+#[test]
+fn zero() { assert_eq!(shop::double(0), 0); }
+#[test]
+fn also_zero() { assert_eq!(shop::double(0), 0); }
+";
+
+#[test]
+fn nextest() {
+    Story {
+        base: &[
+            ("Cargo.toml", MANIFEST),
+            (".config/nextest.toml", ""),
+            ("src/lib.rs", "pub fn double(n: u8) -> u8 { n * 2 }\n"),
+            ("tests/prices.rs", TESTS),
+        ],
+        change: &[("src/lib.rs", "pub fn double(n: u8) -> u8 { n * 3 }\n")],
+        broken: ("shop::prices::doubles", "tests/prices.rs", 4),
+        counts: [2, 2, 0],
+    }
+    .check();
+}
+
+#[test]
+fn cargo_fetches_dependencies() {
+    let manifest = format!("{MANIFEST}[dev-dependencies]\nitoa = '=1.0.11'\n");
+    let test = "#[test]\nfn prints() { assert_eq!(itoa::Buffer::new().format(7), \"7\"); }";
+    let world = World::with_change(&[("Cargo.toml", &manifest)], &[("src/lib.rs", test)]);
+    assert_eq!(counts(&world.observe(&["main"]).exits(0)), [1, 0, 0]);
+}
