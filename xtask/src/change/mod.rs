@@ -13,7 +13,7 @@ pub mod trust;
 
 pub use git::{Git, LOCAL_VARIABLES};
 pub use hunks::Hunk;
-pub use range::{Base, Change, Selector, Side, Target};
+pub use range::{Base, Change, Selector, Target};
 pub use repo::Repo;
 pub use store::Store;
 pub use tree::Tree;

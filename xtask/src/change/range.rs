@@ -114,6 +114,14 @@ impl Change {
         Ok(Self { repo: repo.clone(), store, head, base, commit, files, is_checked_out, notes })
     }
 
+    /// The files of any commit, submodules included.
+    pub fn tree_of(&self, commit: &str) -> Result<Tree> {
+        match self.base.iter().chain([&self.head]).find(|side| side.commit == commit) {
+            Some(side) => Ok(side.tree.clone()),
+            None => flattened(&self.repo, &self.store, commit),
+        }
+    }
+
     /// The base, if it differs from what is tested.
     pub fn compared_base(&self) -> Option<&Side> {
         self.base.as_ref().filter(|_| !self.files.is_empty())
@@ -145,11 +153,11 @@ impl Change {
         Ok(clip(&String::from_utf8_lossy(&diff), limit))
     }
 
-    /// The messages of the commits under test, newest first.
+    /// The messages of the commits under test, newest first, separated by NULs.
     pub fn messages(&self) -> String {
         let (Some(base), Some(commit)) = (&self.base, &self.commit) else { return String::new() };
         let range = format!("{}..{commit}", base.commit);
-        let log = self.store.git.optional(&["log", "-n", "200", "--format=%B", &range]);
+        let log = self.store.git.optional(&["log", "-z", "-n", "200", "--format=%B", &range]);
         clip(&log.unwrap_or_default(), 64 << 10)
     }
 }

@@ -51,7 +51,7 @@ pub fn run(args: &ExecArgs) -> Result<u8> {
     let spec = plan::spec_for_any_command(&change, &settings);
     if args.dry_run {
         return plan::print(
-            route,
+            Some(route),
             &run_dir,
             &settings,
             &change,

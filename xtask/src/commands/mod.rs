@@ -10,6 +10,7 @@ mod init;
 mod observe;
 mod plan;
 mod publish;
+mod suites;
 mod warm;
 
 use crate::exit;

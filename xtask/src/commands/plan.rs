@@ -127,23 +127,33 @@ pub fn planned_isolation(route: Route, settings: &Settings) -> Isolation {
     preview(route, settings).map_or(Isolation::Microvm, |backend| backend.isolation())
 }
 
-/// `--dry-run`.
+/// `--dry-run`. Without a route, nothing would be executed.
 pub fn print(
-    route: Route,
+    route: Option<Route>,
     run_dir: &RunDir,
     settings: &Settings,
     change: &Change,
     boots: &[Boot],
     more: &[(&str, String)],
 ) -> Result<u8> {
-    let row = |label: &str, text: &str| {
-        Stream::Out
-            .styled(&[(Style::Dim, &format!("{label:<12}")), (Style::Plain, &one_line(text, 4000))])
-    };
-    let list =
-        |items: &[String]| if items.is_empty() { "none".to_owned() } else { items.join(", ") };
     row("range", &change.describe());
     row("changed", &format!("{}: {}", count(change.files.len(), "file"), list(&change.files)));
+    match route {
+        Some(route) => print_guests(route, run_dir, settings, change, boots)?,
+        None => row("backend", "none: nothing is executed"),
+    }
+    more.iter().for_each(|(label, text)| row(label, text));
+    change.notes.iter().for_each(|note| row("note", note));
+    Ok(crate::exit::OK)
+}
+
+fn print_guests(
+    route: Route,
+    run_dir: &RunDir,
+    settings: &Settings,
+    change: &Change,
+    boots: &[Boot],
+) -> Result<()> {
     let backend = preview(route, settings);
     match &backend {
         Ok(backend) => row("backend", &backend.describe()),
@@ -184,7 +194,14 @@ pub fn print(
             settings.timeout.as_secs()
         ),
     );
-    more.iter().for_each(|(label, text)| row(label, text));
-    change.notes.iter().for_each(|note| row("note", note));
-    Ok(crate::exit::OK)
+    Ok(())
+}
+
+fn row(label: &str, text: &str) {
+    Stream::Out
+        .styled(&[(Style::Dim, &format!("{label:<12}")), (Style::Plain, &one_line(text, 4000))]);
+}
+
+fn list(items: &[String]) -> String {
+    if items.is_empty() { "none".into() } else { items.join(", ") }
 }

@@ -1,6 +1,6 @@
 //! What the experiments showed, as plain data.
 
-use crate::suite::{Location, Stage};
+use crate::suite::{Failure, Location, Stage, TestCase};
 use serde::{Deserialize, Serialize};
 
 /// Everything known about one failure. It is part of the JSON report.
@@ -71,4 +71,24 @@ pub struct CulpritHunk {
     #[serde(flatten)]
     pub at: Location,
     pub is_test_code: bool,
+}
+
+/// One suite's first run on the change, and what was learnt about each failure in it.
+#[derive(Default)]
+pub struct Observation {
+    pub suite: String,
+    pub runner: String,
+    pub cases: Vec<TestCase>,
+    pub findings: Vec<Finding>,
+    /// The start and end of the first run's output.
+    pub log: String,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Finding {
+    pub test: String,
+    pub location: Option<Location>,
+    pub failure: Failure,
+    pub evidence: Evidence,
 }

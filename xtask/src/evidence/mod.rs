@@ -1,5 +1,17 @@
 //! Runs a suite and, when something fails, the experiments that show why.
 
+mod culprit;
+mod environment;
 mod facts;
+mod intent;
+mod investigate;
+mod lab;
+mod reruns;
+mod source;
+mod subject;
+mod weakened;
 
 pub use facts::*;
+pub use investigate::{Plan, observe};
+pub use lab::Lab;
+pub use weakened::weakened_tests;

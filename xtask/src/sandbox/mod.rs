@@ -21,7 +21,7 @@ pub mod warm;
 mod workspace;
 
 pub use backend::{Backend, Isolation};
-pub use boot::{Finished, Sandbox};
+pub use boot::Sandbox;
 pub use guest::{Ended, Guest};
 pub use provision::Ecosystem;
 pub use teardown::{RunDir, catch_signals, sweep};

@@ -147,7 +147,7 @@ impl Smolvm {
         let (host, guest) = (&layout.host, &layout.guest);
         let mut mounts = vec![(host.inbox.clone(), format!("{}:ro", guest.inbox))];
         match layers {
-            Layers::Over(warm) => mounts.push((warm.clone(), format!("{GUEST_WARM}:ro"))),
+            Layers::Over(warm) => mounts.push((warm.dir.clone(), format!("{GUEST_WARM}:ro"))),
             Layers::Cold => mounts.push((host.workspace.clone(), guest.workspace.to_string())),
             Layers::Building(_) => mounts.extend([
                 (host.workspace.clone(), guest.workspace.to_string()),

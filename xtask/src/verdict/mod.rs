@@ -1,5 +1,10 @@
 //! From evidence to verdicts. No I/O happens here.
 
+mod assemble;
+mod explain;
 mod model;
+mod rules;
 
+pub use assemble::{add_observation, conclude, summarize};
+pub use explain::advise;
 pub use model::*;

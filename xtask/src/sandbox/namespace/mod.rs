@@ -154,7 +154,7 @@ impl Namespace {
             let work = layout.dir.join(format!("{name}-work"));
             fs::create_dir(&work)?;
             plan.overlays.push(Overlay {
-                lower: warm.join(name),
+                lower: warm.dir.join(name),
                 upper: upper.clone(),
                 work,
                 target: target.clone(),

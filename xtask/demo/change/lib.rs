@@ -1,0 +1,16 @@
+//! A very small shop.
+
+/// The price in cents after a discount.
+pub fn discounted(cents: u32, percent: u32) -> u32 {
+    cents - cents / 100 * percent
+}
+
+/// What shipping costs, in cents.
+pub fn shipping_fee() -> u32 {
+    495
+}
+
+/// A price as people read it.
+pub fn label(cents: u32) -> String {
+    format!("${}.{}", cents / 100, cents % 100)
+}

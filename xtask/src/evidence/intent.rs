@@ -1,0 +1,415 @@
+//! Whether the change says that it means the culprit's new behaviour.
+//!
+//! Touching the docs is not enough. A statement counts only if it is about the culprit: it has
+//! one of the culprit's new values, or names what it is part of and speaks of a change.
+
+use super::culprit::Subset;
+use super::source;
+use super::subject::Subject;
+use crate::change::{Change, Hunk};
+use crate::suite::Stage;
+use std::collections::{BTreeMap, BTreeSet};
+
+const MAX_STATEMENTS: usize = 4000;
+const MAX_SUBJECTS: usize = 200;
+
+/// Word stems.
+const SPEAKS_OF_CHANGE: &[&str] = &[
+    "now",
+    "instead",
+    "longer",
+    "chang",
+    "renam",
+    "break",
+    "deprecat",
+    "remov",
+    "drop",
+    "switch",
+    "default",
+    "previously",
+    "replac",
+];
+const DISCLAIMS_CHANGE: &[&str] = &[
+    "refactor",
+    "no behavio",
+    "no functional",
+    "unchanged",
+    "no change",
+    "tidy",
+    "clean up",
+    "cleanup",
+    "simplif",
+    "speed up",
+    "faster",
+    "optimi",
+    "perf:",
+    "performance",
+    "typo",
+    "reformat",
+    "internal",
+    "same result",
+];
+const COMMON_WORDS: &[&str] = &[
+    "the", "and", "for", "with", "not", "test", "self", "thi", "that", "from", "return", "none",
+    "null", "tru", "fals", "let", "var", "const", "def", "pub", "mut", "els", "str", "string",
+    "int", "new", "get", "set", "valu", "should", "when", "src", "lib", "index", "main", "mod",
+    "init", "function", "clas", "use", "impl", "some", "are", "has", "assert", "len", "all", "can",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Changelog,
+    /// Docs, comments and commit messages, which are also written for other reasons.
+    Prose,
+    /// A passing test whose expected values the change edits.
+    UpdatedTest,
+    OtherTest,
+}
+
+struct Statement {
+    place: String,
+    kind: Kind,
+    text: String,
+    tokens: BTreeSet<String>,
+    stems: BTreeSet<String>,
+}
+
+/// What the culprit is about.
+#[derive(Default)]
+struct Topic {
+    /// Literals and names that only its new lines have, and literals that only its old ones had.
+    new_values: BTreeSet<String>,
+    old_values: BTreeSet<String>,
+    /// The items that it lies in, or that it adds or removes.
+    symbols: BTreeSet<String>,
+    /// From those, the failing test's name, and the rest of what it changes.
+    stems: BTreeSet<String>,
+}
+
+pub fn find(
+    change: &Change,
+    hunks: &[Hunk],
+    subjects: &mut [Subject],
+    culprits: &BTreeMap<usize, Subset>,
+) {
+    if culprits.is_empty() {
+        return;
+    }
+    let statements = statements(change, hunks, subjects);
+    for (&index, subset) in culprits.iter().take(MAX_SUBJECTS) {
+        let finding = &mut subjects[index].finding;
+        // Nobody means a crash, or an error in their own code. A test may no longer compile.
+        let is_in_tests =
+            finding.location.as_ref().is_some_and(|at| source::is_test_line(&change.head.tree, at));
+        if finding.evidence.stage.is_some_and(|stage| stage != Stage::Build || !is_in_tests) {
+            continue;
+        }
+        let mut topic = Topic {
+            stems: stems(finding.test.rsplit([':', '>']).next().unwrap_or_default()),
+            ..Topic::default()
+        };
+        let application = subset
+            .iter()
+            .map(|&at| &hunks[at])
+            .filter(|hunk| !source::is_test_code(change, hunk, None));
+        application.for_each(|hunk| {
+            topic.learn(hunk, &change.head.tree.read(&hunk.path).unwrap_or_default())
+        });
+        let mut places: Vec<String> = statements
+            .iter()
+            .filter(|statement| topic.is_described_by(statement))
+            .map(|statement| statement.place.clone())
+            .collect();
+        places.dedup();
+        places.truncate(3);
+        finding.evidence.intent = places;
+    }
+}
+
+fn statements(change: &Change, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Statement> {
+    let mut found = Vec::new();
+    let mut add = |place: String, kind, text: String| {
+        if found.len() < MAX_STATEMENTS {
+            found.push(Statement {
+                place,
+                kind,
+                tokens: tokens(&text),
+                stems: stems(&text),
+                text: text.to_lowercase(),
+            });
+        }
+    };
+    change
+        .messages()
+        .split('\0')
+        .for_each(|message| add("the commit message".into(), Kind::Prose, message.into()));
+    for hunk in hunks {
+        let name = hunk.path.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let is_changelog = ["change", "history", "news", "release", "migrat", "upgrad"]
+            .iter()
+            .any(|word| hunk.path.to_lowercase().contains(word));
+        let is_prose = !name.contains('.')
+            || [".md", ".rst", ".txt", ".adoc", ".mdx", ".markdown"]
+                .iter()
+                .any(|end| name.ends_with(end));
+        let place = |line: usize| format!("{}:{}", hunk.path, hunk.line as usize + line);
+        if source::is_test_code(change, hunk, None) {
+            let mut failing =
+                subjects.iter().filter_map(|subject| subject.finding.location.as_ref());
+            if !failing.any(|test| source::touches(&change.head.tree, hunk, test)) {
+                let expected = |lines: &[String]| -> BTreeSet<String> {
+                    let text = lines.join("\n");
+                    values(&text)
+                        .into_iter()
+                        .chain(tokens(&text).into_iter().filter(|token| is_literal(token)))
+                        .collect()
+                };
+                let is_update =
+                    !hunk.removed.is_empty() && expected(&hunk.added) != expected(&hunk.removed);
+                add(
+                    place(0),
+                    if is_update { Kind::UpdatedTest } else { Kind::OtherTest },
+                    hunk.added.join("\n"),
+                );
+            }
+        } else if is_prose && (is_changelog || name.contains('.') || name == "readme") {
+            let kind = if is_changelog { Kind::Changelog } else { Kind::Prose };
+            paragraphs(&hunk.added)
+                .into_iter()
+                .for_each(|(line, text)| add(place(line), kind, text));
+        } else {
+            let comments: Vec<&str> =
+                hunk.added.iter().map(String::as_str).filter(|line| is_doc_comment(line)).collect();
+            add(place(0), Kind::Prose, comments.join("\n"));
+        }
+    }
+    found
+}
+
+/// Paragraphs and list items, each with the index of its first line.
+fn paragraphs(lines: &[String]) -> Vec<(usize, String)> {
+    let mut found: Vec<(usize, String)> = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let continues = index > 0
+            && !lines[index - 1].trim().is_empty()
+            && !lines[index - 1].starts_with('#')
+            && !line.trim_start().starts_with(['-', '*', '#', '|']);
+        match found.last_mut().filter(|_| continues) {
+            Some((_, text)) => *text += &format!(" {line}"),
+            None => found.push((index, line.clone())),
+        }
+    }
+    found
+}
+
+fn is_doc_comment(line: &str) -> bool {
+    ["///", "//!", "/**", "* ", "\"\"\""].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+impl Topic {
+    fn learn(&mut self, hunk: &Hunk, file: &str) {
+        let code = |lines: &[String]| {
+            let is_comment = |line: &&String| {
+                is_doc_comment(line)
+                    || ["//", "# "].iter().any(|mark| line.trim_start().starts_with(mark))
+            };
+            lines
+                .iter()
+                .filter(|line| !is_comment(line))
+                .take(60)
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        let (added, removed) = (code(&hunk.added), code(&hunk.removed));
+        let (new, old) = (values(&added), values(&removed));
+        self.new_values.extend(new.difference(&old).cloned());
+        self.old_values.extend(old.difference(&new).cloned());
+        tokens(&added)
+            .symmetric_difference(&tokens(&removed))
+            .take(12)
+            .for_each(|token| self.stems.extend(stems(token)));
+
+        let mut indent = usize::MAX;
+        let above: Vec<&str> = file.lines().take(hunk.line as usize).collect();
+        let enclosing = above.into_iter().rev().filter(|line| {
+            let depth = line.len() - line.trim_start().len();
+            let is_outer = depth < indent
+                && !line.trim().is_empty()
+                && !line.trim_start().starts_with([')', '}', '#', '/']);
+            indent = if is_outer { depth } else { indent };
+            is_outer
+        });
+        let is_local = |line: &&str| {
+            line.starts_with([' ', '\t'])
+                && ["let ", "const ", "var "].iter().any(|word| line.trim_start().starts_with(word))
+        };
+        let declarations =
+            enclosing.chain(added.lines()).chain(removed.lines()).filter(|line| !is_local(line));
+        self.symbols.extend(declarations.filter_map(declared_name));
+        self.symbols.iter().for_each(|symbol| self.stems.extend(stems(symbol)));
+    }
+
+    fn is_described_by(&self, statement: &Statement) -> bool {
+        let Statement { text, tokens, stems, kind, .. } = statement;
+        let has = |value: &String| {
+            if value.chars().all(is_word_character) {
+                tokens.contains(value)
+            } else {
+                text.contains(value)
+            }
+        };
+        let has_new_value = self.new_values.iter().any(has);
+        let has_rare_value = self.new_values.iter().any(|value| value.len() > 5 && has(value));
+        let has_symbol = self.symbols.iter().any(|symbol| {
+            tokens.contains(symbol) && !COMMON_WORDS.contains(&stem(symbol).as_str())
+        });
+        let shared = self.stems.intersection(stems).count();
+        let is_on_topic = has_symbol || shared >= 2;
+        let has_both_values = has_new_value && self.old_values.iter().any(has);
+        let is_specific =
+            has_rare_value || has_both_values || has_new_value && (has_symbol || shared >= 1);
+        let is_disclaimed = DISCLAIMS_CHANGE.iter().any(|words| text.contains(words));
+        let speaks_of_change = SPEAKS_OF_CHANGE.iter().any(|word| stems.contains(*word));
+        match kind {
+            Kind::Changelog => !is_disclaimed && (is_specific || is_on_topic),
+            Kind::Prose => !is_disclaimed && (is_specific || is_on_topic && speaks_of_change),
+            Kind::UpdatedTest => is_specific || has_symbol,
+            Kind::OtherTest => has_new_value && has_symbol,
+        }
+    }
+}
+
+/// The name that a line declares, in lower case.
+fn declared_name(line: &str) -> Option<String> {
+    const KEYWORDS: &[&str] = &[
+        "fn", "def", "class", "function", "func", "struct", "enum", "const", "static", "impl",
+        "let", "var",
+    ];
+    const NOT_NAMES: &[&str] = &[
+        "if", "for", "while", "switch", "match", "else", "elif", "return", "with", "try", "catch",
+        "except",
+    ];
+    let head = line.split(['=', '{']).next()?;
+    let words: Vec<&str> =
+        head.split(|c| !is_word_character(c)).filter(|word| !word.is_empty()).collect();
+    let after_keyword = words
+        .iter()
+        .position(|word| KEYWORDS.contains(word))
+        .and_then(|at| words[at..].iter().find(|word| !KEYWORDS.contains(word)));
+    // A method, a property that holds a function, or a constant at the top level.
+    let is_method = line.trim_end().ends_with('{') && line.contains('(');
+    let is_constant = !line.starts_with([' ', '\t']) && line.contains('=');
+    let plain = head
+        .split(['(', ':'])
+        .next()?
+        .rsplit(|c| !is_word_character(c))
+        .find(|word| !word.is_empty());
+    let plain = plain.filter(|name| {
+        (is_method || is_constant)
+            && !words.first().is_some_and(|first| NOT_NAMES.contains(first))
+            && !KEYWORDS.contains(name)
+    });
+    after_keyword.copied().or(plain).filter(|name| name.len() > 2).map(str::to_lowercase)
+}
+
+fn is_word_character(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn is_literal(token: &str) -> bool {
+    token.starts_with(|c: char| c.is_ascii_digit())
+}
+
+fn tokens(text: &str) -> BTreeSet<String> {
+    text.split(|c| !is_word_character(c))
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+/// Numbers of two digits or more, and the words and phrases in string literals.
+fn values(code: &str) -> BTreeSet<String> {
+    let numbers = tokens(code).into_iter().filter(|token| is_literal(token) && token.len() > 1);
+    let strings = code.lines().flat_map(|line| {
+        ['"', '\'', '`']
+            .into_iter()
+            .filter(|&quote| line.matches(quote).count() % 2 == 0)
+            .flat_map(|quote| line.split(quote).skip(1).step_by(2))
+    });
+    let words =
+        strings.flat_map(|string| tokens(string).into_iter().chain([string.trim().to_lowercase()]));
+    numbers
+        .chain(words.filter(|word| word.len() > 1 && !COMMON_WORDS.contains(&stem(word).as_str())))
+        .collect()
+}
+
+/// The telling words of prose or of names such as `parseURL` and `max_retries`.
+fn stems(text: &str) -> BTreeSet<String> {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    for c in text.chars() {
+        spaced.extend((c.is_uppercase() && previous.is_lowercase()).then_some(' '));
+        spaced.push(c);
+        previous = c;
+    }
+    let words = spaced.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 2);
+    words.map(stem).filter(|stem| !COMMON_WORDS.contains(&stem.as_str())).collect()
+}
+
+fn stem(word: &str) -> String {
+    let word = word.to_lowercase();
+    let cut = ["ing", "ed", "es", "s", "e"]
+        .iter()
+        .find_map(|end| word.strip_suffix(end).filter(|rest| rest.len() > 2));
+    cut.unwrap_or(&word).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn declarations_are_read_in_each_language() {
+        for (line, name) in [
+            ("pub const fn total(a: u8) -> u8 {", Some("total")),
+            ("    def to_json(self):", Some("to_json")),
+            ("exports.parse = function (text) {", Some("parse")),
+            ("  render(props) {", Some("render")),
+            ("MAX_RETRIES = 3", Some("max_retries")),
+            ("    if (ready) {", None),
+        ] {
+            assert_eq!(declared_name(line).as_deref(), name, "{line}");
+        }
+    }
+
+    #[test]
+    fn only_a_statement_about_the_culprit_counts() {
+        let set = |word: &str| BTreeSet::from([word.to_owned()]);
+        let topic = Topic {
+            new_values: set("25"),
+            old_values: set("20"),
+            symbols: set("tax_rate"),
+            stems: stems("tax_rate"),
+        };
+        for (kind, text, counts) in [
+            (Kind::Changelog, "- The tax rate is higher.", true),
+            (Kind::Prose, "Tax is 25 percent.", true),
+            (Kind::Prose, "Go from 20 to 25", true),
+            (Kind::Prose, "`tax_rate` now rounds up", true),
+            (Kind::Prose, "Add an example for `tax_rate`", false),
+            (Kind::Prose, "Refactor tax_rate, now in one place", false),
+            (Kind::Changelog, "- Support 25 more locales.", false),
+            (Kind::Changelog, "- Make tax_rate faster.", false),
+        ] {
+            let statement = Statement {
+                place: String::new(),
+                kind,
+                text: text.to_lowercase(),
+                tokens: tokens(text),
+                stems: stems(text),
+            };
+            assert_eq!(topic.is_described_by(&statement), counts, "{text}");
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! Tests that a change deletes or newly skips, read from its diff, so that a green run needs no
+//! second one to say so.
+
+use super::source::is_test_path;
+use crate::change::Change;
+use crate::text::{count, one_line};
+use anyhow::Result;
+use std::collections::BTreeSet;
+
+const MAX_DIFF: usize = 8 << 20;
+
+const SKIP_MARKS: &[&str] = &[
+    "#[ignore",
+    "@pytest.mark.skip",
+    "@pytest.mark.xfail",
+    "pytest.skip(",
+    "pytestmark = pytest.mark.skip",
+    "@unittest.skip",
+    "@skip",
+    "@unittest.expectedFailure",
+    "self.skipTest(",
+    "it.skip",
+    "test.skip",
+    "describe.skip",
+    "xit(",
+    "xdescribe(",
+    "xtest(",
+    "test.fixme",
+    "it.todo",
+    "test.todo",
+    "this.skip(",
+    "t.skip(",
+    "t.Skip",
+    "it.only",
+    "test.only",
+    "describe.only",
+];
+
+/// Notes for the report.
+pub fn weakened_tests(change: &Change) -> Result<Vec<String>> {
+    let (deleted, skipped) = scan(&change.diff(MAX_DIFF)?);
+    let note = |(verb, items): (&str, Vec<String>)| {
+        (!items.is_empty()).then(|| {
+            format!(
+                "The change {verb} {}: {}.",
+                count(items.len(), "test"),
+                one_line(&items.join(", "), 400)
+            )
+        })
+    };
+    Ok([("deletes", deleted), ("newly skips", skipped)].into_iter().filter_map(note).collect())
+}
+
+fn scan(diff: &str) -> (Vec<String>, Vec<String>) {
+    let (mut removed, mut added, mut skipped) = (Vec::new(), BTreeSet::new(), Vec::new());
+    let mut removed_skips = Vec::new();
+    let (mut path, mut is_under_attribute) = ("", false);
+    let lines: Vec<&str> = diff.lines().collect();
+    for (index, line) in lines.iter().enumerate() {
+        if let Some(header) = line.strip_prefix("diff --git a/") {
+            path = header.rsplit(" b/").next().unwrap_or(header);
+        }
+        let Some(code) =
+            line.get(1..).map(str::trim).filter(|_| path.ends_with(".rs") || is_test_path(path))
+        else {
+            continue;
+        };
+        let name = test_name(code, is_under_attribute);
+        is_under_attribute =
+            code.starts_with("#[") && (is_under_attribute || code.ends_with("test]"));
+        let is_skip = SKIP_MARKS.iter().any(|mark| code.starts_with(mark))
+            || name.is_some() && code.contains("skip: ");
+        match line.as_bytes()[0] {
+            b'-' if is_skip => removed_skips.push(code),
+            b'-' => removed.extend(name),
+            b'+' => {
+                let below = || {
+                    lines[index..]
+                        .iter()
+                        .take(5)
+                        .find_map(|line| test_name(line.get(1..)?.trim(), true))
+                };
+                skipped.extend(is_skip.then(|| (code, below().unwrap_or(path))));
+                added.extend(name);
+            }
+            _ => {}
+        }
+    }
+    // A mark that only moved is not new.
+    skipped.retain(|(code, _)| {
+        removed_skips
+            .iter()
+            .position(|old| old == code)
+            .map(|at| removed_skips.swap_remove(at))
+            .is_none()
+    });
+    let deleted = removed.into_iter().filter(|name| !added.contains(name)).map(str::to_owned);
+    (deleted.collect(), skipped.into_iter().map(|(_, name)| name.to_owned()).collect())
+}
+
+fn test_name(code: &str, is_under_attribute: bool) -> Option<&str> {
+    let (head, arguments) = code.split_once('(')?;
+    match head.trim_start_matches("pub ").trim_start_matches("async ").split_once(' ') {
+        Some(("fn", name)) if is_under_attribute => Some(name),
+        Some(("def", name)) if name.starts_with("test") => Some(name),
+        Some(("func", name)) if name.starts_with("Test") => Some(name),
+        None if matches!(head.split('.').next()?, "it" | "test" | "xit" | "xtest") => {
+            let quote = arguments.chars().next().filter(|quote| "'\"`".contains(*quote))?;
+            arguments[1..].split(quote).next()
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn deletions_and_new_skips_are_named_and_moves_are_not() {
+        let diff = "diff --git a/src/a.rs b/src/a.rs\n-#[test]\n-fn gone() {}\n-fn helper() {}\n #[test]\n+#[ignore]\n fn slow() {}\n\
+                    diff --git a/test_a.py b/test_a.py\n-@skip\n-def test_moved():\n+@skip\n+def test_moved():\n\
+                    diff --git a/a.test.js b/a.test.js\n-it('adds', () => {\n+it.skip('adds', () => {\n";
+        assert_eq!(
+            scan(diff),
+            (vec!["gone".to_owned()], vec!["slow".to_owned(), "adds".to_owned()])
+        );
+    }
+}
