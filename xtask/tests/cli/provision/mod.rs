@@ -1,1 +1,4 @@
-//! Tests of provision.
+//! What a guest gets from the host, and `doctor`.
+
+mod doctor;
+mod toolchains;

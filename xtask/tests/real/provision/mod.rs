@@ -1,4 +1,5 @@
 //! Real package managers against a company's mirror, and published crates against their registry.
 
+mod doctor;
 mod mirrors;
 mod published;

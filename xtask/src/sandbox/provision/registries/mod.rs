@@ -33,6 +33,8 @@ pub struct Registries {
     pub certificates: Option<(Vec<u8>, Vec<String>)>,
     /// Local package directories to bind read-only, each at its host path.
     pub read_only: Vec<Utf8PathBuf>,
+    /// What could not be discovered. The user has been warned of each.
+    pub problems: Vec<String>,
 }
 
 /// Runs a script in a short boot of the image, with none of the change in it, and returns its output.
@@ -105,6 +107,7 @@ fn combine(host: &Host, found: Vec<Found>) -> Registries {
         all.env.extend(found.env);
         all.home_files.extend(found.home_files);
         all.read_only.extend(found.directories.into_iter().filter(|dir| may_bind(host, dir)));
+        all.problems.extend(found.problem);
         authorities.extend(found.authorities);
     }
     all.read_only.sort();
