@@ -80,11 +80,19 @@ def main() -> int:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="verdicts", description=__doc__)
     parser.add_argument("--half", choices=HALVES, help="run one half of the projects")
-    parser.add_argument("--only", default="", metavar="TEXT", help="run the cases whose name holds TEXT")
-    parser.add_argument("--tool", type=Path, help="the binary to measure (default: build this checkout)")
-    parser.add_argument("--work", type=Path, default=ROOT / "target/verdicts", help="downloads and results")
+    parser.add_argument(
+        "--only", default="", metavar="TEXT", help="run the cases whose name holds TEXT"
+    )
+    parser.add_argument(
+        "--tool", type=Path, help="the binary to measure (default: build this checkout)"
+    )
+    parser.add_argument(
+        "--work", type=Path, default=ROOT / "target/verdicts", help="downloads and results"
+    )
     parser.add_argument("--resume", action="store_true", help="keep the results that are there")
-    parser.add_argument("--verify", action="store_true", help="check the labels, unsandboxed, without the tool")
+    parser.add_argument(
+        "--verify", action="store_true", help="check the labels, unsandboxed, without the tool"
+    )
     return parser.parse_args()
 
 
@@ -109,7 +117,13 @@ def observe(case: Case, tool: Path, work: Path, env: dict[str, str]) -> score.Js
     for _ in range(FLAKY_TRIES if case.labels[0].verdict == FLAKY_FAILURE else 1):
         started = time.monotonic()
         done = subprocess.run(
-            command, cwd=repo, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+            command,
+            cwd=repo,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         report = json.loads(done.stdout or "{}")
         if report.get("result") != "NO_ACTION":

@@ -28,7 +28,9 @@ def all_cases(port: int) -> list[Case]:
         for release in project.releases:
             label = Label(TEST_BUG, True, release.culprits)
             message = f"Release {release.new}"
-            cases.append(Case(project, f"release-{release.new}", (label,), message, release=release))
+            cases.append(
+                Case(project, f"release-{release.new}", (label,), message, release=release)
+            )
     return cases
 
 
@@ -80,7 +82,9 @@ def build(case: Case, repo: Path, downloads: Path, env: dict[str, str]) -> None:
 
     def git(*args: str) -> None:
         identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-        subprocess.run(["git", *identity, *args], cwd=repo, env=env, check=True, capture_output=True)
+        subprocess.run(
+            ["git", *identity, *args], cwd=repo, env=env, check=True, capture_output=True
+        )
 
     def commit(message: str, edits: tuple[Edit, ...]) -> None:
         for edit in edits:
@@ -91,7 +95,10 @@ def build(case: Case, repo: Path, downloads: Path, env: dict[str, str]) -> None:
     shutil.rmtree(repo, ignore_errors=True)
     _copy(published(case.release.old if case.release else project.version), repo)
     git("init", "--initial-branch", "main")
-    commit("Import the published sources", project.preparation + case.base_edits)
+    commit(
+        "Import the published sources",
+        () if case.release else project.preparation + case.base_edits,
+    )
     git("checkout", "-b", "change")
     if case.release:
         git("rm", "-r", ".")

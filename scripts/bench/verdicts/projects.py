@@ -28,7 +28,9 @@ STRSIM = Project(
     ),
     syntax_error=Edit("src/lib.rs", "let mut result = b_len;", "let mut result = b_length;"),
     # An inline test module, in the same file as the code.
-    wrong_test=Edit("src/lib.rs", 'assert_eq!(0, levenshtein("", ""));', 'assert_eq!(1, levenshtein("", ""));'),
+    wrong_test=Edit(
+        "src/lib.rs", 'assert_eq!(0, levenshtein("", ""));', 'assert_eq!(1, levenshtein("", ""));'
+    ),
     deliberate=Deliberate(
         Edit("src/lib.rs", "sim + 0.1 * prefix_length", "sim + 0.125 * prefix_length"),
         "jaro_winkler now scales the common prefix by 0.125 instead of 0.1",
@@ -51,12 +53,22 @@ INFLECTION = Project(
         Edit(INFLECTION_CODE, "return pluralize(underscore(word))", "return underscore(word)"),
     ),
     decoys=(
-        Edit(INFLECTION_CODE, '"{}{}".format(number, ordinal(number))', "str(number) + ordinal(number)"),
+        Edit(
+            INFLECTION_CODE,
+            '"{}{}".format(number, ordinal(number))',
+            "str(number) + ordinal(number)",
+        ),
         Edit(INFLECTION_CODE, "word.replace('_', '-')", "'-'.join(word.split('_'))"),
-        Edit("test_inflection.py", "human == inflection.humanize(underscore)", "inflection.humanize(underscore) == human"),
+        Edit(
+            "test_inflection.py",
+            "human == inflection.humanize(underscore)",
+            "inflection.humanize(underscore) == human",
+        ),
     ),
     syntax_error=Edit(INFLECTION_CODE, "    if separator:", "    if separator"),
-    wrong_test=Edit("test_inflection.py", "inflection.dasherize(input) ==", "inflection.underscore(input) =="),
+    wrong_test=Edit(
+        "test_inflection.py", "inflection.dasherize(input) ==", "inflection.underscore(input) =="
+    ),
     deliberate=Deliberate(
         Edit(INFLECTION_CODE, '    word = re.sub(r"_id$", "", word)\n', ""),
         "humanize() no longer strips a trailing _id",
@@ -84,7 +96,9 @@ CACHETOOLS = Project(
         Edit("tests/test_lru.py", "LRUCache(maxsize=2)", "LRUCache(2)"),
     ),
     syntax_error=Edit("src/cachetools/keys.py", "    if kwargs:", "    if kwargs"),
-    wrong_test=Edit("tests/test_lru.py", "self.assertNotIn(3, cache)", "self.assertNotIn(2, cache)"),
+    wrong_test=Edit(
+        "tests/test_lru.py", "self.assertNotIn(3, cache)", "self.assertNotIn(2, cache)"
+    ),
     deliberate=Deliberate(
         Edit("src/cachetools/func.py", "LRUCache(128), 128", "LRUCache(256), 256"),
         "A bare @lru_cache now holds 256 entries instead of 128",
@@ -115,7 +129,11 @@ URL_JOIN = Project(
     syntax_error=Edit(URL_JOIN_CODE, "resultArray.push(component);", "resultArray.push(component;"),
     wrong_test=Edit("test/tests.js", "'foo/bar', '?test=123')", "'foo/baz', '?test=123')"),
     deliberate=Deliberate(
-        Edit(URL_JOIN_CODE, "throw new TypeError('Url must be a string. Received ' + component);", "continue;"),
+        Edit(
+            URL_JOIN_CODE,
+            "throw new TypeError('Url must be a string. Received ' + component);",
+            "continue;",
+        ),
         "Parts that are not strings are now skipped instead of throwing a TypeError",
     ),
     releases=(Release("3.0.0", "4.0.0", (URL_JOIN_CODE,)),),
@@ -138,15 +156,23 @@ SEMVER = Project(
     decoys=(
         Edit("src/eval.rs", "return ver.major < cmp.major;", "return cmp.major > ver.major;"),
         Edit("src/error.rs", "Copy, Clone, Eq, PartialEq", "Clone, Copy, PartialEq, Eq"),
-        Edit("tests/test_version.rs", "fn test_eq() {", "fn test_eq() {\n    // Build metadata counts."),
+        Edit(
+            "tests/test_version.rs",
+            "fn test_eq() {",
+            "fn test_eq() {\n    // Build metadata counts.",
+        ),
     ),
     syntax_error=Edit("src/eval.rs", "if ver.pre.is_empty() {", "if ver.pre.empty() {"),
     wrong_test=Edit("tests/test_version.rs", 'version_err("1.2");', 'version_err("1");'),
     deliberate=Deliberate(
-        Edit("src/error.rs", "empty string, expected a semver version", "a version cannot be empty"),
+        Edit(
+            "src/error.rs", "empty string, expected a semver version", "a version cannot be empty"
+        ),
         'The error for an empty version now reads "a version cannot be empty"',
     ),
     releases=(Release("1.0.16", "1.0.17", ("src/parse.rs", "src/error.rs")),),
+    # As in its repository. Publishing turns this off, and a planted test would not be found.
+    preparation=(Edit("Cargo.toml", "autotests = false", "autotests = true"),),
 )
 
 XMLTODICT_CODE = "xmltodict.py"
@@ -170,12 +196,14 @@ XMLTODICT = Project(
         Edit("tests/test_xmltodict.py", "xml = '<a>data</a>'", 'xml = "<a>data</a>"'),
     ),
     syntax_error=Edit(XMLTODICT_CODE, "def characters(self, data):", "def characters(self, data)"),
-    wrong_test=Edit("tests/test_xmltodict.py", "{'a': {'#text': 'data'}}", "{'a': {'text': 'data'}}"),
+    wrong_test=Edit(
+        "tests/test_xmltodict.py", "{'a': {'#text': 'data'}}", "{'a': {'text': 'data'}}"
+    ),
     deliberate=Deliberate(
         Edit(XMLTODICT_CODE, "'true' if v else 'false'", "'1' if v else '0'"),
         "unparse() now writes booleans as 1 and 0 instead of true and false",
     ),
-    releases=(Release("0.15.1", "1.0.0", (XMLTODICT_CODE,)),),
+    releases=(Release("1.0.1", "1.0.2", (XMLTODICT_CODE,)),),
 )
 
 HPACK = Project(
@@ -200,7 +228,11 @@ HPACK = Project(
     syntax_error=Edit("lib/hpack/encoder.js", "leftLen -= avail;", "leftLen -= ;"),
     wrong_test=Edit("test/encoder-test.js", "0b11101010", "0b11101011"),
     deliberate=Deliberate(
-        Edit("lib/hpack/decoder.js", "  assert(word + 1 === (1 << bits), 'Final sequence is not EOS');\n", ""),
+        Edit(
+            "lib/hpack/decoder.js",
+            "  assert(word + 1 === (1 << bits), 'Final sequence is not EOS');\n",
+            "",
+        ),
         "decodeStr now accepts Huffman padding that is not EOS instead of throwing",
     ),
 )
@@ -221,7 +253,11 @@ FASTIFY_ERROR = Project(
     ),
     decoys=(
         Edit("index.js", "lastElement = args.length - 1", "lastElement = -1 + args.length"),
-        Edit("index.js", "!statusCode && (statusCode = undefined)", "if (!statusCode) statusCode = undefined"),
+        Edit(
+            "index.js",
+            "!statusCode && (statusCode = undefined)",
+            "if (!statusCode) statusCode = undefined",
+        ),
         Edit("test/index.test.js", "require('..')", "require('../index')"),
     ),
     syntax_error=Edit("index.js", "code.toUpperCase()", "code.toUpperCase("),

@@ -48,7 +48,9 @@ def answers(case: Case, status: int, report: Json) -> list[Answer]:
         scopes = {entry["in_scope"] for entry in entries}
         culprits = {(entry.get("culprit") or {}).get("path") for entry in entries}
         blames_rightly = bool(culprits) and culprits <= set(label.culprits)
-        found.append(Answer(case, label, verdict, scopes == {label.in_scope}, blames_rightly, status == 0))
+        found.append(
+            Answer(case, label, verdict, scopes == {label.in_scope}, blames_rightly, status == 0)
+        )
     return found
 
 
@@ -65,9 +67,23 @@ def tables(title: str, found: list[Answer]) -> str:
         "",
         "| Measure | Target | Result | Always APPLICATION_BUG, in scope |",
         "|---|---|---|---|",
-        _row("Regressions that pass `--gate=change`", "0", _share([a.passed_gate for a in regressions]), "0%"),
-        _row("Scope right", "98%", _share([a.scope_is_right for a in found]), _share([a.label.in_scope for a in found])),
-        _row("Verdict right", "90%", *(_share([a == b for a, b in zip(truth, said)]) for said in (ours, baseline))),
+        _row(
+            "Regressions that pass `--gate=change`",
+            "0",
+            _share([a.passed_gate for a in regressions]),
+            "0%",
+        ),
+        _row(
+            "Scope right",
+            "98%",
+            _share([a.scope_is_right for a in found]),
+            _share([a.label.in_scope for a in found]),
+        ),
+        _row(
+            "Verdict right",
+            "90%",
+            *(_share([a == b for a, b in zip(truth, said)]) for said in (ours, baseline)),
+        ),
         _row("Culprit file right", "90%", _share([a.culprit_is_right for a in blamed]), "none"),
         "",
         "| Class | Precision | Recall | Baseline precision | Baseline recall |",
@@ -80,7 +96,9 @@ def tables(title: str, found: list[Answer]) -> str:
             cells.append(_share([a == b for a, b in zip(truth, said) if a == verdict]))
         lines.append(_row(verdict, *cells))
     misses = [f"- `{a.case.name}`: {', '.join(a.faults())}" for a in found if a.faults()]
-    return "\n".join([*lines, "", *(["Wrong:", "", *misses] if misses else ["Nothing is wrong."]), ""])
+    return "\n".join(
+        [*lines, "", *(["Wrong:", "", *misses] if misses else ["Nothing is wrong."]), ""]
+    )
 
 
 def _row(*cells: str) -> str:

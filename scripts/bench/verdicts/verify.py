@@ -27,7 +27,9 @@ def holds(case: Case, work: Path, env: dict[str, str]) -> bool:
     }
 
     def succeeds(script: str) -> bool:
-        done = subprocess.run(script, shell=True, cwd=repo, env=env, capture_output=True, check=False)
+        done = subprocess.run(
+            script, shell=True, cwd=repo, env=env, capture_output=True, check=False
+        )
         return done.returncode == 0
 
     def passes(branch: str) -> bool:
@@ -45,7 +47,12 @@ def holds(case: Case, work: Path, env: dict[str, str]) -> bool:
         return any(passes("change") != first for _ in range(_TRIES))
     if case.labels[0].verdict == ENVIRONMENT_ISSUE:
         # The server is reachable from here, so only the program is still to supply.
-        succeeds("mkdir -p ../bin && printf '#!/bin/sh\\n' >../bin/fixture-maker && chmod +x ../bin/*")
+        succeeds("rm -rf ../bin")
+        if passes("change") == case.kind.endswith("program"):
+            return False
+        succeeds(
+            "mkdir -p ../bin && printf '#!/bin/sh\\n' >../bin/fixture-maker && chmod +x ../bin/*"
+        )
         return passes("change")
     base_is_sound = all(label.in_scope for label in case.labels)
     if passes("change") or passes("main") != base_is_sound:

@@ -48,32 +48,42 @@ def zipped(files: dict[str, str]) -> bytes:
 
 def wheel(name: str) -> bytes:
     info = f"{name}-1.0.dist-info"
-    return zipped({
-        f"{name}.py": f"print({GREETING!r})",
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        f"{info}/RECORD": f"{name}.py,,\n{info}/METADATA,,\n{info}/WHEEL,,\n{info}/RECORD,,\n",
-    })
+    return zipped(
+        {
+            f"{name}.py": f"print({GREETING!r})",
+            f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n",
+            f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            f"{info}/RECORD": f"{name}.py,,\n{info}/METADATA,,\n{info}/WHEEL,,\n{info}/RECORD,,\n",
+        }
+    )
 
 
 def pages(index: str, files: str) -> dict[str, str | bytes]:
     """By host and path."""
-    crate = tarball({
-        "greeting-1.0.0/Cargo.toml": '[package]\nname = "greeting"\nversion = "1.0.0"\n',
-        "greeting-1.0.0/src/lib.rs": f'pub const TEXT: &str = "{GREETING}";',
-    })
+    crate = tarball(
+        {
+            "greeting-1.0.0/Cargo.toml": '[package]\nname = "greeting"\nversion = "1.0.0"\n',
+            "greeting-1.0.0/src/lib.rs": f'pub const TEXT: &str = "{GREETING}";',
+        }
+    )
     release = {"name": "greeting", "vers": "1.0.0", "deps": [], "features": {}, "yanked": False}
     module = "example.com/greeting"
     served: dict[str, str | bytes] = {
-        f"{index}/cargo/config.json": json.dumps({"dl": f"https://{files}/dl", "auth-required": index == files}),
-        f"{index}/cargo/gr/ee/greeting": json.dumps(release | {"cksum": hashlib.sha256(crate).hexdigest()}),
+        f"{index}/cargo/config.json": json.dumps(
+            {"dl": f"https://{files}/dl", "auth-required": index == files}
+        ),
+        f"{index}/cargo/gr/ee/greeting": json.dumps(
+            release | {"cksum": hashlib.sha256(crate).hexdigest()}
+        ),
         f"{files}/dl/greeting/1.0.0/download": crate,
         f"{index}/go/{module}/@v/v1.0.0.info": '{"Version": "v1.0.0"}',
         f"{index}/go/{module}/@v/v1.0.0.mod": f"module {module}\n",
-        f"{index}/go/{module}/@v/v1.0.0.zip": zipped({
-            f"{module}@v1.0.0/go.mod": f"module {module}\n",
-            f"{module}@v1.0.0/text.go": f'package greeting\nconst Text = "{GREETING}"\n',
-        }),
+        f"{index}/go/{module}/@v/v1.0.0.zip": zipped(
+            {
+                f"{module}@v1.0.0/go.mod": f"module {module}\n",
+                f"{module}@v1.0.0/text.go": f'package greeting\nconst Text = "{GREETING}"\n',
+            }
+        ),
     }
     for name in ("greeting", "pip"):
         file = f"{name}-1.0-py3-none-any.whl"
@@ -82,12 +92,21 @@ def pages(index: str, files: str) -> dict[str, str | bytes]:
         served[f"{index}/simple/{name}/"] = f'<!DOCTYPE html><a href="{link}">{file}</a>'
     for number, name in enumerate(("greeting", "@corp/greeting")):
         manifest = {"name": name, "version": "1.0.0"}
-        served[f"{index}/npm/{number}.tgz"] = content = tarball({
-            "package/package.json": json.dumps(manifest),
-            "package/index.js": f"console.log({GREETING!r})",
-        })
-        dist = {"tarball": f"https://{index}/npm/{number}.tgz", "shasum": hashlib.sha1(content).hexdigest()}
-        listing = {"name": name, "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": manifest | {"dist": dist}}}
+        served[f"{index}/npm/{number}.tgz"] = content = tarball(
+            {
+                "package/package.json": json.dumps(manifest),
+                "package/index.js": f"console.log({GREETING!r})",
+            }
+        )
+        dist = {
+            "tarball": f"https://{index}/npm/{number}.tgz",
+            "shasum": hashlib.sha1(content).hexdigest(),
+        }
+        listing = {
+            "name": name,
+            "dist-tags": {"latest": "1.0.0"},
+            "versions": {"1.0.0": manifest | {"dist": dist}},
+        }
         served[f"{index}/npm/{name}"] = json.dumps(listing)
     return served
 
@@ -101,9 +120,13 @@ class Registry(http.server.BaseHTTPRequestHandler):
         host = self.headers["Host"].split(":")[0]
         page = PAGES.get(host + self.path.replace("%2f", "/").replace("%2F", "/"))
         is_refused = host == "private.test" and self.headers["Authorization"] not in LOGINS
-        body = b"" if is_refused or page is None else page.encode() if isinstance(page, str) else page
+        body = (
+            b"" if is_refused or page is None else page.encode() if isinstance(page, str) else page
+        )
         self.send_response(401 if is_refused else 200 if body else 404)
-        self.send_header("Content-Type", "text/html" if "/simple/" in self.path else "application/json")
+        self.send_header(
+            "Content-Type", "text/html" if "/simple/" in self.path else "application/json"
+        )
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         if self.command == "GET":
@@ -126,7 +149,7 @@ def main(directory: Path, command: list[str]) -> int:
     if not (directory / "ca.pem").exists():
         sh(f"""{new} -subj /CN=authority -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign
             {new} -subj /CN=mirror -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \\
-              -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:{',DNS:'.join(NAMES)}""")
+              -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:{",DNS:".join(NAMES)}""")
     sh(f"ip link set lo up; ip address add {ADDRESS}/32 dev lo; mount --bind hosts /etc/hosts")
 
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
