@@ -8,8 +8,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import fetch
-from model import APPLICATION_BUG, ENVIRONMENT_ISSUE, FLAKY_FAILURE, TEST_BUG
-from model import Case, Edit, Label, Project
+from model import (
+    APPLICATION_BUG,
+    ENVIRONMENT_ISSUE,
+    FLAKY_FAILURE,
+    TEST_BUG,
+    Case,
+    Edit,
+    Label,
+    Project,
+)
 from planted import NAME, planted_test
 from projects import PROJECTS
 

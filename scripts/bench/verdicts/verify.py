@@ -58,7 +58,7 @@ def holds(case: Case, work: Path, env: dict[str, str]) -> bool:
     if passes("change") or passes("main") != base_is_sound:
         return False
     if case.release:
-        newer = dataclasses.replace(project, version=case.release.new)
+        newer = dataclasses.replace(project, version=case.release.new, preparation=())
         build(Case(newer, case.kind, case.labels), repo, work / "downloads", env)
         return passes("main")
     if len(case.labels) > 1:

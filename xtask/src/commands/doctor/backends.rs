@@ -12,7 +12,11 @@ const MICROVM_LIMITS: &str = "caps processors, memory and the VM's own disk; can
 const NAMESPACE_LIMITS: &str = "shares this kernel; memory, processes and disk are watched, so a burst can pass their limits; cannot cap I/O, or processors for a guest that resets its affinity";
 
 /// Returns the backend that a run would use. `only` leaves the other one untried.
-pub fn check(list: &mut Checklist, settings: &Settings, only: Option<BackendName>) -> Option<Backend> {
+pub fn check(
+    list: &mut Checklist,
+    settings: &Settings,
+    only: Option<BackendName>,
+) -> Option<Backend> {
     let wanted = |name| only.is_none_or(|only| only == name);
     let mut microvm = wanted(BackendName::Smolvm).then(|| start_microvm(list, settings)).flatten();
     let mut namespace = (wanted(BackendName::Namespace) && (IS_LINUX || only.is_some()))
@@ -20,7 +24,9 @@ pub fn check(list: &mut Checklist, settings: &Settings, only: Option<BackendName
         .flatten();
 
     let fix = match namespace.is_some() {
-        true => "mend smolvm, or accept a shared kernel: pass --backend namespace, or set backends = [\"smolvm\", \"namespace\"] under [sandbox]",
+        true => {
+            "mend smolvm, or accept a shared kernel: pass --backend namespace, or set backends = [\"smolvm\", \"namespace\"] under [sandbox]"
+        }
         false => "follow a fix above",
     };
     let chosen = settings.backends.iter().find_map(|name| match name {
@@ -54,13 +60,20 @@ fn start_namespace(list: &Checklist, settings: &Settings) -> Option<Backend> {
     let started = Backend::preflight(BackendName::Namespace).and_then(|it| it.tried(settings));
     match kernel::user_namespaces(Path::new("/proc/sys")) {
         _ if !IS_LINUX => {}
-        Err(why) if started.is_ok() => list.note("userns", &format!("{why}, but not for this user")),
+        Err(why) if started.is_ok() => {
+            list.note("userns", &format!("{why}, but not for this user"))
+        }
         finding => list.advise("userns", finding),
     }
     report(list, "namespace", started, NAMESPACE_LIMITS)
 }
 
-fn report(list: &Checklist, topic: &str, started: anyhow::Result<Backend>, limits: &str) -> Option<Backend> {
+fn report(
+    list: &Checklist,
+    topic: &str,
+    started: anyhow::Result<Backend>,
+    limits: &str,
+) -> Option<Backend> {
     list.advise(topic, started.as_ref().map(|_| "started a guest".into()));
     started.ok().inspect(|_| list.note("", limits))
 }

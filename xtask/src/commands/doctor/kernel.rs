@@ -12,8 +12,12 @@ pub fn kvm_access(device: &Path) -> Result<String> {
         return Ok(format!("{name} opens"));
     };
     let fix = match error.kind() {
-        ErrorKind::PermissionDenied => "join its group (`sudo usermod -aG kvm $USER`) and log in again",
-        _ => "turn on virtualisation in the firmware, or nested virtualisation for this VM; a container needs --device /dev/kvm",
+        ErrorKind::PermissionDenied => {
+            "join its group (`sudo usermod -aG kvm $USER`) and log in again"
+        }
+        _ => {
+            "turn on virtualisation in the firmware, or nested virtualisation for this VM; a container needs --device /dev/kvm"
+        }
     };
     Err(cannot_observe(format!("cannot open {name}: {error}"), fix))
 }
@@ -48,7 +52,9 @@ pub fn user_namespaces(settings: &Path) -> Result<String> {
             "run `sudo sysctl user.max_user_namespaces=10000`",
         ),
     ];
-    let holds = |name, value| std::fs::read_to_string(settings.join(name)).is_ok_and(|text| text.trim() == value);
+    let holds = |name, value| {
+        std::fs::read_to_string(settings.join(name)).is_ok_and(|text| text.trim() == value)
+    };
     match RESTRICTIONS.iter().find(|(name, value, ..)| holds(*name, *value)) {
         Some(&(.., cause, fix)) => Err(cannot_observe(cause, fix)),
         None => Ok("neither AppArmor nor a kernel setting restricts user namespaces".into()),

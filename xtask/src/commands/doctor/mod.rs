@@ -143,5 +143,9 @@ fn failure(style: Style, mark: &str, topic: &str, error: &Error) {
 
 fn row(style: Style, mark: &str, topic: &str, text: &str) {
     let (mark, topic) = (format!("{mark:<5}"), format!("{topic:<12}"));
-    Stream::Out.styled(&[(style, &mark), (Style::Bold, &topic), (Style::Plain, &one_line(text, 1200))]);
+    Stream::Out.styled(&[
+        (style, &mark),
+        (Style::Bold, &topic),
+        (Style::Plain, &one_line(text, 1200)),
+    ]);
 }

@@ -18,7 +18,12 @@ pub fn check(list: &mut Checklist, repo: &Repo, settings: &Settings, backend: Op
     }
 }
 
-fn check_suites(list: &mut Checklist, repo: &Repo, settings: &Settings, backend: Option<&Backend>) -> Result<()> {
+fn check_suites(
+    list: &mut Checklist,
+    repo: &Repo,
+    settings: &Settings,
+    backend: Option<&Backend>,
+) -> Result<()> {
     let run_dir = RunDir::create(false)?;
     let store = Store::create(repo, &run_dir.path().join("store"))?;
     let change = Change::resolve(repo, store.into(), &Selector::default())?;
@@ -44,7 +49,10 @@ fn check_suites(list: &mut Checklist, repo: &Repo, settings: &Settings, backend:
         let may_boot = image.is_ok();
         list.require("image", image);
         let network = sandbox.network(spec, may_boot);
-        list.advise("registries", network.and_then(|(hosts, found)| hosts_of(&found, hosts.names())));
+        list.advise(
+            "registries",
+            network.and_then(|(hosts, found)| hosts_of(&found, hosts.names())),
+        );
     }
     Ok(())
 }
@@ -70,7 +78,9 @@ fn toolchains(repo: &Repo, suites: &[Suite]) -> Result<String> {
         };
         let found = path.iter().map(|dir| dir.join(name)).find(|program| program.is_file());
         let fix = format!("install {name} outside the checkout, and put it on PATH");
-        found.map(String::from).ok_or_else(|| cannot_observe(format!("the guest has no {name}"), fix))
+        found
+            .map(String::from)
+            .ok_or_else(|| cannot_observe(format!("the guest has no {name}"), fix))
     };
     let programs: Vec<_> = ecosystems.into_iter().map(locate).collect::<Result<_>>()?;
     Ok(if programs.is_empty() { "none needed".into() } else { programs.join(", ") })
@@ -85,7 +95,10 @@ fn try_image(sandbox: &Sandbox, GuestSpec { image, .. }: &GuestSpec) -> Result<S
     let answer = smolvm.ask(sandbox.run_dir, sandbox.settings, image, "git version")?;
     match answer.contains("git version") {
         true => Ok(format!("{image} boots")),
-        false => Err(cannot_observe(format!("{image} boots, but has no git"), "choose an image with git")),
+        false => Err(cannot_observe(
+            format!("{image} boots, but has no git"),
+            "choose an image with git",
+        )),
     }
 }
 

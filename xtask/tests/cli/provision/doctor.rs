@@ -9,13 +9,17 @@ fn machine(config: &str) -> World {
     world.commit("Start", &[(".cargo/observe.toml", config)]);
     world.program("gh", "exit 1");
     let boot = "echo 'vcpu: KVM_EXIT_INTERNAL_ERROR' >&2; exit 1";
-    world.program("smolvm", &format!("[ \"$1\" = --version ] && echo smolvm 1.37.3 && exit\n{boot}"));
+    world.program(
+        "smolvm",
+        &format!("[ \"$1\" = --version ] && echo smolvm 1.37.3 && exit\n{boot}"),
+    );
     world
 }
 
 #[track_caller]
 fn row<'a>(run: &'a Run, topic: &str) -> &'a str {
-    let is_about = |line: &&str| line.get(5..).is_some_and(|rest| rest.starts_with(&format!("{topic} ")));
+    let is_about =
+        |line: &&str| line.get(5..).is_some_and(|rest| rest.starts_with(&format!("{topic} ")));
     run.stdout.lines().find(is_about).unwrap_or_else(|| panic!("no {topic} in {run:#?}"))
 }
 

@@ -28,6 +28,8 @@ fn an_installation_in_the_home_runs_read_only_and_without_its_login() {
     let path = format!("{home}/current/bin:{home}/bin:{home}:{}", world.env["PATH"]);
     world.set("PATH", path);
 
-    let script = format!("tool; touch {home}/current/bin/new || echo refused; grep -r canary {home} || true");
+    let script = format!(
+        "tool; touch {home}/current/bin/new || echo refused; grep -r canary {home} || true"
+    );
     exec(&world, &script).exits(0).says("the tool ran").says("refused").never_says("canary");
 }
