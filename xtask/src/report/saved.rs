@@ -40,10 +40,9 @@ fn parse(text: &str) -> Result<Report, String> {
     if text.trim().is_empty() {
         return Err("it is empty".into());
     }
-    let value = serde_json::from_str(text).or_else(|error| match last_block(text) {
-        Some(block) => serde_json::from_str(block),
-        None => Err(error),
-    });
+    let inside = || last_block(text).or_else(|| fenced(text));
+    let value = serde_json::from_str(text)
+        .or_else(|error| inside().map_or(Err(error), serde_json::from_str));
     let mut value = tidied("", value.map_err(|error| format!("it is not JSON: {error}"))?)?;
     let version = value["schema_version"].as_u64().unwrap_or(0);
     if version > SCHEMA_VERSION.into() {
@@ -72,6 +71,11 @@ fn parse(text: &str) -> Result<Report, String> {
     }
     report.settle();
     Ok(report)
+}
+
+/// What a code fence around the whole text holds.
+fn fenced(text: &str) -> Option<&str> {
+    Some(text.trim().strip_prefix("```")?.strip_suffix("```")?.split_once('\n')?.1)
 }
 
 /// The verdict must be one of ours. The old tool let a model invent the other two labels.
@@ -120,9 +124,7 @@ fn tidied(key: &str, value: Value) -> Result<Value, String> {
         _ if text.is_empty() && key != "name" => Value::Null,
         "verdict" | "result" | "mode" => words(&text, "_").to_uppercase().into(),
         "category" | "confidence" | "isolation" => words(&text, "-").into(),
-        "commit" | "base" if text.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            text.to_lowercase().into()
-        }
+        "commit" | "base" | "stage" | "kind" => words(&text, "_").into(),
         "line" => whole_number(text.split(['-', ':']).next().unwrap_or("")).unwrap_or(0).into(),
         "schema_version" | "passed" | "failed" | "skipped" | "blocked" | "omitted" => {
             whole_number(&text).ok_or_else(|| wrong("a whole number"))?.into()
@@ -142,7 +144,8 @@ fn tidied(key: &str, value: Value) -> Result<Value, String> {
 /// The words of a label, in lower case.
 fn words(label: &str, separator: &str) -> String {
     let lower = label.to_lowercase();
-    let words = lower.split(|c: char| c.is_whitespace() || c == '_' || c == '-');
+    let words =
+        lower.trim_end_matches('.').split(|c: char| c.is_whitespace() || c == '_' || c == '-');
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(separator)
 }
 
@@ -187,7 +190,8 @@ mod tests {
     fn spelling_is_forgiven() {
         let report = parse(
             r#"{" Mode":"observed ","Classifications":[{"test":7,"path":null,"line":" 42 ",
-            "verdict":"Test Bug","category":"Visual_Drift","confidence":0.9,"In Scope":"FALSE"}]}"#,
+            "verdict":"Test Bug.","evidence":{"base":"No Base"},
+            "category":"Visual_Drift","confidence":0.9,"In Scope":"FALSE"}]}"#,
         )
         .unwrap();
         let entry = &report.classifications[0];

@@ -2,11 +2,11 @@
 
 use super::Publisher;
 use crate::change::Repo;
-use crate::commands::args::{Gate, ObserveArgs};
+use crate::commands::args::ObserveArgs;
+use crate::commands::observe::exit_status;
 use crate::exit::{self, usage};
 use crate::report::{merge::merge, saved};
 use crate::text::terminal;
-use crate::verdict::{Outcome, Report};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -29,17 +29,7 @@ pub fn post_only(args: &ObserveArgs) -> Result<u8> {
         }
         return Ok(exit::OK);
     }
-    Ok(status(&report, args.gate.filter(|_| !args.no_block)))
-}
-
-fn status(report: &Report, gate: Option<Gate>) -> u8 {
-    let blocks =
-        |gate| report.classifications.iter().any(|entry| gate == Gate::Any || entry.in_scope);
-    match report.result {
-        Outcome::Inconclusive => exit::NOT_OBSERVED,
-        _ if gate.is_some_and(blocks) => exit::GATE_FAILED,
-        _ => exit::OK,
-    }
+    Ok(exit_status(&report, args))
 }
 
 fn report_files(arguments: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
