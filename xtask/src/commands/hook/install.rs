@@ -81,7 +81,10 @@ pub fn uninstall(repo: &Repo) -> Result<u8> {
     let slot = Slot::find(repo)?;
     if !slot.serves_us() {
         return match slot.manager().filter(Manager::calls_us) {
-            Some(it) => say(&format!("Remove the lines around `hook run` from {}", it.config)),
+            Some(it) => say(&format!(
+                "{} starts the hook: remove the lines that you added there.",
+                it.config
+            )),
             None => say("The hook is not installed, so nothing was changed."),
         };
     }

@@ -4,6 +4,8 @@ use crate::change::Repo;
 use crate::text::quote;
 use camino::{Utf8Path, Utf8PathBuf};
 
+const LEFTHOOK_SCRIPT: &str = ".lefthook/pre-push/observe";
+
 pub struct Manager {
     pub name: &'static str,
     /// The file of its own in which people list their hooks.
@@ -54,27 +56,31 @@ impl Manager {
 
     pub fn calls_us(&self) -> bool {
         let text = crate::text::decode(&std::fs::read(&self.config).unwrap_or_default());
-        text.lines().any(|line| line.contains(" hook run") && !line.trim_start().starts_with('#'))
+        let names_script =
+            |line: &str| matches!(self.kind, Kind::Lefthook) && line.trim() == "observe:";
+        text.lines()
+            .filter(|line| !line.trim_start().starts_with('#'))
+            .any(|line| line.contains(" hook run") || names_script(line))
     }
 
     /// What to add to `config`. `command` still lacks the remote's name and URL.
     pub fn lines(&self, command: &str) -> String {
-        let yaml = |text: String| serde_json::Value::from(text).to_string();
         match self.kind {
             // The here-document gives the list of refs back to the lines that follow.
             Kind::Script => format!(
                 "refs=$(cat)\nprintf '%s\\n' \"$refs\" | ({command} \"$@\") || exit\n\
                  exec <<REFS\n$refs\nREFS"
             ),
+            // lefthook skips a command, unlike a script, when the checkout has nothing to push.
             Kind::Lefthook => format!(
-                "pre-push:\n  commands:\n    observe:\n      run: {}\n      use_stdin: true",
-                yaml(format!("{command} {{1}}"))
+                "pre-push:\n  scripts:\n    observe:\n      runner: sh\n      use_stdin: true\n\n\
+                 Put this line in {LEFTHOOK_SCRIPT}\n\n{command} \"$@\""
             ),
             Kind::PreCommit => format!(
                 "- repo: local\n  hooks:\n    - id: observe\n      name: observe\n      \
                  entry: {}\n      language: system\n      stages: [pre-push]\n      \
                  always_run: true\n      pass_filenames: false",
-                yaml(format!("sh -c {}", quote(command)))
+                serde_json::Value::from(format!("sh -c {}", quote(command)))
             ),
         }
     }

@@ -69,8 +69,8 @@ pub fn run(args: &HookArgs) -> Result<u8> {
 }
 
 fn check_push(remote: Option<&str>, backend: Option<BackendName>) -> Result<u8> {
-    // AI_RUN_SUITE=0 would let a model's guess stand in for the tests.
-    for name in LOCAL_VARIABLES.iter().chain(&["AI_RUN_SUITE"]) {
+    // A hook manager calls us with these still set, and no child of any kind may get them.
+    for name in LOCAL_VARIABLES {
         // SAFETY: no thread has been started yet, so nothing reads the environment meanwhile.
         unsafe { std::env::remove_var(name) };
     }

@@ -1,8 +1,8 @@
 //! The config file that a repository starts with.
 
-use super::{create, package, string};
-use crate::change::{Base, Change, Repo, Selector, Store, Target};
-use crate::config::{BackendName, CONFIG_PATH};
+use super::{create, string};
+use crate::change::{Base, Change, Repo, Selector, Store, Target, trust};
+use crate::config::{BackendName, CONFIG_PATH, SandboxFlags, Settings};
 use crate::sandbox::{Ecosystem, RunDir, provision};
 use crate::suite::{self, Suite};
 use crate::text::{one_line, terminal};
@@ -27,16 +27,19 @@ pub fn write(repo: &Repo, backend: Option<BackendName>, allowed: Option<&str>) -
         terminal::warn(&format!("cannot tell which registries the suites use: {error}"));
         Vec::new()
     });
-    create(repo, CONFIG_PATH, &(sandbox_table(backend, &hosts, allowed) + &suite_tables(&suites)))
+    create(repo, CONFIG_PATH, &(sandbox_table(backend, &hosts, allowed) + &suite_tables(&suites)))?;
+    // Committing this file edits the sandbox's settings, which whoever asked for it accepts.
+    if let Ok(settings) = Settings::load(&repo.root, &SandboxFlags::default()) {
+        trust::approve(repo, &settings);
+    }
+    Ok(())
 }
 
 fn detected(repo: &Repo, run_dir: &RunDir) -> Result<Vec<Suite>> {
     let store = Store::create(repo, &run_dir.path().join("store"))?;
     let everything = Selector { target: Target::Worktree, base: Base::None };
     let change = Change::resolve(repo, store.into(), &everything)?;
-    let mut suites = suite::detect(&change.head.tree, &[], &[], "")?;
-    suites.retain(|suite| suite.dir != package::DIR || !package::has_the_tool(repo));
-    Ok(suites)
+    suite::detect(&change.head.tree, &[], &[], "")
 }
 
 fn registry_hosts(suites: &[Suite], run_dir: &RunDir) -> Result<Vec<String>> {

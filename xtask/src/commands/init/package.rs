@@ -8,7 +8,7 @@ use crate::text::terminal::Stream;
 use anyhow::Result;
 use clap::CommandFactory;
 
-pub const DIR: &str = "xtask";
+const DIR: &str = "xtask";
 
 const MANIFEST: &str = r#"[package]
 name = "xtask"
@@ -39,7 +39,7 @@ enum State {
     Free(Vec<Edit>),
 }
 
-pub fn has_the_tool(repo: &Repo) -> bool {
+fn has_the_tool(repo: &Repo) -> bool {
     let manifest = read_toml(&repo.root.join(DIR).join("Cargo.toml")).unwrap_or_default();
     manifest.get("dependencies").is_some_and(|all| all.get(CRATE).is_some())
         || manifest.get("package").and_then(|it| it.get("name")?.as_str()) == Some(CRATE)

@@ -1,1 +1,8 @@
-//! Tests of onboarding.
+//! The hook under a real `git push`, `init`, completions and the command reference.
+
+mod alias;
+mod clone;
+mod init;
+mod install;
+mod pushes;
+mod reference;

@@ -1,1 +1,7 @@
-//! Tests of onboarding.
+//! Adoption with real builds of the crate, real hook managers and real shells.
+
+mod adoption;
+#[path = "../../cli/onboarding/clone.rs"]
+mod clone;
+mod managers;
+mod shells;

@@ -1,0 +1,105 @@
+//! What `init` writes. The second tier builds and runs it.
+
+use crate::support::World;
+
+const TOOL: &str = "https://git.example.com/tools/observe.git";
+const WORKSPACE: &str =
+    "[workspace] # ours\nmembers = [\n  \"shop\", # first\n]\nresolver = \"2\"\n";
+
+fn workspace() -> World {
+    let world = World::new();
+    let package = "[package]\nname = 'shop'\nedition = '2021'\n";
+    world.commit(
+        "Start",
+        &[("Cargo.toml", WORKSPACE), ("shop/Cargo.toml", package), ("shop/src/lib.rs", "")],
+    );
+    world
+}
+
+#[test]
+fn the_config_names_the_suites_and_the_weaker_backend_only_when_asked() {
+    let world = workspace();
+    world.xtask(&["-C", "shop", "init"]).exits(0).says("--git URL");
+    let config = world.text_of(".cargo/observe.toml");
+    assert!(
+        config.contains("dir = \".\" # detected: cargo") && !config.contains("namespace"),
+        "{config}"
+    );
+    assert_eq!(world.git(&["status", "--short"]), "?? .cargo/");
+
+    world.xtask(&["init", "--backend", "namespace"]).exits(0).says("kept");
+    assert_eq!(world.text_of(".cargo/observe.toml"), config);
+    world.sh("rm .cargo/observe.toml").exits(0);
+    world.xtask(&["init", "--backend", "namespace"]).exits(0);
+    assert!(world.text_of(".cargo/observe.toml").contains(r#"["smolvm", "namespace"]"#));
+    assert!(world.leftovers().is_empty());
+}
+
+#[test]
+fn its_author_need_not_approve_the_config_that_init_wrote() {
+    let world = workspace();
+    world.xtask(&["init", "--backend", "namespace"]).exits(0);
+    world.commit("Adopt", &[]);
+    world.observe(&["HEAD~", "--", "true"]).exits(0);
+}
+
+#[test]
+fn a_repository_without_tests_gets_a_config_to_fill_in() {
+    let world = World::new();
+    world.xtask(&["init", "--git", TOOL]).exits(0).says("fill in").says("installed binary");
+    assert!(world.text_of(".cargo/observe.toml").contains("# [[suite]]"));
+    assert!(!world.repo.join("xtask").exists());
+}
+
+#[test]
+fn the_alias_is_added_without_disturbing_any_file() {
+    let world = workspace();
+    let before =
+        "\u{feff}# ours\r\n[alias]\r\nb   = 'build' # short\r\n\r\n[build]\r\njobs = 2\r\n";
+    world.write(".cargo/config.toml", before);
+    world.xtask(&["init", "--git", TOOL]).exits(0);
+    let alias = "xtask = \"run --quiet --manifest-path xtask/Cargo.toml --\"\r\n";
+    assert_eq!(
+        world.text_of(".cargo/config.toml"),
+        before.replace("short\r\n", &format!("short\r\n{alias}"))
+    );
+    assert_eq!(world.text_of("Cargo.toml"), WORKSPACE);
+    assert!(
+        world
+            .text_of("xtask/Cargo.toml")
+            .contains(&format!("xtask-observe = {{ git = \"{TOOL}\" }}"))
+    );
+
+    world.commit("Adopt", &[]);
+    world.xtask(&["init", "--git", TOOL]).exits(0).says("has the tool already");
+    assert_eq!(world.git(&["status", "--short"]), "");
+}
+
+#[test]
+fn a_workspace_that_takes_in_every_directory_excludes_the_xtask() {
+    let world = workspace();
+    world.write("Cargo.toml", &WORKSPACE.replace("shop", "[sx]*"));
+    world.xtask(&["init", "--path", env!("CARGO_MANIFEST_DIR")]).exits(0);
+    world.sh("cargo metadata --offline --format-version 1").exits(0).never_says("xtask");
+}
+
+#[test]
+fn an_existing_xtask_gets_lines_that_cover_every_command() {
+    let world = workspace();
+    world.commit("Add ours", &[("xtask/Cargo.toml", "[package]\nname = 'xtask'\n")]);
+    let run = world.xtask(&["init", "--git", TOOL]).exits(0).says("xtask_observe::main()");
+    for name in super::reference::subcommands(&world, &[]) {
+        assert!(run.shows(&format!("\"{name}\"")), "{name}");
+    }
+    assert_eq!(world.git(&["status", "--short", "-uall"]), "?? .cargo/observe.toml");
+    assert!(world.text_of(".cargo/observe.toml").contains("allow_hosts = [\"git.example.com\"]"));
+}
+
+#[test]
+fn bad_input_changes_nothing() {
+    let world = workspace();
+    world.xtask(&["init", "--path", "shop"]).exits(2).says("does not hold");
+    world.commit("Garble", &[(".cargo/config.toml", "[alias")]);
+    world.xtask(&["init", "--git", TOOL]).exits(2).says("not valid TOML");
+    assert_eq!(world.git(&["status", "--short"]), "");
+}
