@@ -40,7 +40,7 @@ pub fn check(
 
 fn start_microvm(list: &Checklist, settings: &Settings) -> Option<Backend> {
     let found = Backend::preflight(BackendName::Smolvm);
-    list.advise("smolvm", found.as_ref().map(Backend::describe));
+    list.advise("smolvm", found.as_ref().map(version_of));
     let access = IS_LINUX.then(|| kernel::kvm_access(Path::new("/dev/kvm")));
     let kvm_opens = matches!(access, Some(Ok(_)));
     let started = found.ok().map(|backend| {
@@ -76,4 +76,11 @@ fn report(
 ) -> Option<Backend> {
     list.advise(topic, started.as_ref().map(|_| "started a guest".into()));
     started.ok().inspect(|_| list.note("", limits))
+}
+
+fn version_of(backend: &Backend) -> String {
+    match backend {
+        Backend::Smolvm(smolvm) => smolvm.version.clone(),
+        other => other.describe(),
+    }
 }

@@ -4,7 +4,7 @@ use super::Checklist;
 use crate::change::{Change, Repo, Selector, Store};
 use crate::commands::plan;
 use crate::config::{Route, Settings};
-use crate::exit::{cannot_observe, usage};
+use crate::exit::cannot_observe;
 use crate::sandbox::{Backend, Ecosystem, GuestSpec, Isolation, RunDir, Sandbox, provision};
 use crate::suite::{self, Suite};
 use crate::text::terminal;
@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 /// `backend` is the one that a run would use, if any starts.
 pub fn check(list: &mut Checklist, repo: &Repo, settings: &Settings, backend: Option<&Backend>) {
     if let Err(error) = check_suites(list, repo, settings, backend) {
-        list.advise("suites", Err(error));
+        list.advise("change", Err(error));
     }
 }
 
@@ -27,8 +27,9 @@ fn check_suites(
     let run_dir = RunDir::create(false)?;
     let store = Store::create(repo, &run_dir.path().join("store"))?;
     let change = Change::resolve(repo, store.into(), &Selector::default())?;
-    let suites = suite::detect(&change.head.tree, &settings.suites, &[], "")?;
-    list.advise("suites", describe(&suites));
+    let suites = suite::detect(&change.head.tree, &settings.suites, &[], "");
+    list.advise("suites", suites.as_deref().map(describe));
+    let suites = suites.unwrap_or_default();
 
     let isolation = backend.map_or(Isolation::Microvm, Backend::isolation);
     if isolation == Isolation::Namespace {
@@ -57,12 +58,9 @@ fn check_suites(
     Ok(())
 }
 
-fn describe(suites: &[Suite]) -> Result<String> {
+fn describe(suites: &[Suite]) -> String {
     let named = suites.iter().map(|suite| format!("{} ({})", suite.name, suite.runner.name()));
-    match suites {
-        [] => Err(usage("none found", "add a [[suite]] to the config, or pass `-- COMMAND`")),
-        _ => Ok(named.collect::<Vec<_>>().join(", ")),
-    }
+    named.collect::<Vec<_>>().join(", ")
 }
 
 /// Looks on the guest's PATH, which lacks what is unsafe to share.

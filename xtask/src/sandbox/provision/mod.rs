@@ -6,8 +6,8 @@ mod registries;
 mod toolchains;
 
 pub use image::default_image;
-pub use registries::{AskImage, Registries, registries};
-pub use toolchains::{Toolchains, toolchains};
+pub use registries::{Registries, registries};
+pub use toolchains::toolchains;
 
 use serde::{Deserialize, Serialize};
 
