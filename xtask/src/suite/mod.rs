@@ -12,6 +12,8 @@ mod readers;
 mod runners;
 mod scripts;
 mod shell;
+#[cfg(test)]
+mod tests;
 
 pub use detect::detect;
 pub use model::*;

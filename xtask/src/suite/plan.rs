@@ -81,7 +81,8 @@ fn for_script(project: &Project, steps: &[Command], config: &SuiteConfig) -> Opt
         }
         let plan = recognise(project, step).unwrap_or_else(|| Plan {
             ecosystem: Some(Ecosystem::Node),
-            ..plain(project, &step.line(), config)
+            line: step.line(),
+            ..plain(project, &scripts::speaking_tap(project, step), config)
         });
         plans.push(Plan { build: build.clone(), ..plan });
     }

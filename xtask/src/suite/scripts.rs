@@ -14,6 +14,9 @@ const CHECKERS: &str = "attw aud biome check-dts codecov coveralls cspell depche
     npmignore nsp oxfmt oxlint prettier publint remark safe-publish-latest semistandard simple-git-hooks size-limit \
     snazzy standard stylelint ts-standard tsd tslint tstyche type-coverage xo";
 
+/// Scripts whose names end in these do the same, with whatever program.
+const CHECKS: &[&str] = &["audit", "eslint", "format", "lint", "prettier", "style", "typecheck"];
+
 /// Runners that we read only by their output or exit status.
 const OTHER_RUNNERS: &str = "ava borp bun cucumber-js cypress jasmine karma lab nodeunit qunit tap \
     tape uvu vows";
@@ -82,13 +85,12 @@ impl Walk<'_> {
 
     fn script(&mut self, name: &str, prefix: &[Word], arguments: &[Word]) -> Option<()> {
         self.calls += 1;
-        let says = |words: &[&str]| name.split([':', '-', '_']).any(|part| words.contains(&part));
-        if self.calls > 1
-            && says(&["lint", "prelint", "format", "typecheck", "audit"])
-            && !says(&["test", "tests"])
-        {
+        let topic = name.rsplit([':', '-', '_']).next().unwrap_or(name);
+        if self.calls > 1 && (name.starts_with("lint:") || CHECKS.contains(&topic)) {
             return Some(());
         }
+        let is_about_types = ["types", "typescript", "typings", "ts", "tsc"].contains(&topic)
+            && name.starts_with("test");
         for stage in [&format!("pre{name}"), name] {
             let Some(line) = self.package.script(stage) else { continue };
             let mut steps =
@@ -96,6 +98,7 @@ impl Walk<'_> {
             if let Some(last) = steps.last_mut().filter(|_| stage == name) {
                 last.words.extend_from_slice(arguments);
             }
+            steps.retain(|step| !is_about_types || step.program() != "tsc");
             for mut step in steps {
                 step.prefix.splice(..0, prefix.iter().cloned());
                 self.step(&step)?;
@@ -176,6 +179,32 @@ fn nyc_loads_modules(project: &Project, command: &Command) -> bool {
     let settings = settings + &Package::of(project).field("nyc").to_string();
     let mut own_flags = command.words[1..].iter().take_while(|word| word.text.starts_with('-'));
     settings.contains("require") || own_flags.any(|word| word.text.starts_with("--require"))
+}
+
+/// Asks a runner that can write TAP to do so, and not to fail for want of coverage.
+pub fn speaking_tap(project: &Project, step: &Command) -> String {
+    let major = |range: &str| {
+        range.trim_start_matches(['^', '~', '>', '=', 'v']).split('.').next()?.parse::<u32>().ok()
+    };
+    match step.program() {
+        _ if step.is_compound => step.line(),
+        "ava" => step
+            .without(&["--tap", "-t", "--fail-fast", "--verbose", "-v"], &[])
+            .line_with(1, "--tap"),
+        "tap" => {
+            let version =
+                Package::of(project).field("devDependencies")["tap"].as_str().and_then(major);
+            let flags = match version {
+                Some(..5) => "--tap",
+                Some(5..15) => "--reporter=tap --no-coverage",
+                Some(15..18) => "--reporter=tap --no-coverage --no-check-coverage",
+                _ => "--reporter=tap --allow-incomplete-coverage --allow-empty-coverage",
+            };
+            let switches = ["--100", "--check-coverage", "--cov", "--coverage", "--bail", "-b"];
+            step.without(&switches, &["-R", "--reporter", "--coverage-report"]).line_with(1, flags)
+        }
+        _ => step.line(),
+    }
 }
 
 /// Later steps depend on such a step's shell, so the line cannot be taken apart.

@@ -167,3 +167,41 @@ impl Command {
 fn flag_name(word: &str) -> &str {
     word.split('=').next().unwrap_or(word)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    fn lines(line: &str) -> Option<Vec<String>> {
+        Some(parse(line)?.iter().map(Command::line).collect())
+    }
+
+    #[test]
+    fn steps_keep_their_quoting() {
+        let line = "A='b c' run \"x && y\" *.js&&next $(a; b) # note; more\nlast";
+        assert_eq!(lines(line).unwrap(), ["A='b c' run \"x && y\" *.js", "next $(a; b)", "last"]);
+        assert_eq!(parse(line).unwrap()[0].word(1), "x && y");
+    }
+
+    #[test]
+    fn pipes_and_open_quotes_are_noticed() {
+        for line in ["a | b", "a >out", "a || b", "(a && b)", "a 2>&1"] {
+            assert!(parse(line).unwrap()[0].is_compound, "{line}");
+        }
+        for line in ["a 'b", "a $(b", "a )"] {
+            assert_eq!(lines(line), None, "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded(256))]
+
+        #[test]
+        fn quoted_words_come_back(words in prop::collection::vec("[a-c '\"$;&|#()\\\\\n=é]{0,6}", 1..5)) {
+            let steps = parse(&crate::text::quote_all(&words)).unwrap();
+            let texts: Vec<&String> = steps[0].words.iter().map(|word| &word.text).collect();
+            prop_assert_eq!((steps.len(), texts), (1, words.iter().collect()));
+        }
+    }
+}

@@ -10,6 +10,8 @@ mod junit;
 mod libtest;
 pub mod nextest;
 mod tap;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::io::{BufRead, Read};

@@ -184,9 +184,10 @@ impl Tap {
         let seen = self.seen;
         match self.planned {
             Some(planned) if planned == seen => {}
-            _ if status != Some(0) && status != Some(1) || !self.open.is_empty() => {
+            _ if status != Some(0) => {
                 let names: Vec<&str> = self.open.iter().map(|subtest| &*subtest.name).collect();
-                let test = Some(names.join(" > ")).filter(|name| !name.is_empty());
+                let test =
+                    [names.join(" > "), self.heading].into_iter().find(|name| !name.is_empty());
                 self.results.cut_short(test, status, log);
             }
             Some(planned) => {
