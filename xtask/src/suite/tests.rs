@@ -123,7 +123,7 @@ fn the_tests_are_picked_out_of_npm_scripts() {
         (
             r#""test": "nyc --require ts-node/register mocha""#,
             "",
-            &["nyc --check-coverage=false --require"],
+            &["nyc '--check-coverage=false' --require"],
         ),
         (
             r#""test": "node --expose-gc node_modules/.bin/jest""#,

@@ -36,9 +36,13 @@ impl Collector {
         if self.results.cases.len() >= MAX_CASES || self.name_bytes > MAX_NAME_BYTES {
             return self.overflowed();
         }
-        let uses = self.uses.entry(self.hasher.hash_one(&case.name)).or_default();
-        *uses += 1;
-        if *uses > 1 {
+        // A name that has come before gets a number, and so may the name that this makes.
+        loop {
+            let uses = self.uses.entry(self.hasher.hash_one(&case.name)).or_default();
+            *uses += 1;
+            if *uses == 1 {
+                break;
+            }
             case.name = format!("{} #{uses}", case.name);
         }
         if case.status == Status::Failed || case.failure.is_some() {

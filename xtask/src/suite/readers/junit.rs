@@ -1,6 +1,7 @@
 //! JUnit XML, in the dialects of Surefire, pytest, nextest and others.
 
 use super::collector::{Collector, Transcript, failure};
+use super::utf8::Utf8;
 use crate::suite::project::Paths;
 use crate::suite::{Status, TestCase};
 use quick_xml::events::{BytesStart, Event};
@@ -13,8 +14,6 @@ const MAX_DEPTH: usize = 64;
 
 /// Adds what can be read. A report that is cut short or malformed also leaves a breakage.
 pub fn read(file: &mut dyn BufRead, paths: &Paths, results: &mut Collector) {
-    let start = file.fill_buf().unwrap_or_default();
-    let is_utf16 = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
     let mut report = Report {
         paths,
         results,
@@ -25,14 +24,7 @@ pub fn read(file: &mut dyn BufRead, paths: &Paths, results: &mut Collector) {
         claimed: 0,
         failed: 0,
     };
-    let outcome = if is_utf16 {
-        let mut bytes = Vec::new();
-        let _ = file.take(MAX_PIECE).read_to_end(&mut bytes);
-        report.read(&mut crate::text::decode(&bytes).as_bytes())
-    } else {
-        report.read(file)
-    };
-    if let Err(why) = outcome {
+    if let Err(why) = report.read(Utf8::new(file)) {
         // A failure that was being read is still a failure.
         report.case.take_if(|case| case.status != Status::Failed);
         report.end_case();
@@ -64,7 +56,7 @@ struct Case {
 }
 
 impl Report<'_> {
-    fn read(&mut self, file: &mut dyn BufRead) -> Result<(), String> {
+    fn read(&mut self, file: Utf8) -> Result<(), String> {
         let mut reader = quick_xml::Reader::from_reader(file.take(MAX_PIECE));
         reader.config_mut().allow_dangling_amp = true;
         reader.config_mut().expand_empty_elements = true;

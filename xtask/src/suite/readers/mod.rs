@@ -12,6 +12,7 @@ pub mod nextest;
 mod tap;
 #[cfg(test)]
 mod tests;
+mod utf8;
 
 use std::borrow::Cow;
 use std::io::{BufRead, Read};

@@ -62,7 +62,7 @@ impl Runner for Go {
     fn script(&self, selection: Selection) -> String {
         // Without a count, Go answers from its cache of results.
         let line = |command: &Command, flags: &str| {
-            command.line_with(2, &format!("-json -count=1 {flags}")) + " 2>&1"
+            command.line_with(2, format!("-json -count=1 {flags}").trim_end()) + " 2>&1"
         };
         match selection {
             Selection::All => line(&self.command, ""),
