@@ -9,7 +9,7 @@ use crate::config::switch;
 use crate::sandbox::{Ended, GuestSpec, Sandbox};
 use crate::text::terminal::{Stream, Style, status};
 use crate::text::{count, one_line, quote_all};
-use crate::verdict::{Counts, Mode, Problem, Report};
+use crate::verdict::{self, Classification, Counts, Mode, Problem, Report, Verdict};
 use anyhow::Result;
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -145,8 +145,12 @@ fn conclude(
     if entries.is_empty() && (failed > 0 || reply.contains("AI_REVIEW_RESULT:CLASSIFIED")) {
         return Err(unusable(tool, "it reports failures and classifies none"));
     }
-    let fallback = format!("{} passed and {failed} failed.", count(tests.passed, "test"));
-    report.summary = Some(answer.summary()).filter(|text| !text.is_empty()).unwrap_or(fallback);
-    (report.tests, report.classifications) = (tests, entries);
+    let is_blocked = |entry: &&Classification| entry.verdict == Verdict::EnvironmentIssue;
+    report.tests = Counts { blocked: entries.iter().filter(is_blocked).count(), ..tests };
+    report.classifications = entries;
+    verdict::conclude(report, false, "");
+    if !counts.is_object() && report.problems.is_empty() {
+        report.summary = format!("{tool} gave no counts. {}", answer.summary());
+    }
     Ok(())
 }

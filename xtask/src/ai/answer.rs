@@ -3,7 +3,7 @@
 use super::{Tool, Trouble};
 use crate::change::Tree;
 use crate::text::{masked, one_line};
-use crate::verdict::{Category, Classification, Confidence, Verdict};
+use crate::verdict::{Category, Classification, Confidence, Verdict, advise};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -63,7 +63,7 @@ impl Answer {
             let path = entry["path"].as_str().map(|path| path.trim().trim_start_matches("./"));
             let path = path.filter(|path| tree.has(path));
             let line = path.and(entry["line"].as_u64()).and_then(|line| line.try_into().ok());
-            Ok(Classification {
+            let found = Classification {
                 test: test.ok_or("an entry names no test")?,
                 path: path.unwrap_or_default().into(),
                 line: line.unwrap_or(0),
@@ -72,9 +72,9 @@ impl Answer {
                 confidence: opinion.confidence,
                 in_scope: entry["in_scope"] != false,
                 rationale: opinion.rationale,
-                advice: advice(opinion.verdict).into(),
                 ..Classification::default()
-            })
+            };
+            Ok(Classification { advice: advise(&found), ..found })
         };
         self.entries().iter().map(read).collect()
     }
@@ -99,18 +99,6 @@ pub fn unusable(tool: Tool, why: &str) -> Trouble {
         format!("{tool}'s answer is unusable, because {why}"),
         "try again, or choose another model with AI_REVIEW_MODEL",
     )
-}
-
-/// The next step for a verdict that a model gave.
-pub fn advice(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::ApplicationBug => "Fix the code, and leave the test as it is.",
-        Verdict::TestBug => "If the new behaviour is intended, update the test.",
-        Verdict::FlakyFailure => {
-            "Find what varies between runs, and make the test independent of it."
-        }
-        Verdict::EnvironmentIssue => "Give the test what it lacks, and run it again.",
-    }
 }
 
 fn named<T: DeserializeOwned>(name: String) -> Option<T> {

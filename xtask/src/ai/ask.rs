@@ -13,7 +13,6 @@ use crate::sandbox::RunDir;
 use crate::text::terminal::Stream;
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use rustix::process::{Pid, Signal, kill_process_group};
 use std::io::Read;
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
@@ -61,9 +60,11 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn prepare(cli: &'a Cli, run_dir: &'a RunDir) -> Result<Self> {
-        let (program, dir) = (cli.tool.program()?, run_dir.path().join("model"));
+        let (program, dir) = (cli.tool.program()?, run_dir.subdir("model")?);
         std::fs::create_dir_all(dir.join("empty"))
             .with_context(|| format!("cannot create {dir}"))?;
+        // The CLI may leave its own copy of a login here.
+        run_dir.remove_at_end(&dir)?;
         let vars = Vars::of_process();
         let mut env = vars.clone();
         // Looking for the login also masks it.
@@ -72,6 +73,7 @@ impl<'a> Call<'a> {
         let mut set = |name: &str, value: &str| env.0.insert(name.into(), value.to_owned().into());
         invocation::env(cli.tool).iter().for_each(|(name, value)| drop(set(name, value)));
         set("GIT_CEILING_DIRECTORIES", dir.as_str());
+        set("TMPDIR", dir.as_str());
         set("PWD", dir.join("empty").as_str());
         let has_gateway = cli.provider.env.contains_key("ANTHROPIC_BASE_URL");
         if cli.provider.auth == Auth::Login && has_gateway && is_logged_out {
@@ -147,10 +149,7 @@ impl<'a> Call<'a> {
                 break None;
             }
         };
-        for group in child.pids().into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-        let _ = child.kill();
+        self.run_dir.end(&child, Duration::ZERO);
         Ok(ended)
     }
 }

@@ -140,7 +140,7 @@ impl Dispatcher {
 
     /// The lines that put the checkout's files where the script expects them, and start it.
     fn launch(&self, sandbox: &Sandbox, spec: &mut GuestSpec, args: &[String]) -> Result<String> {
-        let copy = sandbox.run_dir.path().join("dispatcher");
+        let copy = sandbox.run_dir.subdir("dispatcher")?;
         self.bundle.copy_to(&copy)?;
         let mut dir = quote(copy.as_str());
         if sandbox.backend.isolation() != Isolation::None {

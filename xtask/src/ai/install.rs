@@ -133,13 +133,14 @@ fn download(package: &str, integrity: &str, dir: &Utf8Path, run_dir: &RunDir) ->
     })?;
     status(&format!("fetching {package}, once"));
     // A manifest of its own keeps npm from looking for a project, and its settings, further up.
-    let scratch = run_dir.path().join("npm");
-    fs::create_dir_all(&scratch)?;
+    let scratch = run_dir.subdir("npm")?;
     fs::write(scratch.join("package.json"), "{}")?;
     let run = |command: duct::Expression| -> Result<Vec<u8>> {
         let command =
             command.dir(&scratch).stdin_null().stdout_capture().stderr_capture().unchecked();
-        let output = run_dir.start(&command)?.wait()?.clone();
+        let child = run_dir.start(&command)?;
+        let output = child.wait()?.clone();
+        run_dir.end(&child, std::time::Duration::ZERO);
         match output.status.success() {
             true => Ok(output.stdout),
             false => Err(failed(&String::from_utf8_lossy(&output.stderr))),

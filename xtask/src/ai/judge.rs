@@ -10,7 +10,7 @@ use crate::evidence::OnBase;
 use crate::sandbox::RunDir;
 use crate::text::terminal::status;
 use crate::text::{Excerpt, clip, count, masked};
-use crate::verdict::{Classification, Confidence, Report, Verdict};
+use crate::verdict::{Classification, Confidence, Report, Verdict, advise};
 use serde_json::{Value, json};
 
 const PROMPT: &str = include_str!("../../prompts/judge.md");
@@ -28,6 +28,7 @@ pub fn refine(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report)
         .and_then(|reply| {
             apply(&reply, entries, &shown).map_err(|why| answer::unusable(cli.tool, &why))
         });
+    entries.sort_by_key(|entry| (!entry.in_scope, entry.verdict));
     let all = count(entries.len(), "failure");
     report.notes.push(match judged {
         Ok(judged) if judged == entries.len() => format!("{cli} judged {all} from the evidence."),
@@ -128,13 +129,11 @@ fn adopt(entry: &mut Classification, opinion: Opinion) {
         entry.rationale = format!("{} {}", entry.rationale, opinion.rationale).trim().to_owned();
         return;
     }
-    if entry.in_scope && entry.verdict != opinion.verdict {
-        entry.advice = answer::advice(opinion.verdict).into();
-    }
     entry.verdict = opinion.verdict;
     entry.category = opinion.category.unwrap_or(entry.category);
     entry.confidence = if entry.in_scope { opinion.confidence } else { Confidence::Low };
     entry.rationale = opinion.rationale;
+    entry.advice = advise(entry);
 }
 
 #[cfg(test)]

@@ -168,15 +168,9 @@ pub fn login_state() -> Option<Result<String>> {
     Cli::chosen(&vars).transpose().map(|cli| cli.and_then(describe))
 }
 
-/// An empty report that says which commits it is about.
+/// An empty report, with what a reader should know about the comparison.
 fn report_on(change: &Change, mode: Mode, isolation: Isolation) -> Report {
-    Report {
-        commit: change.commit.clone(),
-        base: change.base.as_ref().map(|base| base.commit.clone()),
-        uncommitted: change.commit.as_ref() != Some(&change.head.commit),
-        notes: change.notes.clone(),
-        ..Report::new(mode, isolation)
-    }
+    Report { notes: change.notes.clone(), ..Report::new(mode, isolation) }
 }
 
 /// Why a CLI cannot do its job, and what to do about it.

@@ -28,12 +28,13 @@ fn each_agent_runs_the_suite_in_the_guest() {
                 (broken_project(), Model::start(&[Reply::Run(step.into()), account()]));
             use_key(&mut world, tool, &model);
             world.set("AI_REVIEW_STREAM", "1").set("GH_TOKEN", "made-up-github-token");
-            let run =
-                run_agent(&world, &model).exits(0).says("$ ").says("touch made").never_says(KEY);
-            assert_eq!(
-                run.blames("check", "APPLICATION_BUG", true)["rationale"],
-                "The price changed. ***"
-            );
+            let run = run_agent(&world, &model)
+                .exits(0)
+                .says("$ ")
+                .says("touch made")
+                .says("The price changed. ***")
+                .never_says(KEY);
+            run.blames("check", "APPLICATION_BUG", true);
             assert_eq!(run.json()["isolation"], "namespace");
             model.assert_authenticated(tool, KEY);
             assert!(model.has_seen("the price is not 10"), "{tool}");
@@ -47,13 +48,16 @@ fn each_agent_runs_the_suite_in_the_guest() {
 fn a_copied_login_authenticates_and_brings_nothing_else() {
     offline(|| {
         for tool in TOOLS {
-            let step =
-                format!("echo \"found=$(cat ~/.{tool}/*.json* ~/.{tool}/.c*.json 2>/dev/null)\"");
+            let step = format!(
+                "echo \"found=$(find ~/.{tool} -maxdepth 1 -name '*.json*' | sort | xargs cat)\""
+            );
             let (mut world, model) =
                 (broken_project(), Model::start(&[Reply::Run(step), account()]));
             use_login(&mut world, tool, &model);
             world.set("COPILOT_MODEL", "gpt-5.5");
-            let run = run_agent(&world, &model).exits(0).never_says(KEY);
+            world.set("AI_SANDBOX_KEEP", "1");
+            let run = run_agent(&world, &model).exits(0).never_says(KEY).says("kept");
+            world.sh(&format!("grep -rl {KEY} \"$TMPDIR\"")).exits(1);
             run.says(&format!("can read a copy of {tool}'s login"));
             model.assert_authenticated(tool, KEY);
             assert!(model.has_seen("found={") || model.has_seen("found=//"), "{tool}");
