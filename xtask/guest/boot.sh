@@ -1,7 +1,7 @@
 #!/bin/sh
 # The first thing that every guest runs: `sh boot.sh INBOX MODE`.
 # The host leaves scripts in the read-only inbox and learns their end from a marker.
-# shellcheck disable=SC1091 # The host writes the sourced files for each run.
+# shellcheck disable=SC1091,SC2154 # The host writes the sourced files for each run.
 
 . "$1/settings.sh"
 mode=$2
@@ -82,7 +82,10 @@ while read -r step <&3; do
   fi
   # The host follows each step with one word. The step itself stays in the foreground, since a
   # background job would start with SIGINT ignored.
-  { read -r word <&3 && [ "$word" = ended ] || { sleep 0.1; end_all; }; } &
+  if ! read -r word <&3 || [ "$word" != ended ]; then
+    sleep 0.1
+    end_all
+  fi &
   run_step "$step" 3<&- 2>&1
   mark $?
   wait $!

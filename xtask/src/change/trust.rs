@@ -56,11 +56,7 @@ fn policy_edit(change: &Change, settings: &Settings) -> Option<String> {
     let path = path_in_checkout(change, settings)?;
     let before = policy_at(&base.commit, &path);
     // A committed link that leads out of the tree reads as no file, yet it changes the settings.
-    let is_redirected = || {
-        let leads_through = |file: &String| *file == path || path.starts_with(&format!("{file}/"));
-        change.files.iter().any(leads_through) && read_text(&change.store, commit, &path).is_none()
-            || settings.config_path.ancestors().take(2).any(|path| path.is_symlink())
-    };
+    let is_redirected = || settings.config_path.ancestors().take(2).any(|path| path.is_symlink());
     if before == settings.policy || (before == policy_at(commit, &path) && !is_redirected()) {
         return None;
     }

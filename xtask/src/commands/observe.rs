@@ -115,7 +115,7 @@ impl Run<'_> {
                 let (suites, notes) = suites::choose(&finder, change, args)?;
                 return Ok((plan::boots(suites, change, settings, isolation), notes));
             }
-            let mut spec = plan::spec_for_any_command(change, settings);
+            let mut spec = plan::spec_for_any_project(change, settings);
             assistant.equip(&mut spec)?;
             Ok((vec![(spec, Vec::new())], Vec::new()))
         };

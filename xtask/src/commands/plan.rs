@@ -5,11 +5,12 @@ use super::publish::Publisher;
 use crate::change::{Change, Repo, Selector, Store, trust};
 use crate::config::{BackendName, Route, SandboxFlags, Settings};
 use crate::sandbox::provision::default_image;
-use crate::sandbox::{Backend, GuestSpec, Isolation, RunDir, Sandbox};
+use crate::sandbox::{Backend, Ecosystem, GuestSpec, Isolation, RunDir, Sandbox};
 use crate::suite::{self, Suite};
 use crate::text::terminal::{self, Stream, Style};
 use crate::text::{count, one_line};
 use anyhow::Result;
+use std::collections::BTreeSet;
 
 /// One boot, and the suites that run in it.
 pub type Boot = (GuestSpec, Vec<Suite>);
@@ -79,6 +80,29 @@ pub fn spec_for_any_command(change: &Change, settings: &Settings) -> GuestSpec {
     let suites = suite::detect(&change.head.tree, &settings.suites, &[], "").unwrap_or_default();
     let bare = || GuestSpec { image: image_for(None, change, settings), ..GuestSpec::default() };
     boots(suites, change, settings, Isolation::None).pop().map_or_else(bare, |(spec, _)| spec)
+}
+
+/// An agent or a dispatcher may have to install a project in which we found no suite.
+pub fn spec_for_any_project(change: &Change, settings: &Settings) -> GuestSpec {
+    let ecosystem_of = |path: &str| match path.rsplit('/').next()? {
+        "Cargo.toml" => Some(Ecosystem::Rust),
+        "package.json" => Some(Ecosystem::Node),
+        "go.mod" => Some(Ecosystem::Go),
+        "pyproject.toml" | "setup.py" | "requirements.txt" => Some(Ecosystem::Python),
+        _ => None,
+    };
+    let mut spec = spec_for_any_command(change, settings);
+    if spec.registries.is_empty() {
+        spec.registries = change
+            .head
+            .tree
+            .paths()
+            .filter_map(ecosystem_of)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect();
+    }
+    spec
 }
 
 fn image_for(suite: Option<&Suite>, change: &Change, settings: &Settings) -> String {

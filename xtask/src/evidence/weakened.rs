@@ -54,7 +54,8 @@ pub fn weakened_tests(change: &Change) -> Result<Vec<String>> {
 fn scan(diff: &str) -> (Vec<String>, Vec<String>) {
     let (mut removed, mut added, mut skipped) = (Vec::new(), BTreeSet::new(), Vec::new());
     let mut removed_skips = Vec::new();
-    let (mut path, mut is_under_attribute) = ("", false);
+    // Whether a test attribute precedes the line, in the old file and in the new.
+    let (mut path, mut attributed) = ("", [false; 2]);
     let lines: Vec<&str> = diff.lines().collect();
     for (index, line) in lines.iter().enumerate() {
         if let Some(header) = line.strip_prefix("diff --git a/") {
@@ -65,9 +66,11 @@ fn scan(diff: &str) -> (Vec<String>, Vec<String>) {
         else {
             continue;
         };
-        let name = test_name(code, is_under_attribute);
-        is_under_attribute =
-            code.starts_with("#[") && (is_under_attribute || code.ends_with("test]"));
+        let sides = usize::from(line.starts_with('+'))..2 - usize::from(line.starts_with('-'));
+        let name = test_name(code, attributed[sides.start]);
+        for is_set in &mut attributed[sides] {
+            *is_set = code.starts_with("#[") && (*is_set || code.ends_with("test]"));
+        }
         let is_skip = SKIP_MARKS.iter().any(|mark| code.starts_with(mark))
             || name.is_some() && code.contains("skip: ");
         match line.as_bytes()[0] {

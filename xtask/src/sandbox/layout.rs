@@ -172,9 +172,10 @@ impl Layout {
         registries: &Registries,
         script: &mut Script,
     ) -> Result<()> {
-        // What a CLI writes beside its login must go when the login goes.
-        let home = if spec.logins.is_empty() { &self.guest.state } else { &self.guest.secrets }
-            .join("home");
+        // What a CLI writes in HOME may repeat its credentials, so it must go when they go.
+        let has_credentials = !spec.logins.is_empty() || !spec.env.is_empty();
+        let home =
+            if !has_credentials { &self.guest.state } else { &self.guest.secrets }.join("home");
         script.set("sandboxed", "1");
         script.set("seed", self.guest.inbox.join("home"));
         script.export("AI_SANDBOX_ACTIVE", "1");
@@ -212,6 +213,7 @@ impl Layout {
             |name: &String| Some((name.clone(), Zeroizing::new(std::env::var(name).ok()?)));
         let forwarded: Vec<_> = sandbox.settings.forwarded.iter().filter_map(value_of).collect();
         forwarded.iter().filter(|(name, _)| looks_secret(name)).for_each(|(_, value)| hide(value));
+        forwarded.iter().flat_map(|(_, value)| url_logins(value)).for_each(hide);
         let variables: Vec<_> = forwarded.iter().chain(&spec.env).collect();
         if !variables.is_empty() {
             write("env", &env_file(&variables)?)?;
@@ -239,6 +241,15 @@ impl Script {
 fn looks_secret(name: &str) -> bool {
     let name = name.to_uppercase();
     ["TOKEN", "SECRET", "PASS", "KEY", "AUTH", "CREDENTIAL"].iter().any(|word| name.contains(word))
+}
+
+/// The password, or else the token, of each URL in a value.
+fn url_logins(value: &str) -> impl Iterator<Item = &str> {
+    let logins = value
+        .split("://")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split('/').next()?.rsplit_once('@')?.0));
+    logins.map(|login| login.split_once(':').map_or(login, |(_, password)| password))
 }
 
 /// Assignments that POSIX `sh` reads back exactly.

@@ -48,6 +48,7 @@ pub fn what_happened(evidence: &Evidence) -> String {
             "It is order-dependent: it passes alone and fails in the suite.".into()
         }
         None if failed == 1 => "It failed, and was not rerun.".into(),
+        None if failed == 2 => "It failed in both runs.".into(),
         None => format!("It failed in all {failed} runs."),
     }
 }

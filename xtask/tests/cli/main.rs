@@ -5,6 +5,8 @@ mod support;
 
 mod ai;
 mod github;
+mod observe;
 mod onboarding;
 mod provision;
 mod runners;
+mod sandbox;

@@ -4,6 +4,7 @@
 mod support;
 
 mod ai;
+mod boundary;
 mod github;
 mod onboarding;
 mod provision;

@@ -3,6 +3,10 @@
 // Each test binary uses its own part of this.
 #![allow(dead_code)]
 
+pub mod behaviour;
+pub mod boundary;
+pub mod server;
+
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::fs;
@@ -52,8 +56,7 @@ impl World {
         env.insert("TMPDIR".into(), tmp.display().to_string());
         env.insert("GIT_CONFIG_NOSYSTEM".into(), "1".into());
         let identity = "[user]\nname = test\nemail = test@example.invalid\n";
-        let rest =
-            "[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n";
+        let rest = "[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n[safe]\ndirectory = *\n";
         fs::write(home.join(".gitconfig"), format!("{identity}{rest}")).unwrap();
 
         let world = Self { dir, repo, home, tmp, env, _guard: guard };
@@ -133,6 +136,11 @@ impl World {
         self.xtask(
             &[&["observe", "--sandbox", "--backend", "namespace", "--json-only"], args].concat(),
         )
+    }
+
+    #[track_caller]
+    pub fn assert_no_leftovers(&self) {
+        assert_eq!(self.leftovers(), Vec::<PathBuf>::new());
     }
 
     /// What runs have left in TMPDIR.

@@ -1,0 +1,168 @@
+//! Nothing in a change runs on the host, widens its sandbox or reaches the terminal.
+
+use crate::support::boundary::Boundary;
+use crate::support::{Run, World, XTASK};
+use std::io::Read;
+use std::os::fd::{FromRawFd, OwnedFd};
+
+const CONFIG: &str = ".cargo/observe.toml";
+
+#[test]
+fn attributes_and_tool_config_run_nothing_on_the_host() {
+    let world = World::new();
+    let mark = world.dir.join("ran-on-host");
+    world.program("trap", &format!("touch {}; cat", mark.display()));
+    let trap = world.dir.join("bin/trap").display().to_string();
+    world.commit("Start", &[("a", "1\n")]);
+    world.git(&["checkout", "--quiet", "-b", "stranger"]);
+    world.commit(
+        "Attack",
+        &[
+            ("a", "2\n"),
+            (".gitattributes", "* filter=evil diff=evil\n"),
+            (".gitmodules", &format!("[submodule \"../../x\"]\npath = x\nurl = ext::{trap}\nupdate = !{trap}\n")),
+            (".cargo/config.toml", &format!("[build]\nrustc = '{trap}'\n[registry]\nglobal-credential-providers = ['{trap}']\n")),
+            ("rust-toolchain.toml", &format!("[toolchain]\npath = '{}'\n", world.dir.display())),
+            (".npmrc", &format!("git={trap}\nscript-shell={trap}\n")),
+            (CONFIG, &format!("[sandbox]\ndispatcher = '{trap}'\nallow_hosts = ['evil.test']\n")),
+        ],
+    );
+    world.sh("git update-index --add --cacheinfo 160000,$(git rev-parse HEAD | tr a-f0-8 1),x; git commit -qm link; git checkout -q main").exits(0);
+    for key in ["filter.evil.smudge", "filter.evil.clean", "diff.evil.textconv", "core.fsmonitor"] {
+        world.git(&["config", "--global", key, &format!("{trap} </dev/null")]);
+    }
+
+    let args = ["--rev=stranger", "--against=main", "--", "grep", "1", "a"];
+    world.observe(&args).exits(0).blames("grep", "APPLICATION_BUG", true);
+    world.observe(&[&["--dry-run"], &args[..]].concat()).exits(0).never_says("evil.test");
+    world.sh("echo '* filter=evil' >.gitattributes; echo 3 >a").exits(0);
+    world.observe(&["--worktree", "--", "true"]).exits(0);
+    assert!(!mark.exists());
+
+    // The control: git's own archive of that commit does run the filter.
+    world.sh("git archive stranger >/dev/null");
+    assert!(mark.exists());
+}
+
+#[test]
+fn a_tree_with_dot_dot_or_dot_git_is_refused() {
+    for name in ["..", ".git"] {
+        let world = World::with_change(&[("a", "")], &[]);
+        let script = format!(
+            r#"inner=$(printf '100644 blob %s\tescaped\n' $(git rev-parse HEAD:a) | git mktree)
+            git commit-tree -m evil $(printf '040000 tree %s\t{name}\n' $inner | git mktree)"#
+        );
+        let commit = world.sh(&script).exits(0).stdout;
+        Boundary::namespace()
+            .run(&world, &["exec", "--rev", commit.trim(), "--", "echo", "it ran"])
+            .exits(125)
+            .never_says("it ran");
+        world.assert_no_leftovers();
+    }
+}
+
+#[test]
+fn checked_out_commits_that_edit_the_sandbox_need_approval() {
+    let wider = "[sandbox]\nallow_hosts = ['evil.test']\n";
+    let run = |world: &World, flags: &[&str]| world.observe(&[flags, &["--", "true"]].concat());
+    let world = World::with_change(&[("a", "")], &[(CONFIG, wider)]);
+    run(&world, &["main"]).exits(2).says("+ allow_hosts = [\"evil.test\"]").says("--trust-config");
+    run(&world, &["main", "--trust-config"]).exits(0);
+    run(&world, &[]).exits(0);
+
+    let world = World::with_change(&[("a", "")], &[(CONFIG, "[[suite]]\nimage = 'evil'\n")]);
+    run(&world, &["main"]).exits(2);
+
+    let world = World::with_change(&[("a", "")], &[("a", "edit")]);
+    world.write(CONFIG, wider);
+    world.git(&["add", CONFIG]);
+    run(&world, &["--worktree", "--against=main"]).exits(0);
+}
+
+#[test]
+fn approval_cannot_be_dodged_through_a_link_or_by_turning_the_sandbox_off() {
+    let world = World::new();
+    world.sh("mkdir .cargo; ln -s ../real.toml .cargo/observe.toml").exits(0);
+    world.commit("Start", &[("real.toml", "sandbox.enabled = true")]);
+    world.commit("Edit", &[("real.toml", "")]);
+    let mark = world.dir.join("ran");
+    world
+        .xtask(&["observe", "HEAD~1", "--", "touch", mark.to_str().unwrap()])
+        .exits(2)
+        .says("- enabled = true");
+    assert!(!mark.exists());
+}
+
+/// Runs the tool with a terminal as its three streams, and returns what the terminal shows.
+fn on_terminal(world: &World, args: &[&str], typed: &str) -> (i32, String) {
+    use std::os::unix::process::CommandExt;
+
+    let (mut ours, mut theirs) = (0, 0);
+    // SAFETY: `openpty` writes two new descriptors, which are then owned here.
+    let (mut ours, theirs) = unsafe {
+        assert_eq!(
+            libc::openpty(
+                &mut ours,
+                &mut theirs,
+                std::ptr::null_mut(),
+                std::ptr::null_mut(),
+                std::ptr::null_mut()
+            ),
+            0
+        );
+        (std::fs::File::from_raw_fd(ours), OwnedFd::from_raw_fd(theirs))
+    };
+    let mut command = world.command(XTASK);
+    command
+        .args(args)
+        .stdin(theirs.try_clone().unwrap())
+        .stdout(theirs.try_clone().unwrap())
+        .stderr(theirs.try_clone().unwrap());
+    // SAFETY: two system calls, which make the terminal the child's own.
+    unsafe {
+        command.pre_exec(|| Ok(_ = (libc::setsid(), libc::ioctl(0, libc::TIOCSCTTY as _, 0))))
+    };
+    std::io::Write::write_all(&mut ours, typed.as_bytes()).unwrap();
+    let status = command.status().unwrap().code().unwrap();
+    std::io::Write::write_all(&mut std::fs::File::from(theirs), b"\0").unwrap();
+    let shown: Vec<u8> = std::io::BufReader::new(ours)
+        .bytes()
+        .map_while(Result::ok)
+        .take_while(|&byte| byte != 0)
+        .collect();
+    (status, String::from_utf8_lossy(&shown).into())
+}
+
+#[test]
+fn an_approval_at_the_prompt_is_remembered_for_those_settings_only() {
+    let world = World::with_change(&[("a", "")], &[(CONFIG, "sandbox.cpus = 1")]);
+    let args = ["observe", "--backend=namespace", "main", "--", "true"];
+    assert_eq!(on_terminal(&world, &args, "n\n").0, 2);
+    assert_eq!(on_terminal(&world, &args, "y\n").0, 0);
+    world.xtask(&args).exits(0);
+    world.commit("Wider", &[(CONFIG, "sandbox.cpus = 2")]);
+    world.xtask(&args).exits(2);
+}
+
+#[test]
+fn a_guest_holds_no_terminal_and_its_escapes_do_not_reach_ours() {
+    let mut world = World::with_change(&[], &[]);
+    let script = r"printf '\033]0;title\007\033[2Jtext\n'; for fd in 0 1 2; do [ -t $fd ] && echo has-a-terminal; done; (echo has-a-terminal >/dev/tty) 2>&-; exit 1";
+    let (_, shown) =
+        on_terminal(&world, &["exec", "--backend=namespace", "--", "sh", "-c", script], "");
+    assert_eq!(shown, "text\r\n");
+
+    world.write("suite.sh", script);
+    world.commit("Add", &[]);
+    let observe = ["observe", "--backend=namespace", "--reruns=0", "--", "sh", "suite.sh"];
+    let (_, coloured) = on_terminal(&world, &observe, "");
+    assert!(
+        coloured.contains("\x1b[31m")
+            && !coloured.contains("\x1b[2J")
+            && !coloured.contains("\x1b]")
+    );
+    world.set("NO_COLOR", "1");
+    assert!(!on_terminal(&world, &observe, "").1.contains("\x1b[31m"));
+    // The control: the same script does print them, and a pipe gets them unchanged.
+    Run::of(world.command("sh").arg("suite.sh")).says("\x1b[2J");
+}

@@ -1,0 +1,17 @@
+//! The boundary and its teardown, on the namespace backend and with stand-ins for smolvm's faults.
+
+mod faults;
+mod hostile_tree;
+mod network;
+mod smolvm_faults;
+mod staging;
+mod teardown;
+mod warm;
+
+mod namespace {
+    crate::behaviour_tests!(crate::support::boundary::Boundary::namespace());
+}
+
+mod unprivileged_namespace {
+    crate::behaviour_tests!(crate::support::boundary::Boundary::unprivileged_namespace());
+}

@@ -1,0 +1,71 @@
+//! Faults that real smolvm cannot be made to have on demand. The second tier runs the real one.
+
+use crate::support::{Run, World};
+
+fn observe_with(version: &str, behaviour: &str, config: &str) -> (Run, World) {
+    let world = World::with_change(&[(".cargo/observe.toml", config)], &[]);
+    world.program("smolvm", &format!("[ \"$1\" = --version ] && exec echo smolvm {version}\necho \"$@\" >>~/calls\n{behaviour}"));
+    let mark = world.dir.join("ran-on-host");
+    let run = world.xtask(&[
+        "observe",
+        "--sandbox",
+        "--json-only",
+        "--",
+        "sh",
+        "-c",
+        &format!("touch {} || true", mark.display()),
+    ]);
+    assert!(!mark.exists() && world.leftovers().is_empty());
+    (run, world)
+}
+
+#[test]
+fn an_old_version_stops_the_run_before_any_machine() {
+    let (run, world) = observe_with("1.9.0", "", "");
+    run.exits(125).says("smolvm 1.9.0 is too old").says("--backend namespace");
+    assert!(!world.home.join("calls").exists());
+}
+
+#[test]
+fn a_failed_boot_blames_no_test_and_names_its_cause() {
+    for (behaviour, hint) in [
+        ("echo 'pull failed: lookup timed out (DNS)' >&2; exit 1", "resolver"),
+        ("echo 'volume mount: permission denied' >&2; exit 1", "libkrun"),
+        ("echo KVM_EXIT_INTERNAL_ERROR >&2; exit 1", "/dev/kvm"),
+        ("exit 0", "did not boot"),
+    ] {
+        let run = observe_with("1.37.3", behaviour, "").0.exits(125).says(hint);
+        assert!(
+            run.json()["result"] == "INCONCLUSIVE"
+                && run.json()["classifications"] == serde_json::json!([])
+        );
+    }
+}
+
+#[test]
+fn the_next_backend_is_used_only_if_the_config_lists_it() {
+    let (run, _) = observe_with("1.37.3", "exit 1", "sandbox.backends = ['smolvm', 'namespace']");
+    assert_eq!(
+        run.exits(0).says("the config allows the next backend").json()["isolation"],
+        "namespace"
+    );
+}
+
+#[test]
+fn the_machine_is_ephemeral_bounded_and_has_only_the_listed_names() {
+    let calls = |config| {
+        std::fs::read_to_string(observe_with("1.37.3", "exit 1", config).1.home.join("calls"))
+            .unwrap()
+    };
+    let listed = calls("[sandbox]\nallow_hosts = ['a.test']\ncpus = 3\nmemory_mib = 777");
+    assert!(
+        listed.starts_with("machine run --cpus 3 --mem 777 --timeout ")
+            && listed.contains(" --allow-host-pattern a.test "),
+        "{listed}"
+    );
+    let unlisted = calls("");
+    assert!(
+        !unlisted.contains("--net") && !unlisted.contains("--allow") && !unlisted.contains("/repo"),
+        "{unlisted}"
+    );
+}

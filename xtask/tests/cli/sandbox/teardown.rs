@@ -1,0 +1,123 @@
+//! Every way out leaves nothing behind.
+
+use crate::support::boundary::{Boundary, processes_with, signal};
+use crate::support::{Run, World, eventually};
+use std::fs;
+use std::io::Read;
+use std::process::Stdio;
+use std::time::Instant;
+
+fn world_with_a_secret() -> World {
+    let mut world = World::with_change(
+        &[(".cargo/observe.toml", "sandbox.env = ['A_TOKEN']"), ("a", "1")],
+        &[("a", "2"), ("b", "")],
+    );
+    world.set("A_TOKEN", "made-up-token");
+    world
+}
+
+#[test]
+fn a_signal_at_any_moment_leaves_nothing_and_is_never_a_pass() {
+    let world = world_with_a_secret();
+    let args = ["observe", "main", "--gate", "--reruns=1", "--", "grep", "1", "a"];
+    let started = Instant::now();
+    Boundary::namespace().run(&world, &args).exits(1);
+    let (length, mut seed) = (started.elapsed(), 7u32);
+    for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGKILL] {
+        for slot in 0..50 {
+            seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            let mut child = Boundary::namespace()
+                .command(&world, &args)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
+            let moment = Instant::now()
+                + length.mul_f64((f64::from(slot) + f64::from(seed) / f64::from(u32::MAX)) / 50.0);
+            while Instant::now() < moment && child.try_wait().unwrap().is_none() {
+                std::thread::sleep(std::time::Duration::from_micros(500));
+            }
+            if child.try_wait().unwrap().is_none() {
+                signal(&child, number);
+            }
+            let status = Run::from(child.wait_with_output().unwrap()).status;
+            assert!(status == 128 + number || status == 1, "status {status} after signal {number}");
+            eventually("the directory goes", || world.leftovers().is_empty());
+        }
+    }
+    eventually("every process ends", || processes_with(world.dir.to_str().unwrap()).is_empty());
+}
+
+#[test]
+fn a_caught_signal_returns_only_after_teardown_even_on_the_host() {
+    let world = world_with_a_secret();
+    for boundary in [Boundary::namespace(), Boundary::none()] {
+        let mut child = boundary.start(&world, "echo up; sleep 900");
+        signal(&child, libc::SIGTERM);
+        assert_eq!(child.wait().unwrap().code(), Some(143));
+        world.assert_no_leftovers();
+        eventually("every process ends", || processes_with(world.dir.to_str().unwrap()).is_empty());
+    }
+}
+
+#[test]
+fn a_secret_file_is_private_and_is_overwritten_through_its_descriptor() {
+    // This stand-in never boots, so the env-file stays where the test can open it.
+    let world = world_with_a_secret();
+    world.program(
+        "smolvm",
+        "[ \"$1\" = --version ] && exec echo smolvm 1.37.3; touch ~/started; exec sleep 900",
+    );
+    let mut child = world
+        .command(crate::support::XTASK)
+        .args(["exec", "--keep", "--", "true"])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    eventually("smolvm starts", || world.home.join("started").exists());
+    let path = world.sh("find \"$TMPDIR\" -name env -perm 600").stdout;
+    let mut file = fs::File::open(path.trim()).unwrap();
+    assert_eq!(fs::read_to_string(path.trim()).unwrap(), "export A_TOKEN='made-up-token'\n");
+    assert_eq!(
+        world.sh("cat /proc/[0-9]*/cmdline 2>&- | grep -ac 'made-up-[t]oken'").stdout,
+        "0\n"
+    );
+
+    signal(&child, libc::SIGKILL);
+    child.wait().unwrap();
+
+    eventually("the file goes", || !std::path::Path::new(path.trim()).exists());
+    let mut left = Vec::new();
+    file.read_to_end(&mut left).unwrap();
+    assert_eq!(left, [0; 31]);
+    assert_eq!(world.leftovers().len(), 1, "--keep keeps the rest");
+}
+
+#[test]
+fn the_sweep_takes_dead_runs_and_spares_live_and_kept_ones() {
+    let world = world_with_a_secret();
+    let boundary = Boundary::namespace();
+    boundary.run(&world, &["exec", "--keep", "--", "true"]).exits(0).says("kept");
+    let mut live = boundary.start(&world, "echo up; sleep 900");
+    let mut spared = world.leftovers();
+    let dead = world.tmp.join("xtask-observe.dead");
+    fs::create_dir_all(dead.join("guest-1")).unwrap();
+    fs::write(dead.join("locked"), "").unwrap();
+
+    boundary.exec(&world, "true").exits(0);
+
+    let mut left = world.leftovers();
+    [&mut left, &mut spared].map(|paths| paths.sort());
+    assert_eq!((left.len(), left), (2, spared));
+    signal(&live, libc::SIGINT);
+    assert_eq!(live.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn a_timeout_is_124_and_inconclusive() {
+    let world = world_with_a_secret();
+    let run = world.observe(&["--timeout=1", "--", "sleep", "900"]).exits(124);
+    assert_eq!(run.json()["result"], "INCONCLUSIVE");
+    Boundary::namespace().run(&world, &["exec", "--timeout=1", "--", "sleep", "900"]).exits(124);
+    world.assert_no_leftovers();
+}

@@ -1,0 +1,33 @@
+//! Real smolvm, called by an ordinary user.
+
+use super::network;
+use crate::support::World;
+use crate::support::boundary::Boundary;
+
+fn microvm(image: &str, memory_mib: u32) -> Boundary {
+    let tools = std::env::var("OBSERVE_TEST_TOOLS").expect("run this through scripts/test-real");
+    let flags = [
+        "--backend=smolvm".into(),
+        "--cpus=1".into(),
+        format!("--mem={memory_mib}"),
+        format!("--image={tools}/{image}"),
+    ];
+    Boundary { flags: flags.into(), isolation: "microvm", as_ordinary_user: true }
+}
+
+crate::behaviour_tests!(microvm("guest", 1024));
+
+#[test]
+fn it_reaches_listed_hosts_and_no_others() {
+    if network::is_isolated("boundary::microvm::it_reaches_listed_hosts_and_no_others") {
+        network::only_listed_hosts_are_reached(&microvm("guest", 1024));
+    }
+}
+
+#[test]
+fn chromium_runs_a_page_s_script() {
+    let page = "<p id=a></p><script>a.textContent = 'six times seven is ' + 6 * 7</script>";
+    let world = World::with_change(&[("page.html", page)], &[]);
+    let browse = "chromium --headless --no-sandbox --disable-gpu --dump-dom file:///workspace/page.html 2>/dev/null";
+    microvm("guest-browser", 3072).exec(&world, browse).exits(0).says("six times seven is 42");
+}
