@@ -130,6 +130,12 @@ fn the_tests_are_picked_out_of_npm_scripts() {
             "",
             &["node --expose-gc node_modules/.bin/jest --"],
         ),
+        (r#""prepare": "husky", "test": "jest""#, "", &["jest"]),
+        (
+            r#""prepare": "tsc", "test": "jest""#,
+            "(cd \"$OBSERVE_ROOT\"/. && npm run --silent prepare)\n",
+            &["jest"],
+        ),
         (r#""test": "xo && ava""#, "", &["sh -c 'ava --tap'"]),
         (r#""test": "cd test && mocha""#, "", &["sh -c 'npm run test'"]),
         (r#""test": "npm test""#, "", &["sh -c 'npm run test'"]),

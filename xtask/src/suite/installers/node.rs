@@ -4,7 +4,6 @@ use super::{Install, Installer, Purpose};
 use crate::sandbox::Ecosystem;
 use crate::suite::project::{Project, below, file_name, join, parent};
 use crate::suite::{scripts, shell};
-use crate::text::quote;
 use serde_json::Value;
 
 pub const INSTALLER: Installer = Installer {
@@ -245,7 +244,26 @@ fn builds(project: &Project, root: &Project, members: &[Project], purpose: Purpo
     let needed = order.iter().filter(is_unbuilt).map(|&index| packages[index].0);
     let is_loaded =
         own.unbuilt_entry(project).is_some_and(|entry| tests_load(project, &own, &entry, purpose));
-    needed.chain(is_loaded.then_some(project)).filter_map(build_of).collect()
+    let mut script: String =
+        needed.chain(is_loaded.then_some(project)).filter_map(build_of).collect();
+    // The install runs this too, but only for the version that was installed.
+    if !is_loaded
+        && own.script("prepare").is_some()
+        && steps_of(project, "prepare").is_none_or(|steps| !steps.is_empty())
+    {
+        script += &run_script(project, "prepare");
+    }
+    script
+}
+
+/// Without those that only check.
+fn steps_of(project: &Project, script: &str) -> Option<Vec<shell::Command>> {
+    let call = ["npm", "run", script].map(shell::Word::literal);
+    scripts::expand(project, &shell::Command::of(call.into()))
+}
+
+fn run_script(project: &Project, name: &str) -> String {
+    format!("(cd {} && npm run --silent {name})\n", project.in_guest())
 }
 
 fn add_dependencies(
@@ -270,14 +288,12 @@ fn build_of(project: &Project) -> Option<String> {
     let name = ["build", "compile", "prepare", "prepack", "prepublish"]
         .into_iter()
         .find(|name| package.script(name).is_some())?;
-    Some(format!("(cd {} && npm run --silent {})\n", project.in_guest(), quote(name)))
+    Some(run_script(project, name))
 }
 
 /// Whether tests import the built package rather than its sources, with no step that builds it.
 fn tests_load(project: &Project, package: &Package, entry: &str, purpose: Purpose) -> bool {
-    let npm_test = shell::parse("npm test").unwrap_or_default();
-    let steps =
-        npm_test.first().and_then(|call| scripts::expand(project, call)).unwrap_or_default();
+    let steps = steps_of(project, "test").unwrap_or_default();
     if steps.iter().position(|step| step.line() == purpose.line).is_some_and(|index| index > 0) {
         return false;
     }

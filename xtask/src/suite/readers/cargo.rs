@@ -290,8 +290,10 @@ impl Binary {
         let has_failed = self.runs.iter().any(|run| run.failed != Some(0));
         let status = self.status.or(run_status);
         if let Some(running) = unfinished {
-            let first_without_result = self.listed.and_then(|listed| listed.into_iter().next());
-            let test = self.last_started.or(running).or(first_without_result);
+            // Tests start in order. Those beside a hanging one finish, but not those beside a crash.
+            let left = self.listed.filter(|left| status.is_none() || left.len() == 1);
+            let test =
+                self.last_started.or(running).or(left.and_then(|left| left.into_iter().next()));
             results.cut_short(test.map(|test| prefix + &test), status, &stray);
         } else if self.package.is_some() && self.runs.is_empty() && self.listed.is_none() {
             // Without a harness the binary is one test.

@@ -7,7 +7,6 @@ use crate::suite::{Status, TestCase};
 use quick_xml::events::{BytesStart, Event};
 use std::io::{BufRead, Read};
 
-const MAX_BYTES: u64 = 1 << 30;
 /// For one tag or one run of text, which is held in memory whole.
 const MAX_PIECE: u64 = 16 << 20;
 const MAX_DEPTH: usize = 64;
@@ -67,9 +66,6 @@ impl Report<'_> {
             let event = reader.read_event_into(&mut buffer);
             if reader.get_ref().limit() == 0 {
                 return Err(format!("has a tag or text of over {} MiB", MAX_PIECE >> 20));
-            }
-            if reader.buffer_position() > MAX_BYTES {
-                return Err(format!("is over {} GiB", MAX_BYTES >> 30));
             }
             match event.map_err(|error| {
                 format!("is malformed at byte {}: {error}", reader.error_position())

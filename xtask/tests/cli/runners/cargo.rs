@@ -74,8 +74,9 @@ fn a_compile_error_is_placed() {
 
 #[test]
 fn a_test_that_ends_its_binary_is_named() {
-    for ending in ["std::process::abort()", "std::process::exit(0)"] {
-        let source = "#[test] fn a() {}\n#[test] fn quits() { () }\n";
+    let endings = [("std::process::abort()", "#[test] fn a() {}"), ("std::process::exit(0)", "")];
+    for (ending, other) in endings {
+        let source = &format!("{other}\n#[test] fn quits() {{ () }}\n");
         let world = package(source, &source.replace("{ () }", &format!("{{ {ending} }}")));
         let run = world.observe(&["main", "--gate=change"]).exits(1);
         assert_eq!(run.entry("quits")["evidence"]["stage"], "crash", "{ending}");
