@@ -69,12 +69,24 @@ pub fn run(cli: &Cli, sandbox: &Sandbox, mut spec: GuestSpec) -> Result<Report> 
             .notes
             .push(format!("{cli} ran the suite. The counts and verdicts are its own account.")),
         Err(Trouble { cause, hint }) => {
+            let hint = denied_model(cli, &report.denied_hosts).unwrap_or(hint);
             report.summary = "The agent did not finish.".into();
             report.problems.push(Problem { cause, hint, timed_out, ..Problem::default() });
         }
     }
     report.settle();
     Ok(report)
+}
+
+/// A local gateway is admitted only when the user lists it, and a replaced allowlist may lack it.
+fn denied_model(cli: &Cli, denied: &[String]) -> Option<String> {
+    let is_models = |host: &&String| {
+        cli.provider.hosts.iter().any(|rule| rule.covers(host) || rule.to_string() == **host)
+    };
+    denied
+        .iter()
+        .find(is_models)
+        .map(|host| format!("let the guest reach the model with --allow-host {host}"))
 }
 
 /// Holds none of the change's text: the agent reads that with its own tools.

@@ -17,6 +17,7 @@ const MAX_ATTEMPTS: usize = 200;
 pub struct Answer(pub Value);
 
 /// What a model says of one failure.
+#[derive(Clone)]
 pub struct Opinion {
     pub verdict: Verdict,
     pub category: Option<Category>,

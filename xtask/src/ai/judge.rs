@@ -12,6 +12,7 @@ use crate::text::terminal::status;
 use crate::text::{Excerpt, clip, count, masked};
 use crate::verdict::{Classification, Confidence, Report, Verdict, advise};
 use serde_json::{Value, json};
+use std::collections::{HashMap, HashSet};
 
 const PROMPT: &str = include_str!("../../prompts/judge.md");
 const MAX_FAILURES: usize = 20;
@@ -57,10 +58,26 @@ fn allowed(entry: &Classification) -> Vec<Verdict> {
 
 /// The positions of the failures that the model sees. Its id for each is the position plus one.
 fn most_open(entries: &[Classification]) -> Vec<usize> {
-    let mut positions: Vec<usize> = (0..entries.len()).collect();
-    positions.sort_by_key(|&at| (allowed(&entries[at]).len() == 1, !entries[at].in_scope));
-    positions.truncate(MAX_FAILURES);
-    positions
+    let mut seen = HashSet::new();
+    let mut rank = |(at, entry): (usize, &Classification)| {
+        let is_repeat = kinship(entry).is_some_and(|kin| !seen.insert(kin));
+        (is_repeat, allowed(entry).len() == 1, !entry.in_scope, at)
+    };
+    let mut ranks: Vec<_> = entries.iter().enumerate().map(&mut rank).collect();
+    ranks.sort_unstable();
+    ranks.into_iter().take(MAX_FAILURES).map(|(.., at)| at).collect()
+}
+
+/// The same for the cases of one parametrised test that fail on the same evidence.
+fn kinship(entry: &Classification) -> Option<String> {
+    let culprit = entry.culprit.as_ref().filter(|_| entry.line > 0)?;
+    Some(format!(
+        "{}:{} {culprit:?} {} {:?}",
+        entry.path,
+        entry.line,
+        entry.in_scope,
+        allowed(entry)
+    ))
 }
 
 fn prompt(change: &Change, entries: &[Classification], shown: &[usize]) -> anyhow::Result<String> {
@@ -105,6 +122,7 @@ fn describe(id: usize, entry: &Classification, limit: usize) -> String {
 fn apply(reply: &str, entries: &mut [Classification], shown: &[usize]) -> Result<usize, String> {
     let answer = Answer::find(reply)?;
     let (mut judged, mut fault) = (0, "it covers none of the failures".to_owned());
+    let mut by_kin = HashMap::new();
     for &at in shown {
         let is_about_it = |said: &&Value| match &said["id"] {
             Value::Null => said["test"] == entries[at].test.as_str(),
@@ -113,11 +131,18 @@ fn apply(reply: &str, entries: &mut [Classification], shown: &[usize]) -> Result
         let Some(said) = answer.entries().iter().find(is_about_it) else { continue };
         match Opinion::of(said) {
             Ok(opinion) if allowed(&entries[at]).contains(&opinion.verdict) => {
+                by_kin.extend(kinship(&entries[at]).map(|kin| (kin, opinion.clone())));
                 adopt(&mut entries[at], opinion);
                 judged += 1;
             }
             Ok(_) => fault = "it contradicts the evidence".into(),
             Err(why) => fault = why,
+        }
+    }
+    for (_, entry) in entries.iter_mut().enumerate().filter(|(at, _)| !shown.contains(at)) {
+        if let Some(opinion) = kinship(entry).and_then(|kin| by_kin.get(&kin)) {
+            adopt(entry, opinion.clone());
+            judged += 1;
         }
     }
     if judged > 0 { Ok(judged) } else { Err(fault) }
@@ -181,6 +206,22 @@ mod tests {
             assert_eq!((after.in_scope, after.test.as_str()), (in_scope, "t"));
             assert!(in_scope || after.confidence == Confidence::Low);
         }
+    }
+
+    #[test]
+    fn many_cases_of_one_test_share_a_verdict_and_leave_room_for_others() {
+        let culprit = Some(crate::suite::Location { path: "code".into(), line: 1 });
+        let case = |line| Classification { line, culprit: culprit.clone(), ..Default::default() };
+        let mut entries = vec![case(1); 2 * MAX_FAILURES];
+        entries.push(case(9));
+        let shown = most_open(&entries);
+        assert_eq!(shown[..2], [0, 2 * MAX_FAILURES]);
+
+        let reply =
+            json!({"classifications": [{"id": 1, "verdict": "TEST_BUG", "rationale": "r"}]});
+        apply(&reply.to_string(), &mut entries, &shown).unwrap();
+        let verdicts = [MAX_FAILURES, 2 * MAX_FAILURES].map(|at| entries[at].verdict);
+        assert_eq!(verdicts, [Verdict::TestBug, Verdict::ApplicationBug]);
     }
 
     #[test]

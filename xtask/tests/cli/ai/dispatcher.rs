@@ -50,6 +50,19 @@ fn both_layouts_come_from_the_checkout_and_never_from_the_tree() {
 }
 
 #[test]
+fn the_hook_runs_the_configured_dispatcher_on_what_is_pushed() {
+    let script = "#!/bin/sh\necho \"$* on $(git diff --cached --name-only @{upstream})\"; grep -q 10 price\n";
+    let config = "[sandbox]\nbackends = ['namespace']\ndispatcher = 'ci/dispatch'\n";
+    let base = [("price", "10\n"), ("ci/dispatch", script), (".cargo/observe.toml", config)];
+    let world = World::with_change(&base, &[("price", "12\n")]);
+    let setup = "git init -q --bare ../remote; git remote add origin ../remote; \
+                 git push -q origin main; git checkout -q main";
+    world.sh(setup).exits(0);
+    world.xtask(&["hook", "install"]).exits(0);
+    world.sh("git push origin topic").exits(1).says("--gate on price");
+}
+
+#[test]
 fn a_link_in_the_tree_cannot_redirect_the_copy() {
     let world = project();
     world.write(world.dir.join("elsewhere/dispatch"), "precious");

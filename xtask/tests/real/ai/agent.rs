@@ -75,6 +75,10 @@ fn an_agent_that_cannot_finish_is_inconclusive() {
         for tool in TOOLS {
             let (mut world, model) = (broken_project(), Model::start(&[]));
             use_key(&mut world, tool, &model);
+            if tool == "claude" {
+                let hint = format!("--allow-host {}", model.address);
+                world.observe(&["main", "--agent"]).exits(125).says(&hint);
+            }
             world.set("AI_SUITE_MAX_TURNS", "2");
             for (reply, patience, expected) in [
                 (Reply::Run("true".into()), "170", "ran out of turns (2)"),
