@@ -9,7 +9,7 @@ mod settings;
 pub use file::{BackendName, ConfigFile, PATH as CONFIG_PATH, SuiteConfig};
 pub use hosts::{Allowlist, HostRule, endpoint_of, is_local_address};
 pub use route::{Route, RouteRequest};
-pub use settings::{SandboxFlags, Settings};
+pub use settings::{DEFAULT_DISK_MIB, SandboxFlags, Settings};
 
 use crate::exit::usage;
 use anyhow::Result;

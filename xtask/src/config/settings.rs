@@ -10,7 +10,8 @@ use std::time::Duration;
 
 const DEFAULT_TIMEOUT_SECS: u32 = 1500;
 const DEFAULT_RERUNS: u32 = 3;
-const DEFAULT_DISK_MIB: u32 = 32 * 1024;
+/// The same as smolvm's own.
+pub const DEFAULT_DISK_MIB: u32 = 20 * 1024;
 const DEFAULT_CACHE_MIB: u32 = 10 * 1024;
 
 #[derive(Clone, Debug, Default, clap::Args)]

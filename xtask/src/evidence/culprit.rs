@@ -49,6 +49,7 @@ pub fn find(inquiry: &mut Inquiry, base: &Tree, hunks: &[Hunk]) -> Result<BTreeM
             shared => shared,
         };
         let Some((subset, is_minimal)) = found else { continue };
+        let subset = search.without_bystanding_tests(subset, index)?;
         let change = search.inquiry.change;
         let subject = &mut search.inquiry.subjects[index];
         let describe = |hunk: &Hunk| CulpritHunk {
@@ -78,14 +79,40 @@ struct Search<'s, 'a, 'l, 'g> {
     open: &'s [usize],
     /// Run only the failed tests, not the suite.
     alone: bool,
-    /// The subjects that each subset showed. One run answers for all of them.
-    seen: BTreeMap<Subset, BTreeSet<usize>>,
+    /// How each subject fared under each subset. One run answers for all of them.
+    seen: BTreeMap<Subset, BTreeMap<usize, Outcome>>,
 }
 
 impl Search<'_, '_, '_, '_> {
     fn recalls(&self, subset: &Subset, index: usize) -> bool {
         subset.len() == self.hunks.len()
-            || self.seen.get(subset).is_some_and(|shown| shown.contains(&index))
+            || self.outcome(subset, index) == Some(Outcome::FailedAlike)
+    }
+
+    fn outcome(&self, subset: &Subset, index: usize) -> Option<Outcome> {
+        self.seen.get(subset)?.get(&index).copied()
+    }
+
+    /// An edit of a test may be needed only for the failure's exact words. If the test passes
+    /// with that edit alone and fails without it, the rest is the culprit.
+    fn without_bystanding_tests(&mut self, subset: Subset, index: usize) -> Result<Subset> {
+        let (tests, code): (Subset, Subset) = subset
+            .iter()
+            .partition(|&&at| source::is_test_code(self.inquiry.change, &self.hunks[at], None));
+        if tests.is_empty()
+            || code.is_empty()
+            || self.inquiry.subjects[index].finding.evidence.base != OnBase::Passes
+        {
+            return Ok(subset);
+        }
+        self.shows(&code, index)?;
+        self.shows(&tests, index)?;
+        let outcomes = [&code, &tests].map(|part| self.outcome(part, index));
+        Ok(if outcomes == [Some(Outcome::FailedOtherwise), Some(Outcome::Passed)] {
+            code
+        } else {
+            subset
+        })
     }
 
     fn shows(&mut self, subset: &Subset, index: usize) -> Result<Option<bool>> {
@@ -102,9 +129,10 @@ impl Search<'_, '_, '_, '_> {
                 return Ok(None);
             }
             let sheet = Sheet::of(&trial);
-            let shown = self.open.iter().copied().filter(|&index| {
-                self.inquiry.subjects[index].outcome(&sheet) == Outcome::FailedAlike
-            });
+            let shown = self
+                .open
+                .iter()
+                .map(|&index| (index, self.inquiry.subjects[index].outcome(&sheet)));
             self.seen.insert(subset.clone(), shown.collect());
         }
         Ok(Some(self.recalls(subset, index)))
@@ -114,7 +142,7 @@ impl Search<'_, '_, '_, '_> {
         let count = self.hunks.len();
         let found = minimise(count, &mut |subset| self.shows(subset, index))?;
         // If every subset failed, the test may be one that fails alone on any code.
-        let never_passed = count > 1 && self.seen.values().all(|shown| shown.contains(&index));
+        let never_passed = count > 1 && self.seen.keys().all(|subset| self.recalls(subset, index));
         if self.alone && never_passed && self.shows(&Subset::new(), index)? == Some(true) {
             (self.alone, self.seen) = (false, BTreeMap::new());
             return self.narrow(index);

@@ -198,7 +198,11 @@ impl<'a> Guest<'a> {
             Ok(Some(_)) => Ok(()),
             Ok(None) => Err(exit::stop(
                 exit::TIMED_OUT,
-                format!("the sandbox did not start within {} s", timeout.as_secs()),
+                format!(
+                    "the sandbox did not start within {} s. {}",
+                    timeout.as_secs(),
+                    one_line(&self.boot_log, 400)
+                ),
                 "raise --timeout, or run `cargo xtask doctor`",
             )),
             Err(_) => Err(self.sandbox.backend.boot_failure(&self.boot_log)),

@@ -142,7 +142,10 @@ impl Smolvm {
         let lifetime = settings.timeout + settings.evidence_budget + TRIAL_LIMIT;
         let mut args = machine_args(settings, &spec.image, lifetime)?;
         let mut flag = |name: &str, value: String| args.extend([name.to_owned(), value]);
-        flag("--storage", settings.disk_mib.div_ceil(1024).to_string());
+        // Any other size makes smolvm prepare a new disk before it boots.
+        if settings.disk_mib != crate::config::DEFAULT_DISK_MIB {
+            flag("--storage", settings.disk_mib.div_ceil(1024).to_string());
+        }
 
         let (host, guest) = (&layout.host, &layout.guest);
         let mut mounts = vec![(host.inbox.clone(), format!("{}:ro", guest.inbox))];

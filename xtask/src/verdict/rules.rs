@@ -65,7 +65,7 @@ pub fn rule_on(evidence: &Evidence) -> Ruling {
             true,
             if is_certain && evidence.base != OnBase::Absent { High } else { Medium },
         )
-    } else if !evidence.intent.is_empty() && in_test_code == 0 && !evidence.test_edited {
+    } else if !evidence.intent.is_empty() && in_test_code == 0 && evidence.base != OnBase::Absent {
         ruling(Rule::StaleTest, Verdict::TestBug, true, Medium)
     } else {
         let confidence = match evidence.base {
@@ -161,11 +161,7 @@ mod tests {
             (regression(&[true]), TestBug, true),
             (regression(&[false, true]), ApplicationBug, true),
             (Evidence { intent: intent(), ..regression(&[false]) }, TestBug, true),
-            (
-                Evidence { intent: intent(), test_edited: true, ..regression(&[false]) },
-                ApplicationBug,
-                true,
-            ),
+            (Evidence { intent: intent(), ..regression(&[false, true]) }, ApplicationBug, true),
         ] {
             let ruling = rule_on(&evidence);
             assert_eq!((ruling.verdict, ruling.in_scope), (verdict, in_scope), "{evidence:?}");

@@ -16,36 +16,56 @@ fn world_with_a_secret() -> World {
     world
 }
 
-#[test]
-fn a_signal_at_any_moment_leaves_nothing_and_is_never_a_pass() {
+/// Sends the signal to 50 runs, at seeded moments that are spread over a run's length.
+fn interrupt_everywhere(number: i32) {
     let world = world_with_a_secret();
-    let args = ["observe", "main", "--gate", "--reruns=1", "--", "grep", "1", "a"];
+    let args = ["observe", "main", "--gate", "--reruns=0", "--", "grep", "1", "a"];
     let started = Instant::now();
     Boundary::namespace().run(&world, &args).exits(1);
-    let (length, mut seed) = (started.elapsed(), 7u32);
-    for number in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGKILL] {
-        for slot in 0..50 {
-            seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-            let mut child = Boundary::namespace()
-                .command(&world, &args)
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap();
-            let moment = Instant::now()
-                + length.mul_f64((f64::from(slot) + f64::from(seed) / f64::from(u32::MAX)) / 50.0);
-            while Instant::now() < moment && child.try_wait().unwrap().is_none() {
-                std::thread::sleep(std::time::Duration::from_micros(500));
-            }
-            if child.try_wait().unwrap().is_none() {
-                signal(&child, number);
-            }
-            let status = Run::from(child.wait_with_output().unwrap()).status;
-            assert!(status == 128 + number || status == 1, "status {status} after signal {number}");
-            eventually("the directory goes", || world.leftovers().is_empty());
+    let (mut length, mut seed) = (started.elapsed(), number as u32);
+    for slot in 0..50 {
+        seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        let moment =
+            length.mul_f64((f64::from(slot) + f64::from(seed) / f64::from(u32::MAX)) / 50.0);
+        let mut child = Boundary::namespace()
+            .command(&world, &args)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let started = Instant::now();
+        while started.elapsed() < moment && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(1));
         }
+        match child.try_wait().unwrap() {
+            None => signal(&child, number),
+            Some(_) => length = started.elapsed(),
+        }
+        let status = Run::from(child.wait_with_output().unwrap()).status;
+        assert!(status == 128 + number || status == 1, "status {status}");
+        eventually("the directory goes", || world.leftovers().is_empty());
     }
     eventually("every process ends", || processes_with(world.dir.to_str().unwrap()).is_empty());
+}
+
+#[test]
+fn sigint_at_any_moment_leaves_nothing_and_is_never_a_pass() {
+    interrupt_everywhere(libc::SIGINT);
+}
+
+#[test]
+fn sigterm_at_any_moment_leaves_nothing_and_is_never_a_pass() {
+    interrupt_everywhere(libc::SIGTERM);
+}
+
+#[test]
+fn sighup_at_any_moment_leaves_nothing_and_is_never_a_pass() {
+    interrupt_everywhere(libc::SIGHUP);
+}
+
+#[test]
+fn sigkill_at_any_moment_leaves_nothing_and_is_never_a_pass() {
+    interrupt_everywhere(libc::SIGKILL);
 }
 
 #[test]
