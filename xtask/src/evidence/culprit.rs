@@ -7,9 +7,12 @@ use crate::change::{Hunk, Tree};
 use crate::suite::Location;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 /// Further failures are only matched against the culprits that these searches found.
 const MAX_SEARCHES: usize = 12;
+/// No further search starts after this, or ten times the first run if that is longer.
+const PATIENCE: Duration = Duration::from_secs(90);
 /// A set that grows past this explains nothing to a reader.
 const MAX_CULPRIT: usize = 12;
 
@@ -30,6 +33,8 @@ pub fn find(inquiry: &mut Inquiry, base: &Tree, hunks: &[Hunk]) -> Result<BTreeM
     if !open.is_empty() && hunks.len() > 1 {
         inquiry.announce("looking for the culprit among", hunks.len(), "hunk");
     }
+    let last_start = Instant::now() + PATIENCE.max(10 * inquiry.pace);
+    let mut searches = 0..MAX_SEARCHES;
     let mut search =
         Search { inquiry, base, hunks, open: &open, alone: true, seen: BTreeMap::new() };
     let (mut culprits, mut known) = (BTreeMap::new(), Vec::<(Subset, bool)>::new());
@@ -39,7 +44,7 @@ pub fn find(inquiry: &mut Inquiry, base: &Tree, hunks: &[Hunk]) -> Result<BTreeM
             .find(|(subset, _)| subset.len() == 1 && search.recalls(subset, index))
             .cloned();
         let found = match shared {
-            None if known.len() < MAX_SEARCHES => {
+            None if Instant::now() < last_start && searches.next().is_some() => {
                 search.narrow(index)?.inspect(|found| known.push(found.clone()))
             }
             None => known

@@ -144,14 +144,9 @@ fn statements(change: &Change, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Stat
         .split('\0')
         .for_each(|message| add("the commit message".into(), Kind::Prose, message.into()));
     for hunk in hunks {
-        let name = hunk.path.rsplit('/').next().unwrap_or_default().to_lowercase();
         let is_changelog = ["change", "history", "news", "release", "migrat", "upgrad"]
             .iter()
             .any(|word| hunk.path.to_lowercase().contains(word));
-        let is_prose = !name.contains('.')
-            || [".md", ".rst", ".txt", ".adoc", ".mdx", ".markdown"]
-                .iter()
-                .any(|end| name.ends_with(end));
         let place = |line: usize| format!("{}:{}", hunk.path, hunk.line as usize + line);
         if source::is_test_code(change, hunk, None) {
             let mut failing =
@@ -172,7 +167,7 @@ fn statements(change: &Change, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Stat
                     hunk.added.join("\n"),
                 );
             }
-        } else if is_prose && (is_changelog || name.contains('.') || name == "readme") {
+        } else if source::is_prose_path(&hunk.path) {
             let kind = if is_changelog { Kind::Changelog } else { Kind::Prose };
             paragraphs(&hunk.added)
                 .into_iter()

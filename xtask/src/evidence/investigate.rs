@@ -162,7 +162,12 @@ impl Inquiry<'_, '_, '_> {
         environment::find_causes(self)?;
         let Some(base) = base else { return Ok(()) };
 
-        let hunks = self.change.hunks()?;
+        let mut hunks = self.change.hunks()?;
+        // The search tries prefixes, so it reaches the last hunks only if it must. Each edit of
+        // a manifest costs a new set-up, and prose is seldom to blame.
+        hunks.sort_by_cached_key(|hunk| {
+            (self.lab.is_setup_input(&hunk.path), source::is_prose_path(&hunk.path))
+        });
         self.mark_edited_tests(&hunks);
         if on_base.is_none() && !self.subjects.is_empty() {
             on_base = self.run_base(&base)?;

@@ -67,15 +67,18 @@ impl<'a, 'g> Lab<'a, 'g> {
         Ok(Trial { results, log, elapsed: started.elapsed() })
     }
 
+    pub(super) fn is_setup_input(&self, path: &str) -> bool {
+        self.suite
+            .setup_inputs
+            .as_ref()
+            .is_none_or(|inputs| inputs.iter().any(|input| input.matches(path)))
+    }
+
     fn setup_inputs_differ(&self, one: &Tree, other: &Tree) -> Result<bool> {
-        let is_input = |path: &str| {
-            self.suite
-                .setup_inputs
-                .as_ref()
-                .is_none_or(|inputs| inputs.iter().any(|input| input.matches(path)))
-        };
         let differences = one.store().differences(one.id(), other.id())?;
-        Ok(differences.iter().any(|file| is_input(&String::from_utf8_lossy(&file.new.path))))
+        Ok(differences
+            .iter()
+            .any(|file| self.is_setup_input(&String::from_utf8_lossy(&file.new.path))))
     }
 
     /// Everything up to the tests. Returns the step that failed.

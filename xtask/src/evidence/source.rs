@@ -32,6 +32,12 @@ pub fn is_test_path(path: &str) -> bool {
         || [".test.", ".spec.", ".snap"].iter().any(|part| file.contains(part))
 }
 
+pub fn is_prose_path(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    [".md", ".rst", ".txt", ".adoc", ".mdx", ".markdown"].iter().any(|end| name.ends_with(end))
+        || ["readme", "changelog", "changes", "history", "news"].contains(&name.as_str())
+}
+
 pub fn is_test_line(tree: &Tree, at: &Location) -> bool {
     let is_inline = || {
         inline_tests(&tree.read(&at.path).unwrap_or_default())
