@@ -3,6 +3,7 @@
 use super::push::Pushed;
 use crate::change::Repo;
 use crate::config::{Settings, cache};
+use crate::text::digest;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 const PASSES: &str = "passes-v1";
@@ -22,7 +23,12 @@ pub fn key(repo: &Repo, settings: &Settings, pushed: &Pushed) -> String {
     let build = std::env::current_exe().and_then(std::fs::metadata).ok();
     let build = build.map(|file| (file.len(), file.modified().ok()));
     let base = pushed.base.as_ref().map(|(commit, _)| commit);
-    format!("{:?}", (&repo.common_dir, &pushed.commit, base, settings, variables, build))
+    let script = |path: &String| std::fs::read(repo.root.join(path.trim())).ok().map(digest);
+    let dispatcher = settings.dispatcher.as_ref().and_then(script);
+    format!(
+        "{:?}",
+        (&repo.common_dir, &pushed.commit, base, settings, dispatcher, variables, build)
+    )
 }
 
 pub fn holds(key: &str) -> bool {

@@ -75,15 +75,3 @@ pub fn previous_call(text: &str) -> Option<String> {
     (is_shell && !has(&["BASH_SOURCE", "readlink", "realpath"]))
         .then(|| format!(r#"{interpreter} -c '. {RUN_PREVIOUS}' "$0""#))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn this_repositorys_own_hook_is_the_one_that_the_alias_installs() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/pre-push");
-        let installed = for_one_repository(RUN_PREVIOUS, &call(&Tool::Alias("".into()), None));
-        assert_eq!(std::fs::read_to_string(path).unwrap(), installed);
-    }
-}

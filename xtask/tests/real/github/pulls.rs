@@ -138,3 +138,13 @@ fn a_missing_login_or_pull_request_stops_the_run_before_the_suite() {
         refused(&scene, "--pr 7", "gh auth login");
     });
 }
+
+#[test]
+fn doctor_tells_a_working_login_from_a_refused_one() {
+    isolated(|mut scene| {
+        let doctor = ["doctor", "--backend", "namespace"];
+        scene.world.xtask(&doctor).says("logged in to github.com").says("hook install");
+        scene.world.set("GH_TOKEN", "made-up-expired-token");
+        scene.world.xtask(&doctor).says("no working login").says("gh auth login");
+    });
+}

@@ -26,9 +26,10 @@ impl Machine {
         let (dir, shared) = (world.dir.display().to_string(), shared.display());
         world.set("CARGO_HOME", format!("{shared}/cargo-home"));
         world.set("CARGO_TARGET_DIR", format!("{shared}/target"));
+        world.set("CARGO_INCREMENTAL", "0");
         world.set("CARGO_INSTALL_ROOT", &dir).set("TOOL", format!("file://{dir}/tool"));
         world.set("CHECKOUT", concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
-        let copy = r#"mkdir ../tool; tar -C "$CHECKOUT" -c Cargo.toml Cargo.lock README.md LICENSE xtask | tar -C ../tool -x"#;
+        let copy = r#"mkdir ../tool; cp -R "$CHECKOUT"/Cargo.* "$CHECKOUT"/README.md "$CHECKOUT"/xtask ../tool"#;
         world.sh(copy).exits(0);
         world.sh("cd ../tool; git init -q; git add --all; git commit -qm Tool").exits(0);
         world.sh("git init -q --bare ../remote.git; git remote add origin ../remote.git").exits(0);
