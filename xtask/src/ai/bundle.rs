@@ -99,11 +99,9 @@ impl Bundle {
     fn may_take(&self, path: &Utf8Path) -> bool {
         let Ok(real) = self.root.join(path).canonicalize_utf8() else { return false };
         let Ok(target) = real.strip_prefix(&self.root) else { return false };
-        let is_tracked =
-            || Git::at(&self.root).optional(&["ls-files", "--", target.as_str()]).is_some();
         real.is_file()
-            && !target.file_name().is_some_and(|name| name.starts_with(".env"))
-            && (target == path || !self.is_in_checkout || is_tracked())
+            && !is_private(target)
+            && (target == path || !self.is_in_checkout || is_tracked(&self.root, target))
     }
 
     /// Ignored files are where secrets lie. An ignored script was installed with all its files.
@@ -167,12 +165,23 @@ fn locate(checkout: &Utf8Path, given: &Utf8Path) -> Result<Utf8PathBuf> {
         ));
     };
     let real = written.canonicalize_utf8()?;
-    if normal(written).is_some_and(|path| path.starts_with(checkout)) && !real.starts_with(checkout)
-    {
-        let cause = format!("the dispatcher {given} is a link that leads out of the checkout");
+    let is_in_checkout = normal(written).is_some_and(|path| path.starts_with(checkout));
+    let is_safe = |target: &Utf8Path| {
+        !is_private(target) && (!written.is_symlink() || is_tracked(checkout, target))
+    };
+    if is_in_checkout && !real.strip_prefix(checkout).is_ok_and(is_safe) {
+        let cause = format!("the dispatcher {given} leads out of the checkout's own files");
         return Err(usage(cause, "if that is intended, pass its real path"));
     }
     Ok(real)
+}
+
+fn is_private(path: &Utf8Path) -> bool {
+    path.iter().any(|part| part.eq_ignore_ascii_case(".git") || part.starts_with(".env"))
+}
+
+fn is_tracked(checkout: &Utf8Path, path: &Utf8Path) -> bool {
+    Git::at(checkout).optional(&["ls-files", "--", &format!(":(literal){path}")]).is_some()
 }
 
 /// The skill's directory and its library, if the script lies in a known layout.

@@ -221,7 +221,8 @@ mod tests {
 
     #[test]
     fn only_the_active_account_of_the_right_host_is_read() {
-        let yaml = "other.test:\n    oauth_token: one\nhub.test:\n    users:\n        old:\n            \
+        let yaml = "other.test:\n    oauth_token: one\n\
+                    hub.test:\n    users:\n        old:\n            \
                     oauth_token: two\n    oauth_token: three\nkeyring.test:\n    user: me\n";
         assert_eq!(active_token(yaml, "hub.test"), Some("three"));
         assert_eq!(active_token(yaml, "keyring.test"), None);

@@ -172,7 +172,8 @@ impl Dispatcher {
         if !change.is_checked_out && !replaced.is_empty() {
             let files = one_line(&replaced.join(", "), 400);
             warn(&format!(
-                "the dispatcher's files come from your checkout, so the change's edits to these are not tested: {files}"
+                "the dispatcher's files come from your checkout, \
+                 so the change's edits to these are not tested: {files}"
             ));
         }
     }

@@ -126,7 +126,7 @@ fn apply(reply: &str, entries: &mut [Classification], shown: &[usize]) -> Result
     for &at in shown {
         let is_about_it = |said: &&Value| match &said["id"] {
             Value::Null => said["test"] == entries[at].test.as_str(),
-            id => *id == at + 1 || *id == (at + 1).to_string(),
+            id => *id == at + 1 || id.as_str().is_some_and(|id| id.parse() == Ok(at + 1)),
         };
         let Some(said) = answer.entries().iter().find(is_about_it) else { continue };
         match Opinion::of(said) {

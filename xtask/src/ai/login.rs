@@ -284,9 +284,9 @@ mod tests {
         });
         assert_eq!(
             copy_of(Tool::Copilot, ".copilot/config.json", &format!("// managed\n{copilot}")),
-            Ok(
-                json!({"lastLoggedInUser": user, "loggedInUsers": [user], "copilotTokens": {"h:me": "t"}})
-            )
+            Ok(json!({
+                "lastLoggedInUser": user, "loggedInUsers": [user], "copilotTokens": {"h:me": "t"},
+            }))
         );
     }
 

@@ -13,9 +13,9 @@ fn starts_command(turn: u32) -> String {
 fn an_account_of_no_run_is_inconclusive() {
     let world = broken_project();
     let account = |mode, passed, failed| {
-        answers(
-            json!({"mode": mode, "tests": {"passed": passed, "failed": failed}, "classifications": []}),
-        )
+        answers(json!({
+            "mode": mode, "tests": {"passed": passed, "failed": failed}, "classifications": [],
+        }))
     };
     for (script, expected) in [
         (account("OBSERVED", 3, 0), "ran no test"),

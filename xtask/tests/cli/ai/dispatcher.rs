@@ -30,7 +30,8 @@ fn both_layouts_come_from_the_checkout_and_never_from_the_tree() {
     ] {
         let up = library.split_once("/_").unwrap().1;
         let text = format!(
-            "#!/bin/sh\nlib=$(dirname \"$0\")/../../_{up}\nls \"${{lib%/*}}\"; cat \"$lib\" price; git status --short\n"
+            "#!/bin/sh\nlib=$(dirname \"$0\")/../../_{up}\nls \"${{lib%/*}}\"; \
+             cat \"$lib\" price; git status --short\n"
         );
         let config = format!("[sandbox]\ndispatcher = '{script}'\n");
         let base =
@@ -51,7 +52,8 @@ fn both_layouts_come_from_the_checkout_and_never_from_the_tree() {
 
 #[test]
 fn the_hook_runs_the_configured_dispatcher_on_what_is_pushed() {
-    let script = "#!/bin/sh\necho \"$* on $(git diff --cached --name-only @{upstream})\"; grep -q 10 price\n";
+    let script = "#!/bin/sh\necho \"$* on $(git diff --cached --name-only @{upstream})\"; \
+                  grep -q 10 price\n";
     let config = "[sandbox]\nbackends = ['namespace']\ndispatcher = 'ci/dispatch'\n";
     let base = [("price", "10\n"), ("ci/dispatch", script), (".cargo/observe.toml", config)];
     let world = World::with_change(&base, &[("price", "12\n")]);
@@ -85,8 +87,14 @@ fn private_files_beside_the_script_stay_behind() {
     world.sh(setup).exits(0);
     assert_eq!(dispatch(&world, &[]).exits(0).stdout, "shared\ndispatch\nhelper\n");
 
-    world.sh("ln -sf ~/private ci/dispatch").exits(0);
-    dispatch(&world, &[]).exits(2).says("leads out of the checkout");
+    world.git(&["config", "made.up", "private"]);
+    world.write("ci/dispatch", "#!/bin/sh\ngit config made.up\nexit\n. .git/config\n");
+    dispatch(&world, &[]).exits(1).never_says("private");
+
+    for target in ["~/private", "token", "../.git/config"] {
+        world.sh(&format!("ln -sf {target} ci/dispatch")).exits(0);
+        dispatch(&world, &[]).exits(2).says("leads out of the checkout");
+    }
     world.sh("rm ci/dispatch").exits(0);
     dispatch(&world, &[]).exits(2).says("there is no dispatcher at");
 }

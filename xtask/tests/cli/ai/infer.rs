@@ -13,7 +13,7 @@ fn a_prediction_sees_the_related_tests_and_starts_no_sandbox() {
     ];
     world.commit("Add", &[("tax.py", source), tests[0], tests[1]]);
     world.commit("Raise", &[("tax.py", &source.replace("1.2", "1.3"))]);
-    let entry = |path| json!({"test": path, "path": path, "line": 1, "verdict": "TEST_BUG", "rationale": "r"});
+    let entry = |path| json!({"test": path, "path": path, "verdict": "TEST_BUG", "rationale": "r"});
     records_and_answers(
         &world,
         json!({"classifications": [entry(tests[0].0), entry("../../outside")]}),

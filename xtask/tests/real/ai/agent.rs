@@ -23,7 +23,8 @@ fn run_agent(world: &World, model: &Model) -> Run {
 fn each_agent_runs_the_suite_in_the_guest() {
     offline(|| {
         for tool in TOOLS {
-            let step = "./check; echo \"status=$? sandbox=$AI_SANDBOX_ACTIVE github=${GH_TOKEN-none}.\"; touch made";
+            let step = "./check; echo \"status=$? \
+                        sandbox=$AI_SANDBOX_ACTIVE github=${GH_TOKEN-none}.\"; touch made";
             let (mut world, model) =
                 (broken_project(), Model::start(&[Reply::Run(step.into()), account()]));
             use_key(&mut world, tool, &model);
@@ -139,7 +140,8 @@ fn registry(manifest: &std::path::Path, archive: std::path::PathBuf) -> String {
         body: std::fs::read(&archive).unwrap(),
     });
     let (name, version) = (manifest["name"].clone(), manifest["version"].as_str().unwrap());
-    let release = json!({"name": name, "version": version, "dist": {"tarball": format!("http://{files}/p.tgz")}});
+    let dist = json!({"tarball": format!("http://{files}/p.tgz")});
+    let release = json!({"name": name, "version": version, "dist": dist});
     let listing = json!({"name": name, "versions": {version: release}});
     format!("http://{}", serve("127.0.0.1:0", move |_| Response::json(200, listing.clone())))
 }

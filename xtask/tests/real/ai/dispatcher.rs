@@ -5,8 +5,10 @@ use super::{KEY, TOOLS, broken_project, offline, use_key};
 
 const SCRIPT: &str = r#"#!/usr/bin/env bash
 case $AI_REVIEW_TOOL in
-  claude) claude -p Classify --permission-mode bypassPermissions --allowedTools Bash,Read --max-turns 9 ;;
-  codex) codex exec --sandbox workspace-write -c sandbox_workspace_write.network_access=true --skip-git-repo-check Classify ;;
+  claude) claude -p Classify --permission-mode bypassPermissions \
+    --allowedTools Bash,Read --max-turns 9 ;;
+  codex) codex exec --sandbox workspace-write \
+    -c sandbox_workspace_write.network_access=true --skip-git-repo-check Classify ;;
   copilot) copilot -p Classify --allow-all-tools -s ;;
 esac
 "#;

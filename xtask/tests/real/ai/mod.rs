@@ -83,7 +83,8 @@ fn use_login(world: &mut World, tool: &str, model: &Model) {
             // Its claims are `{"exp":9999999999}`.
             let id = "e30.eyJleHAiOjk5OTk5OTk5OTl9.c2ln";
             let tokens = json!({
-                "id_token": id, "access_token": KEY, "refresh_token": REFRESH_TOKEN, "account_id": "a",
+                "id_token": id, "access_token": KEY, "refresh_token": REFRESH_TOKEN,
+                "account_id": "a",
             });
             ("auth.json", json!({"tokens": tokens, "last_refresh": "2099-01-01T00:00:00Z"}))
         }

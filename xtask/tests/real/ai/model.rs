@@ -113,7 +113,9 @@ fn messages(reply: &Reply, turn: usize) -> Vec<Value> {
     let (block, delta, stop) = match reply {
         Reply::Run(command) => (
             json!({"type": "tool_use", "id": format!("toolu_{turn}"), "name": "Bash", "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": json!({"command": command}).to_string()}),
+            json!({
+                "type": "input_json_delta", "partial_json": json!({"command": command}).to_string(),
+            }),
             "tool_use",
         ),
         _ => (
@@ -124,7 +126,8 @@ fn messages(reply: &Reply, turn: usize) -> Vec<Value> {
     };
     let usage = json!({"input_tokens": 1, "output_tokens": 1});
     let message = json!({
-        "id": format!("msg_{turn}"), "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage,
+        "id": format!("msg_{turn}"), "type": "message", "role": "assistant",
+        "model": "mock", "content": [], "usage": usage,
     });
     vec![
         json!({"type": "message_start", "message": message}),
@@ -143,7 +146,10 @@ fn responses(reply: &Reply, turn: usize) -> Vec<Value> {
             "input": format!("text(await tools.exec_command({}))", json!({"cmd": command})),
         }),
         _ => {
-            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": said(reply)}]})
+            json!({
+                "type": "message", "role": "assistant",
+                "content": [{"type": "output_text", "text": said(reply)}],
+            })
         }
     };
     let response = json!({"id": format!("resp_{turn}")});
@@ -166,7 +172,12 @@ fn completions(reply: &Reply, turn: usize) -> Vec<Value> {
         }
         _ => (json!({"role": "assistant", "content": said(reply)}), "stop"),
     };
-    let chunk = |choice: Value| json!({"id": format!("chat_{turn}"), "object": "chat.completion.chunk", "created": 1, "model": "mock-model", "choices": [choice]});
+    let chunk = |choice: Value| {
+        json!({
+            "id": format!("chat_{turn}"), "object": "chat.completion.chunk", "created": 1,
+            "model": "mock-model", "choices": [choice],
+        })
+    };
     vec![
         chunk(json!({"index": 0, "delta": delta})),
         chunk(json!({"index": 0, "delta": {}, "finish_reason": reason})),
@@ -174,11 +185,12 @@ fn completions(reply: &Reply, turn: usize) -> Vec<Value> {
 }
 
 fn copilot_models() -> Value {
-    let limits = json!({"max_prompt_tokens": 100_000, "max_context_window_tokens": 128_000, "max_output_tokens": 8_000});
+    let limits = json!({"max_prompt_tokens": 100_000, "max_context_window_tokens": 128_000});
+    let supports = json!({"tool_calls": true, "streaming": true});
     json!({"data": [{
         "id": "gpt-5.5", "name": "Mock", "model_picker_enabled": true, "is_chat_default": true,
         "policy": {"state": "enabled"}, "supported_endpoints": ["/chat/completions"],
-        "capabilities": {"type": "chat", "limits": limits, "supports": {"tool_calls": true, "streaming": true}},
+        "capabilities": {"type": "chat", "limits": limits, "supports": supports},
     }]})
 }
 
