@@ -147,7 +147,7 @@ fn run_boot(
         terminal::status(&format!("{}: running the tests ({})", suite.name, suite.runner.name()));
         let is_intact = !workspace.has_forgotten_setup;
         let has_setup = |cached: &&warm::Cached| {
-            is_intact && cached.setups.get(&suite.name) == suite.setup.as_ref()
+            is_intact && cached.set_up.contains(&evidence::state_name(suite))
         };
         let redetect = |tree: &Tree, name: &str| finder.one_in(tree, name);
         let mut lab = Lab::new(&mut workspace, suite, &redetect, sandbox);

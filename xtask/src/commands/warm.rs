@@ -4,7 +4,7 @@ use super::plan::{self, Boot};
 use super::suites::Finder;
 use crate::change::{Base, Change, Repo, Selector, Store, Target};
 use crate::config::{Route, RouteRequest, SandboxFlags, Settings};
-use crate::evidence::Lab;
+use crate::evidence::{Lab, state_name};
 use crate::exit::{self, usage};
 use crate::sandbox::warm::{self, Draft};
 use crate::sandbox::{Backend, Isolation, RunDir, Sandbox, Workspace, sweep};
@@ -142,8 +142,7 @@ fn build_entry(sandbox: &Sandbox, (spec, suites): &Boot) -> Result<u64> {
         }
     }
     let lfs_pointers = workspace.seal()?;
-    let setups = suites.iter().filter_map(|suite| Some((suite.name.clone(), suite.setup.clone()?)));
-    draft.publish(sandbox, setups.collect(), lfs_pointers)
+    draft.publish(sandbox, suites.iter().map(state_name).collect(), lfs_pointers)
 }
 
 pub fn clean(args: &CleanArgs) -> Result<u8> {

@@ -6,6 +6,9 @@
 use super::culprit::Subset;
 use super::source;
 use super::subject::Subject;
+use super::words::{
+    declared_name, is_common, is_literal, is_word_character, stems, tokens, values,
+};
 use crate::change::{Change, Hunk};
 use crate::suite::Stage;
 use std::collections::{BTreeMap, BTreeSet};
@@ -48,12 +51,6 @@ const DISCLAIMS_CHANGE: &[&str] = &[
     "reformat",
     "internal",
     "same result",
-];
-const COMMON_WORDS: &[&str] = &[
-    "the", "and", "for", "with", "not", "test", "self", "thi", "that", "from", "return", "none",
-    "null", "tru", "fals", "let", "var", "const", "def", "pub", "mut", "els", "str", "string",
-    "int", "new", "get", "set", "valu", "should", "when", "src", "lib", "index", "main", "mod",
-    "init", "function", "clas", "use", "impl", "some", "are", "has", "assert", "len", "all", "can",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -256,9 +253,8 @@ impl Topic {
         };
         let has_new_value = self.new_values.iter().any(has);
         let has_rare_value = self.new_values.iter().any(|value| value.len() > 5 && has(value));
-        let has_symbol = self.symbols.iter().any(|symbol| {
-            tokens.contains(symbol) && !COMMON_WORDS.contains(&stem(symbol).as_str())
-        });
+        let has_symbol =
+            self.symbols.iter().any(|symbol| tokens.contains(symbol) && !is_common(symbol));
         let shared = self.stems.intersection(stems).count();
         let is_on_topic = has_symbol || shared >= 2;
         let has_both_values = has_new_value && self.old_values.iter().any(has);
@@ -275,108 +271,9 @@ impl Topic {
     }
 }
 
-/// The name that a line declares, in lower case.
-fn declared_name(line: &str) -> Option<String> {
-    const KEYWORDS: &[&str] = &[
-        "fn", "def", "class", "function", "func", "struct", "enum", "const", "static", "impl",
-        "let", "var",
-    ];
-    const NOT_NAMES: &[&str] = &[
-        "if", "for", "while", "switch", "match", "else", "elif", "return", "with", "try", "catch",
-        "except",
-    ];
-    let head = line.split(['=', '{']).next()?;
-    let words: Vec<&str> =
-        head.split(|c| !is_word_character(c)).filter(|word| !word.is_empty()).collect();
-    let after_keyword = words
-        .iter()
-        .position(|word| KEYWORDS.contains(word))
-        .and_then(|at| words[at..].iter().find(|word| !KEYWORDS.contains(word)));
-    // A method, a property that holds a function, or a constant at the top level.
-    let is_method = line.trim_end().ends_with('{') && line.contains('(');
-    let is_constant = !line.starts_with([' ', '\t']) && line.contains('=');
-    let plain = head
-        .split(['(', ':'])
-        .next()?
-        .rsplit(|c| !is_word_character(c))
-        .find(|word| !word.is_empty());
-    let plain = plain.filter(|name| {
-        (is_method || is_constant)
-            && !words.first().is_some_and(|first| NOT_NAMES.contains(first))
-            && !KEYWORDS.contains(name)
-    });
-    after_keyword.copied().or(plain).filter(|name| name.len() > 2).map(str::to_lowercase)
-}
-
-fn is_word_character(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
-
-fn is_literal(token: &str) -> bool {
-    token.starts_with(|c: char| c.is_ascii_digit())
-}
-
-fn tokens(text: &str) -> BTreeSet<String> {
-    text.split(|c| !is_word_character(c))
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
-}
-
-/// Numbers of two digits or more, and the words and phrases in string literals.
-fn values(code: &str) -> BTreeSet<String> {
-    let numbers = tokens(code).into_iter().filter(|token| is_literal(token) && token.len() > 1);
-    let strings = code.lines().flat_map(|line| {
-        ['"', '\'', '`']
-            .into_iter()
-            .filter(|&quote| line.matches(quote).count() % 2 == 0)
-            .flat_map(|quote| line.split(quote).skip(1).step_by(2))
-    });
-    let words =
-        strings.flat_map(|string| tokens(string).into_iter().chain([string.trim().to_lowercase()]));
-    numbers
-        .chain(words.filter(|word| word.len() > 1 && !COMMON_WORDS.contains(&stem(word).as_str())))
-        .collect()
-}
-
-/// The telling words of prose or of names such as `parseURL` and `max_retries`.
-fn stems(text: &str) -> BTreeSet<String> {
-    let mut spaced = String::new();
-    let mut previous = ' ';
-    for c in text.chars() {
-        spaced.extend((c.is_uppercase() && previous.is_lowercase()).then_some(' '));
-        spaced.push(c);
-        previous = c;
-    }
-    let words = spaced.split(|c: char| !c.is_alphabetic()).filter(|word| word.len() > 2);
-    words.map(stem).filter(|stem| !COMMON_WORDS.contains(&stem.as_str())).collect()
-}
-
-fn stem(word: &str) -> String {
-    let word = word.to_lowercase();
-    let cut = ["ing", "ed", "es", "s", "e"]
-        .iter()
-        .find_map(|end| word.strip_suffix(end).filter(|rest| rest.len() > 2));
-    cut.unwrap_or(&word).into()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn declarations_are_read_in_each_language() {
-        for (line, name) in [
-            ("pub const fn total(a: u8) -> u8 {", Some("total")),
-            ("    def to_json(self):", Some("to_json")),
-            ("exports.parse = function (text) {", Some("parse")),
-            ("  render(props) {", Some("render")),
-            ("MAX_RETRIES = 3", Some("max_retries")),
-            ("    if (ready) {", None),
-        ] {
-            assert_eq!(declared_name(line).as_deref(), name, "{line}");
-        }
-    }
 
     #[test]
     fn only_a_statement_about_the_culprit_counts() {

@@ -174,6 +174,7 @@ impl Inquiry<'_, '_, '_> {
         }
         let Some((trial, signs)) = on_base else { return Ok(()) };
         self.compare(&trial);
+        reruns::confirm_old_failures(self, &base)?;
         environment::discount(&mut self.subjects, &signs);
         reruns::study_flakes(self, &base)?;
         let culprits = culprit::find(self, &base, &hunks)?;

@@ -22,6 +22,7 @@ pub struct Lab<'a, 'g> {
     head: &'a Tree,
     /// The version whose set-up the guest holds.
     pub set_up_for: Option<Tree>,
+    state: String,
     /// Show all of the guest's output.
     verbose: bool,
     /// Runs before the tests, for a probe.
@@ -48,7 +49,16 @@ impl<'a, 'g> Lab<'a, 'g> {
         sandbox: &Sandbox<'a>,
     ) -> Self {
         let (head, verbose) = (&sandbox.change.head.tree, sandbox.settings.verbose);
-        Self { workspace, suite, redetect, head, set_up_for: None, verbose, extra: String::new() }
+        Self {
+            workspace,
+            suite,
+            redetect,
+            head,
+            set_up_for: None,
+            state: state_name(suite),
+            verbose,
+            extra: String::new(),
+        }
     }
 
     pub fn run(&mut self, tree: &Tree, selection: Selection, deadline: Instant) -> Result<Trial> {
@@ -153,7 +163,7 @@ impl<'a, 'g> Lab<'a, 'g> {
             format!("rm -rf \"$OBSERVE_REPORTS\"; rm -f {reports}; mkdir \"$OBSERVE_REPORTS\"");
         let script = format!("{clear}\n{}\n{}", self.extra, suite.runner.script(selection));
         let (ended, log) = self.script(suite, &script, deadline, &mut |line| reader.line(line))?;
-        let send = format!("{}\nsend {reports}", preamble(suite));
+        let send = format!("{}\nsend {reports}", preamble(&self.state, suite));
         let are_whole = reports.is_empty()
             || artifacts::fetch(&mut self.workspace.guest, &send, &mut |_, file| {
                 reader.report(file);
@@ -197,7 +207,7 @@ impl<'a, 'g> Lab<'a, 'g> {
             }
         };
         let ended = self.workspace.guest.run(
-            &format!("{}\n{script}", preamble(suite)),
+            &format!("{}\n{script}", preamble(&self.state, suite)),
             deadline,
             &mut |bytes| {
                 log.push(bytes);
@@ -221,15 +231,22 @@ impl<'a, 'g> Lab<'a, 'g> {
 
     /// The output of a script of ours, in the suite's own environment.
     pub(super) fn probe(&mut self, script: &str) -> Result<String> {
-        let output = self
-            .workspace
-            .chore(&format!("{}\n{{ {script}\n}} 2>/dev/null; true", preamble(self.suite)))?;
+        let output = self.workspace.chore(&format!(
+            "{}\n{{ {script}\n}} 2>/dev/null; true",
+            preamble(&self.state, self.suite)
+        ))?;
         Ok(String::from_utf8_lossy(&output).into())
     }
 }
 
-fn preamble(suite: &Suite) -> String {
-    let (state, dir) = (&digest(&suite.name)[..12], quote(&format!("./{}", suite.dir)));
+/// Names a suite's dependencies and build output. A test command that the user types shares them
+/// with the detected suite, and so shares its warm cache.
+pub fn state_name(suite: &Suite) -> String {
+    digest(format!("{}\0{}\0{:?}", suite.dir, suite.runner.name(), suite.setup))[..12].into()
+}
+
+fn preamble(state: &str, suite: &Suite) -> String {
+    let dir = quote(&format!("./{}", suite.dir));
     format!(
         "export OBSERVE_STATE=\"$OBSERVE_HOME/{state}\" OBSERVE_FILES=\"$OBSERVE_INBOX/files\"\n\
          export OBSERVE_REPORTS=\"$OBSERVE_STATE/reports\"\n\

@@ -10,8 +10,9 @@ mod reruns;
 mod source;
 mod subject;
 mod weakened;
+mod words;
 
 pub use facts::*;
 pub use investigate::{Plan, observe};
-pub use lab::Lab;
+pub use lab::{Lab, state_name};
 pub use weakened::weakened_tests;

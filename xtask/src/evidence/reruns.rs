@@ -20,7 +20,7 @@ pub fn repeat_tests(inquiry: &mut Inquiry) -> Result<()> {
     }
     inquiry.announce("rerunning", failed.len(), "failed test");
     let were_singled_out = inquiry.can_single_out(&failed);
-    let alone = repeat(inquiry, &failed, true)?;
+    let alone = repeat(inquiry, &failed, true, inquiry.reruns)?;
     // One that has never failed alone may need the rest of the suite to fail.
     let never_failed = |&(_, tally): &(usize, Tally)| were_singled_out && tally.failed == 0;
     let (doubtful, settled): (Vec<_>, Vec<_>) =
@@ -29,8 +29,12 @@ pub fn repeat_tests(inquiry: &mut Inquiry) -> Result<()> {
         .into_iter()
         .for_each(|(index, tally)| inquiry.subjects[index].evidence().reruns = tally);
 
-    let in_suite =
-        repeat(inquiry, &doubtful.iter().map(|(index, _)| *index).collect::<Vec<_>>(), false)?;
+    let in_suite = repeat(
+        inquiry,
+        &doubtful.iter().map(|(index, _)| *index).collect::<Vec<_>>(),
+        false,
+        inquiry.reruns,
+    )?;
     for ((index, alone), in_suite) in doubtful.into_iter().zip(in_suite) {
         let evidence = inquiry.subjects[index].evidence();
         evidence.reruns = in_suite;
@@ -40,9 +44,14 @@ pub fn repeat_tests(inquiry: &mut Inquiry) -> Result<()> {
 }
 
 /// Reruns until each of `chosen` has shown enough. Returns their tallies.
-fn repeat(inquiry: &mut Inquiry, chosen: &[usize], alone: bool) -> Result<Vec<Tally>> {
+fn repeat(
+    inquiry: &mut Inquiry,
+    chosen: &[usize],
+    alone: bool,
+    at_most: u32,
+) -> Result<Vec<Tally>> {
     let mut tallies = vec![Tally::default(); chosen.len()];
-    for _ in 0..inquiry.reruns {
+    for _ in 0..at_most {
         if tallies.iter().all(|tally| tally.passed > 0) {
             break;
         }
@@ -58,11 +67,45 @@ fn repeat(inquiry: &mut Inquiry, chosen: &[usize], alone: bool) -> Result<Vec<Ta
     Ok(tallies)
 }
 
+/// One failure of the base could be a flake's, and would then excuse a steady regression.
+pub fn confirm_old_failures(inquiry: &mut Inquiry, base: &Tree) -> Result<()> {
+    let mut old = inquiry.indices(|subject| {
+        let evidence = &subject.finding.evidence;
+        evidence.base == OnBase::FailsTheSameWay
+            && evidence.outside_cause.is_none()
+            && subject.case.is_some()
+            && !subject.is_flaky()
+    });
+    let mut doubted = Vec::new();
+    for _ in 1..inquiry.reruns {
+        let Some(trial) =
+            (!old.is_empty()).then(|| inquiry.trial(base, Some(&old))).transpose()?.flatten()
+        else {
+            break;
+        };
+        let sheet = Sheet::of(&trial);
+        doubted.extend(
+            old.extract_if(.., |index| inquiry.subjects[*index].outcome(&sheet) == Outcome::Passed),
+        );
+    }
+    // If it is merely flaky on both sides, the change too will pass before long.
+    for (&index, more) in doubted.iter().zip(repeat(inquiry, &doubted, true, STUDY_RUNS / 2)?) {
+        let evidence = inquiry.subjects[index].evidence();
+        (evidence.base, evidence.base_reruns) = (OnBase::Passes, Tally { passed: 1, failed: 1 });
+        evidence.reruns =
+            Tally { passed: more.passed, failed: evidence.reruns.failed + more.failed };
+    }
+    Ok(())
+}
+
 /// Repeats flaky tests that passed on the base, on both sides, so that rates can be compared.
 pub fn study_flakes(inquiry: &mut Inquiry, base: &Tree) -> Result<()> {
     let mut open = inquiry.indices(|subject| {
         let evidence = &subject.finding.evidence;
-        evidence.reruns.passed > 0 && evidence.base == OnBase::Passes && !evidence.test_edited
+        evidence.reruns.passed > 0
+            && evidence.base == OnBase::Passes
+            && evidence.base_reruns.failed == 0
+            && !evidence.test_edited
     });
     if open.is_empty() {
         return Ok(());

@@ -36,9 +36,13 @@ impl Backend {
             // The last one proves itself with the real run. Earlier ones get a trial boot, so
             // that a guest's failure can never be what moves a run to a weaker boundary.
             let is_last = index + 1 == settings.backends.len();
-            match Self::preflight(name)
-                .and_then(|backend| if is_last { Ok(backend) } else { backend.tried(settings) })
-            {
+            match Self::preflight(name).and_then(|backend| {
+                if is_last || backend.has_booted_before() {
+                    Ok(backend)
+                } else {
+                    backend.tried(settings)
+                }
+            }) {
                 Ok(backend) => {
                     refusals.iter().for_each(|why| {
                         crate::text::terminal::status(&format!(
@@ -84,6 +88,10 @@ impl Backend {
         Ok(self)
     }
 
+    fn has_booted_before(&self) -> bool {
+        matches!(self, Self::Smolvm(smolvm) if smolvm.has_booted_before())
+    }
+
     pub fn isolation(&self) -> Isolation {
         match self {
             Self::Smolvm(_) => Isolation::Microvm,
@@ -113,7 +121,7 @@ impl Backend {
     /// The error for a guest that never started. `log` is what its launcher printed.
     pub(super) fn boot_failure(&self, log: &str) -> anyhow::Error {
         match self {
-            Self::Smolvm(_) => super::smolvm::boot_failure(log),
+            Self::Smolvm(smolvm) => smolvm.boot_failure(log),
             #[cfg(target_os = "linux")]
             Self::Namespace(_) => super::namespace::boot_failure(log),
             Self::Host => {

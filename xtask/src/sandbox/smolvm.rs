@@ -20,6 +20,7 @@ const OLDEST: [u32; 2] = [1, 37];
 const DEFAULT_CPUS: u32 = 4;
 const DEFAULT_MEMORY_MIB: u32 = 4096;
 const TRIAL_LIMIT: Duration = Duration::from_secs(180);
+const TRIALS: &str = "smolvm-boots-v1";
 const BOOTED: &str = "the-guest-is-up";
 const GO_ON: &str =
     "run `cargo xtask doctor`; or, on Linux, accept a shared kernel with --backend namespace";
@@ -81,7 +82,25 @@ impl Smolvm {
             .as_ref()
             .or(settings.image.as_ref())
             .filter(|image| Utf8Path::new(image).exists());
-        self.ask(&run_dir, settings, image.map_or("", String::as_str), "true").map(drop)
+        self.ask(&run_dir, settings, image.map_or("", String::as_str), "true")?;
+        cache::remember(TRIALS, &self.identity(), BOOTED);
+        Ok(())
+    }
+
+    /// Spares later runs the trial, until a boot fails.
+    pub fn has_booted_before(&self) -> bool {
+        cache::recall(TRIALS, &self.identity()).as_deref() == Some(BOOTED)
+    }
+
+    pub fn boot_failure(&self, log: &str) -> anyhow::Error {
+        if self.has_booted_before() {
+            cache::remember(TRIALS, &self.identity(), "");
+        }
+        explain_boot_failure(log)
+    }
+
+    fn identity(&self) -> String {
+        format!("{} {}", self.program.display(), self.version)
     }
 
     /// Runs a script of ours in a short boot of `image`, with no mounts, and returns its output.
@@ -113,7 +132,7 @@ impl Smolvm {
         };
         match read(&log)?.split_once(&format!("{BOOTED}\n")) {
             Some((_, answer)) => Ok(answer.into()),
-            None => Err(boot_failure(&read(&log.with_extension("err"))?)),
+            None => Err(self.boot_failure(&read(&log.with_extension("err"))?)),
         }
     }
 
@@ -263,7 +282,7 @@ fn install_script(packages: &[String]) -> Result<String> {
     ))
 }
 
-pub(super) fn boot_failure(log: &str) -> anyhow::Error {
+fn explain_boot_failure(log: &str) -> anyhow::Error {
     let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
     let said = one_line(&lines[lines.len().saturating_sub(6)..].join(" "), 900);
     let mentions = |words: &[&str]| words.iter().any(|word| log.to_lowercase().contains(word));

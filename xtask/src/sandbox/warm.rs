@@ -12,7 +12,6 @@ use crate::text::digest;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
@@ -36,8 +35,8 @@ pub struct Cached {
     pub dir: Utf8PathBuf,
     pub commit: String,
     pub tree: Tree,
-    /// The set-up script that each suite ran.
-    pub setups: BTreeMap<String, String>,
+    /// The suites that are set up, by the names of their state.
+    pub set_up: Vec<String>,
     pub(super) lfs_pointers: Vec<String>,
     _lock: File,
 }
@@ -48,7 +47,7 @@ struct Manifest {
     commit: String,
     /// With submodules grafted in, which may have arrived since.
     tree: String,
-    setups: BTreeMap<String, String>,
+    set_up: Vec<String>,
     lfs_pointers: Vec<String>,
     bytes: u64,
 }
@@ -111,12 +110,12 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
 fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
     let lock = File::open(entry).ok()?;
     lock.try_lock_shared().ok()?;
-    let Manifest { commit, tree, setups, lfs_pointers, .. } = manifest_of(entry)?;
+    let Manifest { commit, tree, set_up, lfs_pointers, .. } = manifest_of(entry)?;
     let dir = entry.join(LAYERS);
     let is_whole = ["workspace", "state"].iter().all(|name| dir.join(name).is_dir());
     let tree = change.tree_of(&commit).ok().filter(|found| found.id() == tree && is_whole)?;
     let _ = lock.set_modified(SystemTime::now());
-    Some(Cached { dir, commit, tree, setups, lfs_pointers, _lock: lock })
+    Some(Cached { dir, commit, tree, set_up, lfs_pointers, _lock: lock })
 }
 
 /// An entry in the making. Teardown removes it unless it is published.
@@ -146,7 +145,7 @@ impl Draft {
     pub fn publish(
         self,
         sandbox: &Sandbox,
-        setups: BTreeMap<String, String>,
+        set_up: Vec<String>,
         lfs_pointers: Vec<String>,
     ) -> Result<u64> {
         let (head, cap) = (&sandbox.change.head, u64::from(sandbox.settings.cache_mib) << 20);
@@ -165,7 +164,7 @@ impl Draft {
         let manifest = Manifest {
             commit: head.commit.clone(),
             tree: head.tree.id().into(),
-            setups,
+            set_up,
             lfs_pointers,
             bytes,
         };

@@ -80,6 +80,9 @@ pub fn on_base(evidence: &Evidence) -> &'static str {
         (OnBase::Unknown, Some(Stage::Hang)) => "The base gave no result in time either.",
         (OnBase::Unknown, _) => "The base gave no result for it.",
         (OnBase::Passes, Some(_)) => "That does not happen on the base.",
+        (OnBase::Passes, None) if evidence.base_reruns.failed > 0 => {
+            "On the base it fails only sometimes."
+        }
         (OnBase::Passes, None) => "It passes on the base.",
         (OnBase::Absent, _) => "The base does not run this test.",
         (OnBase::FailsTheSameWay, _) => "It fails the same way on the base.",

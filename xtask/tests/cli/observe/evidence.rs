@@ -153,6 +153,17 @@ fn a_flake_is_in_scope_only_if_the_change_is_shown_to_cause_it() {
 }
 
 #[test]
+fn an_old_flake_does_not_excuse_a_steady_failure() {
+    let fails_at_first = r#"[ -e "$HOME/ran" ] || { touch "$HOME/ran"; exit 1; }"#;
+    let world = World::with_change(&[("app.sh", fails_at_first)], &[("app.sh", "exit 1")]);
+    world.observe(&["main", "--gate=change", "--", "sh", "app.sh"]).exits(1).blames(
+        "",
+        "APPLICATION_BUG",
+        true,
+    );
+}
+
+#[test]
 fn a_green_run_costs_one_run() {
     let world = World::with_change(&[("a", "1")], &[("a", "2")]);
     let run =
