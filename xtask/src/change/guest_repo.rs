@@ -3,8 +3,8 @@
 //! It has the files of the change and of its base, and the bare commits (no files) back to the
 //! nearest tag, which is what `git describe` counts. Other history is absent.
 
-use super::Change;
 use super::store::write_skeleton;
+use super::{Change, both};
 use anyhow::Result;
 use camino::Utf8Path;
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,22 +22,35 @@ impl Change {
         write_skeleton(dir, &self.store.object_format, false)?;
         let base = self.base.as_ref().map(|base| base.commit.as_str());
         let sides: Vec<&str> = base.into_iter().chain([self.head.commit.as_str()]).collect();
-        let tags = self.nearest_tags();
-        let history = self.history(&sides, tags.iter().map(|tag| tag.commit.as_str()))?;
+        let find_history = || {
+            let tags = self.nearest_tags();
+            (self.history(&sides, tags.iter().map(|tag| tag.commit.as_str())), tags)
+        };
+        let list_files = || {
+            let roots = sides.iter().map(|side| format!("{side}^{{tree}}"));
+            let args: Vec<String> = ["rev-list", "--objects", "--no-object-names"]
+                .map(str::to_owned)
+                .into_iter()
+                .chain(roots)
+                .collect();
+            self.store.git.bytes(&args, b"")
+        };
+        let ((history, tags), objects) = both(find_history, list_files);
+        let (history, mut objects) = (history?, objects?);
         let tags: Vec<&Tag> = tags.iter().filter(|tag| history.contains_key(&tag.commit)).collect();
-
-        let roots: Vec<String> = sides.iter().map(|side| format!("{side}^{{tree}}")).collect();
-        let list: Vec<&str> =
-            ["rev-list", "--objects"].into_iter().chain(roots.iter().map(String::as_str)).collect();
-        let mut objects = self.store.git.bytes(&list, b"")?;
         for object in history.keys().chain(tags.iter().map(|tag| &tag.object)) {
             objects.extend(format!("{object}\n").bytes());
         }
-        let pack = dir.join("objects/pack/pack");
+        let (pack, index) = (
+            dir.join("objects/pack/pack"),
+            self.store.git.clone().with_env("GIT_INDEX_FILE", dir.join("index")),
+        );
         let args = ["pack-objects", "--quiet", "--window=0", "--compression=0", pack.as_str()];
-        self.store.git.bytes(&args, &objects)?;
-        let index = self.store.git.clone().with_env("GIT_INDEX_FILE", dir.join("index"));
-        index.text(&["read-tree", &self.head.commit])?;
+        let (packed, indexed) = both(
+            || self.store.git.bytes(&args, &objects),
+            || index.text(&["read-tree", &self.head.commit]),
+        );
+        packed.and(indexed)?;
 
         let is_cut =
             |parents: &Vec<String>| parents.iter().any(|parent| !history.contains_key(parent));
@@ -75,7 +88,11 @@ impl Change {
         let git =
             self.repo.git.clone().with_env("GIT_OBJECT_DIRECTORY", self.store.dir.join("objects"));
         let describe = |kind| git.optional(&["describe", "--abbrev=0", kind, commit]);
-        let names: Vec<String> = ["--tags", "--no-tags"].into_iter().filter_map(describe).collect();
+        let is_annotated = |line: &str| !line.ends_with(' ');
+        let are_mixed = listing.lines().any(is_annotated) && !listing.lines().all(is_annotated);
+        let (any, annotated) =
+            both(|| describe("--tags"), || are_mixed.then(|| describe("--no-tags")));
+        let names: Vec<String> = any.into_iter().chain(annotated.flatten()).collect();
         let parse = |line: &str| {
             let mut words = line.split_whitespace();
             let (name, object) = (words.next()?, words.next()?);
@@ -122,29 +139,17 @@ impl Change {
                 .collect();
             edge.insert(floor.clone());
             if edge.len() == 1 {
-                history.extend(self.alone(&[&floor])?);
+                history.extend(cut_off(&[&floor]));
                 return Ok(history);
             }
         }
-        self.alone(sides)
+        Ok(cut_off(sides))
     }
+}
 
-    /// Just these commits, with the parents that they record even in a shallow clone.
-    fn alone(&self, commits: &[&str]) -> Result<History> {
-        let git = &self.store.git;
-        let parents = |commit: &&str| -> Result<(String, Vec<String>)> {
-            let text = git.text(&["cat-file", "commit", commit])?;
-            let headers = text.lines().take_while(|line| !line.is_empty());
-            Ok((
-                (*commit).into(),
-                headers
-                    .filter_map(|line| line.strip_prefix("parent "))
-                    .map(str::to_owned)
-                    .collect(),
-            ))
-        };
-        commits.iter().collect::<BTreeSet<_>>().into_iter().map(parents).collect()
-    }
+/// Commits whose parents are left out.
+fn cut_off(commits: &[&str]) -> History {
+    commits.iter().map(|&commit| (commit.into(), vec![String::new()])).collect()
 }
 
 struct Tag {

@@ -1,7 +1,7 @@
 //! What is tested, and against what.
 
 use super::submodules::flattened;
-use super::{Repo, Store, Tree, snapshot};
+use super::{Repo, Store, Tree, both, snapshot};
 use crate::exit::usage;
 use crate::text::clip;
 use anyhow::Result;
@@ -79,20 +79,20 @@ impl Change {
             Target::Head => Some(known_commit(repo, "HEAD")?),
             Target::Staged | Target::Worktree => repo.commit("HEAD"),
         };
-        let (head_commit, name) = with_edits(repo, &store, &selector.target, commit.as_deref())?;
-        let tree = flattened(repo, &store, &head_commit)?;
-        let head = Side { commit: head_commit, name, tree };
-
         let mut notes = Vec::new();
-        let fork =
-            commit.as_ref().map(|commit| fork_point(repo, &store, selector, commit, &mut notes));
-        let base = match fork.transpose()?.flatten() {
-            Some((commit, name)) if commit == head.commit => Some(Side { name, ..head.clone() }),
-            Some((commit, name)) => {
-                Some(Side { tree: flattened(repo, &store, &commit)?, commit, name })
-            }
-            None => None,
+        let find_head = || -> Result<Side> {
+            let (commit, name) = with_edits(repo, &store, &selector.target, commit.as_deref())?;
+            Ok(Side { tree: flattened(repo, &store, &commit)?, commit, name })
         };
+        let find_base = || -> Result<Option<Side>> {
+            let fork = commit
+                .as_ref()
+                .map(|commit| fork_point(repo, &store, selector, commit, &mut notes));
+            let Some((commit, name)) = fork.transpose()?.flatten() else { return Ok(None) };
+            Ok(Some(Side { tree: flattened(repo, &store, &commit)?, commit, name }))
+        };
+        let (head, base) = both(find_head, find_base);
+        let (head, base) = (head?, base?);
         let differences =
             base.as_ref().map(|base| store.differences(base.tree.id(), head.tree.id()));
         let differences = differences.transpose()?.unwrap_or_default();

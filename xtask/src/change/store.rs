@@ -23,6 +23,7 @@ pub struct Store {
     pub(super) object_format: String,
     /// Git directories whose objects we borrow: the repository's, then its submodules'.
     lenders: Mutex<Vec<Utf8PathBuf>>,
+    draft_index: Mutex<Utf8PathBuf>,
 }
 
 /// A path's new state in a tree. Mode `000000` removes it.
@@ -62,9 +63,16 @@ impl Store {
             .with_env("GIT_CONFIG_NOSYSTEM", "1")
             .with_env("GIT_CONFIG_COUNT", "0")
             .with_env("GIT_ATTR_NOSYSTEM", "1")
-            .with_config("core.attributesFile=/dev/null");
+            .with_config("core.attributesFile=/dev/null")
+            .with_config("core.fsync=none");
         let object_format = repo.object_format.clone();
-        let store = Self { git, dir: dir.into(), object_format, lenders: Mutex::default() };
+        let store = Self {
+            git,
+            dir: dir.into(),
+            object_format,
+            lenders: Mutex::default(),
+            draft_index: dir.join("draft-index").into(),
+        };
         store.borrow_from(&repo.common_dir)?;
         Ok(store)
     }
@@ -119,7 +127,8 @@ impl Store {
         tree: &str,
         edit: impl FnOnce(&Git) -> Result<T>,
     ) -> Result<String> {
-        let git = self.git.clone().with_env("GIT_INDEX_FILE", self.dir.join("draft-index"));
+        let index = self.draft_index.lock().unwrap_or_else(PoisonError::into_inner);
+        let git = self.git.clone().with_env("GIT_INDEX_FILE", index.as_str());
         git.text(&["read-tree", tree])?;
         edit(&git)?;
         git.text(&["write-tree"])

@@ -6,7 +6,7 @@ use crate::config::{ConfigFile, Settings, cache};
 use crate::exit::usage;
 use crate::text::terminal::{self, Stream};
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 const APPROVALS: &str = "approvals-v1";
 
@@ -54,6 +54,11 @@ fn policy_edit(change: &Change, settings: &Settings) -> Option<String> {
         ConfigFile::parse(&text).unwrap_or_default().policy()
     };
     let path = path_in_checkout(change, settings)?;
+    if settings.policy.is_empty()
+        && !Utf8Path::new(&path).ancestors().any(|file| base.tree.has(file.as_str()))
+    {
+        return None;
+    }
     let before = policy_at(&base.commit, &path);
     // A committed link that leads out of the tree reads as no file, yet it changes the settings.
     let is_redirected = || settings.config_path.ancestors().take(2).any(|path| path.is_symlink());

@@ -5,7 +5,7 @@ use super::layout::Layout;
 use super::provision::{self, Registries};
 use super::warm::Layers;
 use super::{Backend, GuestSpec, Incidents, Limit, RunDir, stage};
-use crate::change::{Change, LOCAL_VARIABLES};
+use crate::change::{Change, LOCAL_VARIABLES, both};
 use crate::config::{Allowlist, Settings, is_our_credential};
 use crate::exit::cannot_observe;
 use anyhow::Result;
@@ -130,19 +130,19 @@ impl Sandbox<'_> {
             layout.host.workspace.join(".git")
         };
         let change = self.change;
-        std::thread::scope(|scope| {
-            let repository = scope.spawn(|| -> Result<()> {
+        let (files, repository) = both(
+            || {
+                (!is_warm).then(|| {
+                    stage::unpack(&change.head.tree, None, &layout.host.workspace, layout.owner)
+                })
+            },
+            || -> Result<()> {
                 change.write_guest_repo(&git_dir, &spec.refs)?;
                 Ok(layout.owner.give_all(git_dir.as_std_path())?)
-            });
-            let files = (!is_warm).then(|| {
-                stage::unpack(&change.head.tree, None, &layout.host.workspace, layout.owner)
-            });
-            let repository =
-                repository.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            let pointers = files.transpose()?;
-            repository.map(|()| pointers.unwrap_or_default())
-        })
+            },
+        );
+        let pointers = files.transpose()?;
+        repository.map(|()| pointers.unwrap_or_default())
     }
 }
 

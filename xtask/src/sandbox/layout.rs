@@ -86,11 +86,14 @@ impl Layout {
 
     /// Writes a file into the inbox and returns the guest's path for it.
     pub fn send(&self, name: &str, content: impl AsRef<[u8]>) -> Result<Utf8PathBuf> {
-        let path = self.host.inbox.join(name);
-        self.make_parents(&path)?;
-        fs::write(&path, content).with_context(|| format!("cannot write {path}"))?;
-        self.owner.give(&path)?;
+        self.write(&self.host.inbox.join(name), content)?;
         Ok(self.guest.inbox.join(name))
+    }
+
+    fn write(&self, path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
+        self.make_parents(path)?;
+        fs::write(path, content).with_context(|| format!("cannot write {path}"))?;
+        Ok(self.owner.give(path)?)
     }
 
     fn make_parents(&self, path: &Utf8Path) -> Result<()> {
@@ -124,7 +127,7 @@ impl Layout {
         if isolation == Isolation::None {
             self.furnish_host(spec, &mut script)?;
         } else {
-            self.furnish_sandbox(spec, registries, &mut script)?;
+            self.furnish_sandbox(isolation, spec, registries, &mut script)?;
         }
         if isolation == Isolation::Microvm {
             script.set("lingers", "1");
@@ -168,6 +171,7 @@ impl Layout {
 
     fn furnish_sandbox(
         &self,
+        isolation: Isolation,
         spec: &GuestSpec,
         registries: &Registries,
         script: &mut Script,
@@ -177,7 +181,6 @@ impl Layout {
         let home =
             if !has_credentials { &self.guest.state } else { &self.guest.secrets }.join("home");
         script.set("sandboxed", "1");
-        script.set("seed", self.guest.inbox.join("home"));
         script.export("AI_SANDBOX_ACTIVE", "1");
         script.export("HOME", &home);
         script.export("CARGO_HOME", home.join(".cargo"));
@@ -190,11 +193,19 @@ impl Layout {
             names.iter().for_each(|name| script.export(name, &path));
         }
         self.send("guest", "")?;
-        self.send("home/.gitconfig", "[safe]\n\tdirectory = *\n")?;
-        registries
-            .home_files
-            .iter()
-            .try_for_each(|(path, text)| self.send(&format!("home/{path}"), text).map(drop))
+        let settings =
+            registries.home_files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
+        // A microVM's HOME is on its own disk, so it copies these in as it boots.
+        let seed = match (isolation, has_credentials) {
+            (_, true) => &self.host.secrets,
+            (Isolation::Namespace, _) => &self.host.state,
+            _ => {
+                script.set("seed", self.guest.inbox.join("home"));
+                &self.host.inbox
+            }
+        };
+        let mut files = settings.chain([(".gitconfig", "[safe]\n\tdirectory = *\n")]);
+        files.try_for_each(|(path, text)| self.write(&seed.join("home").join(path), text))
     }
 
     fn write_secrets(

@@ -1,6 +1,6 @@
 //! Unpacks `git archive` into a directory that no guest has touched yet.
 
-use crate::change::Tree;
+use crate::change::{Tree, both};
 use crate::exit::cannot_observe;
 use anyhow::{Context, Result};
 use camino::Utf8Path;
@@ -11,10 +11,12 @@ use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown, lchown, symlink};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, TrySendError};
 
 const MAX_BYTES: u64 = 32 << 30;
 const LFS_HEADER: &[u8] = b"version https://git-lfs";
-const MAX_POINTER_BYTES: u64 = 1024;
+const MAX_SMALL_FILE: u64 = 64 << 10;
+const BATCH_FILES: usize = 100;
 
 /// The uid and gid that a guest's files must have, where that is not ours.
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,38 +45,27 @@ pub fn unpack(
     owner: Owner,
 ) -> Result<Vec<String>> {
     let wanted: Option<HashSet<&[u8]>> = only.map(|paths| paths.iter().copied().collect());
-    let mut writer = Writer {
+    let (helper, batches) = mpsc::sync_channel(1);
+    let writer = Writer {
         tree,
         target: target.as_std_path(),
         owner,
+        helper,
+        batch: Vec::new(),
         directories: HashSet::new(),
         links: Vec::new(),
         pointers: Vec::new(),
     };
-    let unpacked = tree.store().archive(tree.id(), only, |stream| {
-        let mut bytes = 0;
-        for entry in tar::Archive::new(stream).entries()? {
-            let mut entry = entry?;
-            let path = entry.path_bytes().into_owned();
-            if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&path[..])) {
-                continue;
-            }
-            bytes += entry.size();
-            if bytes > MAX_BYTES {
-                return Err(cannot_observe(
-                    "the tree is larger than the limit of 32 GiB",
-                    "check what the change adds",
-                ));
-            }
-            writer
-                .add(&path, &mut entry)
-                .with_context(|| format!("cannot stage {}", String::from_utf8_lossy(&path)))?;
-        }
+    let (read, helped) = both(
+        || writer.read_archive(only, wanted),
+        move || batches.into_iter().try_for_each(|batch| write_all(batch, owner)),
+    );
+    let unpacked = helped.and(read).and_then(|(links, pointers)| {
         // Last, so that no file is ever written through one, on any file system.
-        writer.links.iter().try_for_each(|(path, original)| {
+        links.iter().try_for_each(|(path, original)| {
             symlink(original, path).and_then(|()| owner.give(path))
         })?;
-        Ok(())
+        Ok(pointers)
     });
     unpacked.map_err(|error| match error.downcast_ref::<io::Error>().map(io::Error::kind) {
         Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => cannot_observe(
@@ -82,20 +73,56 @@ pub fn unpack(
             "free some disk space, or point TMPDIR at a larger disk",
         ),
         _ => error,
-    })?;
-    Ok(writer.pointers)
+    })
 }
+
+/// A path, its mode and its content.
+type SmallFile = (PathBuf, u32, Vec<u8>);
+/// A path and what it points to.
+type Link = (PathBuf, PathBuf);
 
 struct Writer<'a> {
     tree: &'a Tree,
     target: &'a Path,
     owner: Owner,
-    directories: HashSet<PathBuf>,
-    links: Vec<(PathBuf, PathBuf)>,
+    /// Creating files is most of the work, so a second thread takes a batch whenever it is free.
+    helper: mpsc::SyncSender<Vec<SmallFile>>,
+    batch: Vec<SmallFile>,
+    directories: HashSet<Vec<u8>>,
+    links: Vec<Link>,
     pointers: Vec<String>,
 }
 
 impl Writer<'_> {
+    fn read_archive(
+        mut self,
+        only: Option<&[&[u8]]>,
+        wanted: Option<HashSet<&[u8]>>,
+    ) -> Result<(Vec<Link>, Vec<String>)> {
+        self.tree.store().archive(self.tree.id(), only, |stream| {
+            let mut bytes = 0;
+            for entry in tar::Archive::new(stream).entries()? {
+                let mut entry = entry?;
+                let path = entry.path_bytes().into_owned();
+                if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&path[..])) {
+                    continue;
+                }
+                bytes += entry.size();
+                if bytes > MAX_BYTES {
+                    return Err(cannot_observe(
+                        "the tree is larger than the limit of 32 GiB",
+                        "check what the change adds",
+                    ));
+                }
+                self.add(&path, &mut entry)
+                    .with_context(|| format!("cannot stage {}", String::from_utf8_lossy(&path)))?;
+            }
+            Ok(())
+        })?;
+        write_all(self.batch, self.owner)?;
+        Ok((self.links, self.pointers))
+    }
+
     fn add(&mut self, name: &[u8], entry: &mut tar::Entry<impl Read>) -> Result<()> {
         let kind = entry.header().entry_type();
         if kind.is_pax_global_extensions() {
@@ -103,53 +130,80 @@ impl Writer<'_> {
         }
         let name = name.strip_suffix(b"/").unwrap_or(name);
         anyhow::ensure!(is_safe(name), "the path leaves the tree or names a git directory");
+        self.make_dir(if kind.is_dir() { name } else { parent(name) })?;
         let path = self.target.join(OsStr::from_bytes(name));
-        self.make_dir(if kind.is_dir() { &path } else { path.parent().unwrap_or(self.target) })?;
+        let mode = if entry.header().mode()? & 0o100 == 0 { 0o644 } else { 0o755 };
         if kind.is_symlink() {
             let original = entry.link_name_bytes().unwrap_or_default();
             self.links.push((path, OsStr::from_bytes(&original).into()));
+        } else if kind.is_file() && entry.size() > MAX_SMALL_FILE {
+            io::copy(entry, &mut create(&path, mode, self.owner)?)?;
         } else if kind.is_file() {
-            let mode = if entry.header().mode()? & 0o100 == 0 { 0o644 } else { 0o755 };
-            let mut file = File::options().write(true).create_new(true).mode(mode).open(&path)?;
-            // The user's umask must not change what the tests see.
-            file.set_permissions(Permissions::from_mode(mode))?;
-            self.owner.0.map_or(Ok(()), |id| fchown(&file, Some(id), Some(id)))?;
-            self.fill(name, entry, &mut file)?;
+            let mut content = vec![0; entry.size() as usize];
+            entry.read_exact(&mut content)?;
+            self.add_small(name, (path, mode, content))?;
         }
         Ok(())
     }
 
-    fn make_dir(&mut self, path: &Path) -> io::Result<()> {
-        if path == self.target || self.directories.contains(path) {
-            return Ok(());
-        }
-        self.make_dir(path.parent().unwrap_or(self.target))?;
-        fs::create_dir(path)?;
-        fs::set_permissions(path, Permissions::from_mode(0o755))?;
-        self.directories.insert(path.into());
-        self.owner.give(path)
-    }
-
-    fn fill(
-        &mut self,
-        name: &[u8],
-        entry: &mut tar::Entry<impl Read>,
-        file: &mut File,
-    ) -> io::Result<()> {
-        if entry.size() > MAX_POINTER_BYTES {
-            return io::copy(entry, file).map(drop);
-        }
-        let mut content = vec![0; entry.size() as usize];
-        entry.read_exact(&mut content)?;
-        let name = String::from_utf8_lossy(name);
-        if let Some(id) = lfs_id(&content).filter(|_| uses_lfs(self.tree, &name)) {
+    fn add_small(&mut self, name: &[u8], file: SmallFile) -> Result<()> {
+        if let Some(id) =
+            lfs_id(&file.2).filter(|_| uses_lfs(self.tree, &String::from_utf8_lossy(name)))
+        {
             match self.tree.store().lfs_object(id) {
-                Some(object) => return io::copy(&mut File::open(object)?, file).map(drop),
-                None => self.pointers.push(name.into()),
+                Some(object) => {
+                    return Ok(io::copy(
+                        &mut File::open(object)?,
+                        &mut create(&file.0, file.1, self.owner)?,
+                    )
+                    .map(drop)?);
+                }
+                None => self.pointers.push(String::from_utf8_lossy(name).into()),
             }
         }
-        file.write_all(&content)
+        self.batch.push(file);
+        if self.batch.len() < BATCH_FILES {
+            return Ok(());
+        }
+        match self.helper.try_send(std::mem::take(&mut self.batch)) {
+            Ok(()) => Ok(()),
+            Err(TrySendError::Full(batch) | TrySendError::Disconnected(batch)) => {
+                write_all(batch, self.owner)
+            }
+        }
     }
+
+    fn make_dir(&mut self, name: &[u8]) -> io::Result<()> {
+        if name.is_empty() || self.directories.contains(name) {
+            return Ok(());
+        }
+        self.make_dir(parent(name))?;
+        let path = self.target.join(OsStr::from_bytes(name));
+        // Where names differ only in case, some file systems have one directory for both.
+        fs::create_dir(&path).or_else(|error| if path.is_dir() { Ok(()) } else { Err(error) })?;
+        fs::set_permissions(&path, Permissions::from_mode(0o755))?;
+        self.directories.insert(name.into());
+        self.owner.give(path)
+    }
+}
+
+fn write_all(batch: Vec<SmallFile>, owner: Owner) -> Result<()> {
+    batch.into_iter().try_for_each(|(path, mode, content)| {
+        let written = create(&path, mode, owner).and_then(|mut file| file.write_all(&content));
+        written.with_context(|| format!("cannot stage {}", path.display()))
+    })
+}
+
+fn create(path: &Path, mode: u32, owner: Owner) -> io::Result<File> {
+    let file = File::options().write(true).create_new(true).mode(mode).open(path)?;
+    // The user's umask must not change what the tests see.
+    file.set_permissions(Permissions::from_mode(mode))?;
+    owner.0.map_or(Ok(()), |id| fchown(&file, Some(id), Some(id)))?;
+    Ok(file)
+}
+
+fn parent(name: &[u8]) -> &[u8] {
+    &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
 }
 
 fn is_safe(path: &[u8]) -> bool {
