@@ -27,6 +27,8 @@ pub struct Evidence {
     pub culprit_is_minimal: bool,
     /// Where the change describes the culprit's new behaviour.
     pub intent: Vec<String>,
+    /// The change raises the project to this version, which allows incompatible behaviour.
+    pub breaking_release: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

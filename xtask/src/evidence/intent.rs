@@ -7,7 +7,7 @@ use super::culprit::Subset;
 use super::source;
 use super::subject::Subject;
 use super::words::{
-    declared_name, is_common, is_literal, is_word_character, stems, tokens, values,
+    compound_names, declared_name, is_common, is_literal, is_word_character, stems, tokens, values,
 };
 use crate::change::{Change, Hunk};
 use crate::suite::Stage;
@@ -93,6 +93,7 @@ pub fn find(
         return;
     }
     let statements = statements(change, hunks, subjects);
+    let release = hunks.iter().find_map(breaking_version);
     for (&index, subset) in culprits.iter().take(MAX_SUBJECTS) {
         let finding = &mut subjects[index].finding;
         // Nobody means a crash, or an error in their own code. A test may no longer compile.
@@ -120,7 +121,30 @@ pub fn find(
         places.dedup();
         places.truncate(3);
         finding.evidence.intent = places;
+        finding.evidence.breaking_release = release.clone();
     }
+}
+
+/// The project's new version, if by semantic versioning it announces incompatible changes.
+fn breaking_version(hunk: &Hunk) -> Option<String> {
+    let version = |lines: &[String]| {
+        lines.iter().find_map(|line| {
+            let (key, value) = line.split_once(['=', ':'])?;
+            let value = value.trim_matches([' ', '"', '\'', ',']);
+            let mut numbers = value.split('.').map_while(|part| part.parse::<u32>().ok());
+            let (major, minor) = (numbers.next()?, numbers.next()?);
+            let series = (major, if major == 0 { minor } else { 0 });
+            (key.trim_matches([' ', '\t', '"', '_']) == "version")
+                .then(|| (series, value.to_owned()))
+        })
+    };
+    let name = hunk.path.rsplit('/').next()?;
+    // Further down a manifest, a version is a dependency's.
+    let is_own = name.ends_with(".py")
+        || hunk.line <= 40
+            && ["Cargo.toml", "package.json", "pyproject.toml", "setup.cfg"].contains(&name);
+    let ((old, _), (new, shown)) = (version(&hunk.removed)?, version(&hunk.added)?);
+    (is_own && new > old).then_some(shown)
 }
 
 fn statements(change: &Change, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Statement> {
@@ -221,6 +245,9 @@ impl Topic {
             .symmetric_difference(&tokens(&removed))
             .take(12)
             .for_each(|token| self.stems.extend(stems(token)));
+
+        let (new_names, old_names) = (compound_names(&added), compound_names(&removed));
+        self.symbols.extend(new_names.symmetric_difference(&old_names).cloned());
 
         let mut indent = usize::MAX;
         let above: Vec<&str> = file.lines().take(hunk.line as usize).collect();

@@ -61,6 +61,18 @@ pub fn tokens(text: &str) -> BTreeSet<String> {
         .collect()
 }
 
+/// Names such as `TypeError` and `max_retries`, which prose does not use by chance. In lower case.
+pub fn compound_names(code: &str) -> BTreeSet<String> {
+    let is_compound = |name: &&str| {
+        let has_hump = name
+            .chars()
+            .zip(name.chars().skip(1))
+            .any(|(one, next)| one.is_lowercase() && next.is_uppercase());
+        has_hump || name.trim_matches('_').contains('_')
+    };
+    code.split(|c| !is_word_character(c)).filter(is_compound).map(str::to_lowercase).collect()
+}
+
 /// Numbers of two digits or more, and the words and phrases in string literals.
 pub fn values(code: &str) -> BTreeSet<String> {
     let numbers = tokens(code).into_iter().filter(|token| is_literal(token) && token.len() > 1);

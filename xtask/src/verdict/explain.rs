@@ -18,10 +18,10 @@ pub fn rationale(rule: Rule, evidence: &Evidence) -> String {
     });
     sentences.extend(culprit(evidence));
     if rule == Rule::StaleTest {
-        sentences.push(format!(
-            "The new behaviour looks deliberate: see {}.",
-            evidence.intent.join(", ")
-        ));
+        sentences.push(match &evidence.breaking_release {
+            Some(version) if evidence.intent.is_empty() => format!("Nothing describes the new behaviour, but version {version} announces breaking changes."),
+            _ => format!("The new behaviour looks deliberate: see {}.", evidence.intent.join(", ")),
+        });
     }
     sentences.join(" ")
 }

@@ -33,6 +33,7 @@ pub fn rule_on(evidence: &Evidence) -> Ruling {
     let is_old = evidence.base == OnBase::FailsTheSameWay;
     let culprit = &evidence.culprit_hunks;
     let in_test_code = culprit.iter().filter(|hunk| hunk.is_test_code).count();
+    let is_meant = !evidence.intent.is_empty() || evidence.breaking_release.is_some();
     // A failure that was seen only once may yet be a flake.
     let is_certain = evidence.culprit_is_minimal && evidence.reruns.failed > 0;
 
@@ -65,8 +66,13 @@ pub fn rule_on(evidence: &Evidence) -> Ruling {
             true,
             if is_certain && evidence.base != OnBase::Absent { High } else { Medium },
         )
-    } else if !evidence.intent.is_empty() && in_test_code == 0 && evidence.base != OnBase::Absent {
-        ruling(Rule::StaleTest, Verdict::TestBug, true, Medium)
+    } else if is_meant && in_test_code == 0 && evidence.base != OnBase::Absent {
+        ruling(
+            Rule::StaleTest,
+            Verdict::TestBug,
+            true,
+            if evidence.intent.is_empty() { Low } else { Medium },
+        )
     } else {
         let confidence = match evidence.base {
             OnBase::Passes if is_certain && in_test_code == 0 => High,
@@ -159,6 +165,11 @@ mod tests {
             (Evidence { base: OnBase::FailsDifferently, ..plain() }, ApplicationBug, true),
             (Evidence { base: OnBase::NoBase, ..plain() }, ApplicationBug, true),
             (regression(&[true]), TestBug, true),
+            (
+                Evidence { breaking_release: Some("2.0.0".into()), ..regression(&[false]) },
+                TestBug,
+                true,
+            ),
             (regression(&[false, true]), ApplicationBug, true),
             (Evidence { intent: intent(), ..regression(&[false]) }, TestBug, true),
             (Evidence { intent: intent(), ..regression(&[false, true]) }, ApplicationBug, true),

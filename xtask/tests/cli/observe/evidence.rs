@@ -164,6 +164,22 @@ fn an_old_flake_does_not_excuse_a_steady_failure() {
 }
 
 #[test]
+fn a_stale_test_needs_a_statement_about_the_culprit_or_a_breaking_version() {
+    let base = [("app.sh", "retry_count=3\n"), ("package.json", "{\n\"version\": \"1.4.0\"\n}\n")];
+    for (also, verdict) in [
+        (("CHANGELOG.md", "- Add a logo."), "APPLICATION_BUG"),
+        (("CHANGELOG.md", "- Try harder: the retry count is higher."), "TEST_BUG"),
+        (("package.json", "{\n\"version\": \"1.5.0\"\n}\n"), "APPLICATION_BUG"),
+        (("package.json", "{\n\"version\": \"2.0.0\"\n}\n"), "TEST_BUG"),
+    ] {
+        let world = World::with_change(&base, &[("app.sh", "retry_count=5\n"), also]);
+        world
+            .observe(&["main", "--reruns=0", "--", "grep", "=3", "app.sh"])
+            .blames("", verdict, true);
+    }
+}
+
+#[test]
 fn a_green_run_costs_one_run() {
     let world = World::with_change(&[("a", "1")], &[("a", "2")]);
     let run =
