@@ -27,6 +27,10 @@ impl Machine {
         world.set("CARGO_HOME", format!("{shared}/cargo-home"));
         world.set("CARGO_TARGET_DIR", format!("{shared}/target"));
         world.set("CARGO_INCREMENTAL", "0");
+        // The page's config tries smolvm first, and only the microVM tests may boot it.
+        let dirs = world.env["PATH"].split(':');
+        let path: Vec<&str> = dirs.filter(|dir| !Path::new(dir).join("smolvm").exists()).collect();
+        world.set("PATH", path.join(":"));
         world.set("CARGO_INSTALL_ROOT", &dir).set("TOOL", format!("file://{dir}/tool"));
         world.set("CHECKOUT", concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
         let copy = r#"mkdir ../tool; cp -R "$CHECKOUT"/Cargo.* "$CHECKOUT"/README.md "$CHECKOUT"/xtask ../tool"#;
