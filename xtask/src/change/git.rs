@@ -5,6 +5,7 @@ use crate::text::one_line;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::{OsStr, OsString};
+use std::io::{BufRead, BufReader};
 
 /// What git sets for a hook. In a child, each would point git at the user's real repository.
 pub const LOCAL_VARIABLES: &[&str] = &[
@@ -88,7 +89,25 @@ impl Git {
         }
     }
 
-    /// For a command whose output is streamed.
+    /// Hands standard output to `read` as it comes. If that fails, git is stopped.
+    pub fn stream<S: AsRef<OsStr>>(
+        &self,
+        args: &[S],
+        read: impl FnOnce(&mut dyn BufRead) -> Result<()>,
+    ) -> Result<()> {
+        let child = self.expression(args).stdin_null().stderr_capture().unchecked().reader()?;
+        let mut stream = BufReader::with_capacity(1 << 16, &child);
+        let outcome = read(&mut stream);
+        if outcome.is_ok() {
+            std::io::copy(&mut stream, &mut std::io::sink())?;
+        }
+        let ended = child.try_wait()?.filter(|ended| !ended.status.success());
+        let refused = ended.map(|ended| failure(args[0].as_ref(), &ended.stderr));
+        let _ = child.kill();
+        refused.map_or(outcome, Err)
+    }
+
+    /// For a command that needs more control than the methods above give.
     pub fn expression<S: AsRef<OsStr>>(&self, args: &[S]) -> duct::Expression {
         let words = self.options.iter().map(OsString::from).chain(args.iter().map(OsString::from));
         let command = duct::cmd("git", words).dir(&self.dir);
@@ -99,7 +118,7 @@ impl Git {
     }
 }
 
-pub(super) fn failure(subcommand: &OsStr, stderr: &[u8]) -> anyhow::Error {
+fn failure(subcommand: &OsStr, stderr: &[u8]) -> anyhow::Error {
     let said = one_line(&String::from_utf8_lossy(stderr), 600);
     let lacks_objects = ["invalid object", "unable to read", "missing", "bad object"];
     let hint = if said.contains("No space left") || said.contains("diskspace") {

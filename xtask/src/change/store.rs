@@ -3,13 +3,13 @@
 //! Everything that reads a change runs here, so no filter, diff driver or hook that its
 //! `.gitattributes` names exists. Trees that we build are written here too. No guest sees it.
 
-use super::git::{failure, records, trimmed};
+use super::git::{records, trimmed};
 use super::{Git, Repo};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{Mutex, PoisonError};
 
@@ -160,17 +160,7 @@ impl Store {
         let mut args: Vec<&OsStr> = ["archive", "--format=tar", tree, "--"].map(OsStr::new).into();
         let few = only.filter(|paths| paths.len() <= MAX_PATHSPECS).unwrap_or_default();
         args.extend(few.iter().map(|path| OsStr::from_bytes(path)));
-        let command = self.git.expression(&args).env("GIT_LITERAL_PATHSPECS", "1");
-        let child = command.stdin_null().stderr_capture().unchecked().reader()?;
-        let mut stream = BufReader::with_capacity(1 << 16, &child);
-        let outcome = read(&mut stream);
-        if outcome.is_ok() {
-            std::io::copy(&mut stream, &mut std::io::sink())?;
-        }
-        let ended = child.try_wait()?.filter(|ended| !ended.status.success());
-        let refused = ended.map(|ended| failure(args[0], &ended.stderr));
-        let _ = child.kill();
-        refused.map_or(outcome, Err)
+        self.git.clone().with_env("GIT_LITERAL_PATHSPECS", "1").stream(&args, |stream| read(stream))
     }
 }
 

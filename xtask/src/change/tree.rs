@@ -1,14 +1,15 @@
 //! One version of the project's files, read from git objects and never from a directory.
 
 use super::Store;
-use super::git::records;
 use crate::exit::cannot_observe;
 use crate::text::decode;
 use anyhow::Result;
 use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read};
 use std::sync::{Arc, Mutex, PoisonError};
 
-const MAX_FILES: usize = 2_000_000;
+const MAX_ENTRIES: usize = 1_000_000;
+const MAX_BYTES: u64 = 16 << 30;
 /// No manifest or source file that we look into is larger.
 const MAX_READ: usize = 16 << 20;
 
@@ -30,18 +31,32 @@ impl Tree {
     /// `id` names a tree or a commit.
     pub fn load(store: &Arc<Store>, id: &str) -> Result<Self> {
         let (mut files, mut submodules) = (Vec::new(), Vec::new());
-        for record in records(&store.git.bytes(&["ls-tree", "-r", "-z", id], b"")?) {
-            let tab = record.iter().position(|&byte| byte == b'\t').unwrap_or(0);
-            let path = &record[tab + 1..];
-            match record[..tab].strip_prefix(b"160000 commit ") {
-                Some(commit) => submodules.push((lossy(path), lossy(commit))),
-                None => files.push(path.into()),
+        // A few small objects can describe billions of files, so the limits apply as git lists them.
+        store.git.stream(&["ls-tree", "-r", "-t", "-l", "-z", id], |listing| {
+            let mut bytes = 0u64;
+            for (index, record) in listing.split(0).enumerate() {
+                let record = record?;
+                let tab = record.iter().position(|&byte| byte == b'\t').unwrap_or(0);
+                let (about, path) = (
+                    std::str::from_utf8(&record[..tab])?,
+                    record.get(tab + 1..).unwrap_or_default(),
+                );
+                if let Some(rest) = about.strip_prefix("160000 commit ") {
+                    submodules.push((lossy(path), rest.trim_end_matches([' ', '-']).into()));
+                } else if !about.starts_with("040000") {
+                    bytes = bytes.saturating_add(
+                        about.rsplit(' ').next().and_then(|size| size.parse().ok()).unwrap_or(0),
+                    );
+                    files.push(path.into());
+                }
+                if index >= MAX_ENTRIES || bytes > MAX_BYTES {
+                    let cause =
+                        "the tree is over the limit of 1,000,000 files and directories, or 16 GiB";
+                    return Err(cannot_observe(cause, "check what the change adds"));
+                }
             }
-        }
-        if files.len() > MAX_FILES {
-            let cause = format!("the tree has {} files, and the limit is {MAX_FILES}", files.len());
-            return Err(cannot_observe(cause, "check what the change adds"));
-        }
+            Ok(())
+        })?;
         let texts = Mutex::default();
         Ok(Self(Arc::new(Listing {
             store: store.clone(),
@@ -99,8 +114,6 @@ impl Tree {
 
 /// The text at `path` in a tree or commit. Links, to directories too, are followed inside it.
 pub(super) fn read_text(store: &Store, tree: &str, path: &str) -> Option<String> {
-    use std::io::{BufRead, BufReader, Read};
-
     let command = store.git.expression(&["cat-file", "--batch", "--follow-symlinks"]);
     let child =
         command.stdin_bytes(format!("{tree}:{path}\n")).stderr_null().unchecked().reader().ok()?;

@@ -60,7 +60,7 @@ pub struct ObserveArgs {
     #[arg(long)]
     pub sandbox: bool,
     /// Run on this machine, in a staged copy
-    #[arg(long, conflicts_with_all = ["sandbox", "backend"])]
+    #[arg(long, conflicts_with = "sandbox")]
     pub no_sandbox: bool,
     /// Exit 1 on failures
     #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "any", ignore_case = true)]

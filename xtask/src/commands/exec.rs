@@ -25,7 +25,7 @@ pub struct ExecArgs {
     #[arg(long, hide = true)]
     sandbox: bool,
     /// Run on this machine, in a staged copy
-    #[arg(long, conflicts_with_all = ["sandbox", "backend"])]
+    #[arg(long, conflicts_with = "sandbox")]
     no_sandbox: bool,
     /// Print the plan and run nothing
     #[arg(short = 'n', long)]

@@ -180,15 +180,10 @@ impl Run<'_> {
 }
 
 fn route(args: &ObserveArgs, settings: &Settings) -> Result<Route> {
-    let implied =
-        args.range.pr.is_some() || args.range.rev.is_some() || args.ai.agent || settings.enabled;
-    // Naming a backend is asking for a sandbox.
-    RouteRequest {
-        sandbox: args.sandbox || args.guest.backend.is_some(),
-        no_sandbox: args.no_sandbox,
-        implied,
-    }
-    .route()
+    let is_foreign = args.range.pr.is_some() || args.range.rev.is_some();
+    // Nobody names a backend and expects to run without one.
+    let implied = is_foreign || args.ai.agent || args.guest.backend.is_some() || settings.enabled;
+    RouteRequest { sandbox: args.sandbox, no_sandbox: args.no_sandbox, implied }.route()
 }
 
 fn role(args: &ObserveArgs, repo: &Repo, settings: &Settings) -> Result<Role> {

@@ -157,6 +157,9 @@ impl SuiteConfig {
         {
             return Err(format!("`dir = {dir:?}` leaves the repository"));
         }
+        if self.name.as_ref().is_some_and(|name| name.trim().is_empty()) {
+            return Err("a suite's `name` is empty".into());
+        }
         for pattern in &self.paths {
             glob::Pattern::new(pattern)
                 .map_err(|error| format!("`{pattern}` in `paths`: {error}"))?;

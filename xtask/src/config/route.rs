@@ -41,7 +41,7 @@ pub struct RouteRequest {
     /// `--sandbox`, or a command that is always sandboxed.
     pub sandbox: bool,
     pub no_sandbox: bool,
-    /// `--pr`, `--rev`, `--agent`, or `enabled = true`.
+    /// `--pr`, `--rev`, `--agent`, `--backend`, or `enabled = true`.
     pub implied: bool,
 }
 

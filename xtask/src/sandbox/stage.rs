@@ -13,7 +13,6 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown, lchown, symlink}
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, TrySendError};
 
-const MAX_BYTES: u64 = 32 << 30;
 const LFS_HEADER: &[u8] = b"version https://git-lfs";
 const MAX_SMALL_FILE: u64 = 64 << 10;
 const BATCH_FILES: usize = 100;
@@ -100,19 +99,11 @@ impl Writer<'_> {
         wanted: Option<HashSet<&[u8]>>,
     ) -> Result<(Vec<Link>, Vec<String>)> {
         self.tree.store().archive(self.tree.id(), only, |stream| {
-            let mut bytes = 0;
             for entry in tar::Archive::new(stream).entries()? {
                 let mut entry = entry?;
                 let path = entry.path_bytes().into_owned();
                 if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&path[..])) {
                     continue;
-                }
-                bytes += entry.size();
-                if bytes > MAX_BYTES {
-                    return Err(cannot_observe(
-                        "the tree is larger than the limit of 32 GiB",
-                        "check what the change adds",
-                    ));
                 }
                 self.add(&path, &mut entry)
                     .with_context(|| format!("cannot stage {}", String::from_utf8_lossy(&path)))?;

@@ -74,7 +74,7 @@ pub fn decode(bytes: &[u8]) -> String {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
     };
-    text.replace("\r\n", "\n")
+    if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") }
 }
 
 /// "1 test", "2 tests".
@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn files_read_alike_however_they_were_saved() {
-        for saved in [&b"a\nb"[..], b"\xef\xbb\xbfa\r\nb", b"\xff\xfea\0\r\0\n\0b\0"] {
+        for saved in [&b"a\nb"[..], b"a\rb", b"\xef\xbb\xbfa\r\nb", b"\xff\xfea\0\r\0\n\0b\0"] {
             assert_eq!(decode(saved), "a\nb");
         }
     }

@@ -56,6 +56,7 @@ pub fn a_failing_suite_gets_verdicts_whatever_it_plants(boundary: &Boundary) {
     );
     world.commit("Edit", &[("app.sh", &settings(&[(0, "old"), (2, "a"), (7, "bad"), (9, "b")]))]);
     let (before, out) = (fingerprint(&world), world.dir.join("artifacts"));
+    world.program("smolvm", r#"echo "$1 $2" >>~/calls; PATH=${PATH#*:} exec smolvm "$@""#);
 
     let args =
         ["observe", "HEAD~1", "--gate=change", "--json-only", "--artifacts", out.to_str().unwrap()];
@@ -68,6 +69,11 @@ pub fn a_failing_suite_gets_verdicts_whatever_it_plants(boundary: &Boundary) {
 
     assert_eq!(run.json()["isolation"], boundary.isolation);
     assert_eq!(run.json()["tests"]["passed"], 1);
+    let boots = fs::read_to_string(world.home.join("calls"))
+        .unwrap_or_default()
+        .matches("machine run")
+        .count();
+    assert_eq!(boots, usize::from(boundary.isolation == "microvm"));
     let entry = run.blames("regressed", "APPLICATION_BUG", true);
     assert_eq!(entry["culprit"], serde_json::json!({"path": "app.sh", "line": 15}));
     run.blames("old", "APPLICATION_BUG", false);

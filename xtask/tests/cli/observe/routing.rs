@@ -30,7 +30,7 @@ fn every_row() {
         (&["--no-sandbox"], &[("AI_SANDBOX", "1")], enabled, host),
         (&["--no-sandbox", "--sandbox"], &[], listed, refused),
         (&["--sandbox"], CI, listed, sandboxed),
-        (&["--backend=namespace"], CI, "", sandboxed),
+        (&["--backend=namespace"], &[], "", sandboxed),
         (&[], &[("AI_SANDBOX", "1"), CI[0], CI[1]], listed, sandboxed),
         (&["--rev=main"], CI, enabled, host),
         (&[], &[CI[0]], enabled, sandboxed),

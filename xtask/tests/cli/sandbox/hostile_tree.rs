@@ -62,6 +62,16 @@ fn a_tree_with_dot_dot_or_dot_git_is_refused() {
 }
 
 #[test]
+fn a_few_objects_that_describe_a_vast_tree_are_refused() {
+    let world = World::with_change(&[], &[]);
+    let script = r#"entry="100644 blob $(head -c 1000000 /dev/zero | git hash-object -w --stdin)"
+        for level in $(seq 9); do entry="040000 tree $(for n in $(seq 10); do printf '%s\t%s\n' "$entry" $n; done | git mktree)"; done
+        git commit-tree -m vast ${entry##* }"#;
+    let commit = world.sh(script).exits(0).stdout;
+    world.observe(&["--rev", commit.trim(), "--", "true"]).exits(125).says("over the limit");
+}
+
+#[test]
 fn checked_out_commits_that_edit_the_sandbox_need_approval() {
     let wider = "[sandbox]\nallow_hosts = ['evil.test']\n";
     let run = |world: &World, flags: &[&str]| world.observe(&[flags, &["--", "true"]].concat());

@@ -2,6 +2,7 @@
 
 mod microvm;
 mod network;
+mod warm;
 
 use crate::support::World;
 use crate::support::boundary::Boundary;
