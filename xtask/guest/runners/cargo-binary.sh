@@ -60,8 +60,11 @@ else
         esac
     done
     set -f
+    IFS='
+'
     # shellcheck disable=SC2086 # One word for each name.
     set -- "$@" --exact $names
+    unset IFS
 fi
 
 echo "observe: starts $CARGO_PKG_NAME $target $CARGO_MANIFEST_DIR"

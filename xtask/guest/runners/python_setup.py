@@ -6,7 +6,6 @@ Arguments: the installer (pip, uv or poetry), the runner, and the test command.
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from typing import Any, Dict, Iterator, List, Set
@@ -143,18 +142,6 @@ def with_pip() -> None:
         file.write(plan)
 
 
-def tool(name: str) -> str:
-    """Installs it apart from the project if the guest has none."""
-    home = os.path.join(os.environ["OBSERVE_STATE"], "python-tools")
-    if not shutil.which(name) or not succeeds(name, "--version"):
-        run(BASE_PYTHON, "-I", "-m", "venv", home)
-        run(os.path.join(home, "bin", "python"), *PIP[1:], name)
-        os.symlink(
-            os.path.join(home, "bin", name), os.path.join(os.environ["OBSERVE_STATE"], "bin", name)
-        )
-    return name
-
-
 def chosen_extras() -> List[str]:
     extras = [*get(PYPROJECT, "project", "optional-dependencies"), *get(POETRY, "extras")]
     named = [extra for extra in tox_setting("extras") if extra in extras]
@@ -162,7 +149,7 @@ def chosen_extras() -> List[str]:
 
 
 def with_uv() -> None:
-    command = [tool("uv"), "sync", "--quiet"]
+    command = ["uv", "sync", "--quiet"]
     command += ["--extra=" + extra for extra in chosen_extras()]
     command += ["--group=" + name for name in for_tests(GROUPS)]
     if get(PYPROJECT, "tool", "uv", "workspace"):
@@ -175,7 +162,7 @@ def with_uv() -> None:
 
 
 def with_poetry() -> None:
-    command = [tool("poetry"), "install", "--no-interaction", "--no-ansi"]
+    command = ["poetry", "install", "--no-interaction", "--no-ansi"]
     command += ["--extras=" + extra for extra in chosen_extras()]
     command += ["--with=" + name for name in for_tests([*get(POETRY, "group"), *GROUPS])]
     stamp = os.path.join(VENV, "installed.lock")

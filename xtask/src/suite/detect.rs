@@ -120,7 +120,11 @@ fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>) -> Vec<Su
 
 fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
     let Plan { runner, ecosystem, build, line } = plan;
-    let purpose = Purpose { runner: runner.name(), line: &line };
+    let purpose = Purpose {
+        runner: runner.name(),
+        line: &line,
+        setup: config.setup.as_deref().unwrap_or_default(),
+    };
     let mut install = Install::default();
     let mut ecosystems: Vec<Ecosystem> = ecosystem.into_iter().collect();
     match ecosystem {
@@ -132,13 +136,15 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
             }
         }
     }
-    let mut setup_inputs = Some(install.inputs);
+    ecosystems.extend(install.also);
+    let mut setup_inputs = Some(std::mem::take(&mut install.inputs));
     if let Some(setup) = &config.setup {
         let needed = installers::plausible(project, setup);
         install.downloads |= !needed.is_empty();
         for installer in needed {
             if !ecosystems.contains(&installer.ecosystem) {
-                install.prelude += &installer.install(project, purpose).prelude;
+                let Install { prelude, tools, .. } = installer.install(project, purpose);
+                install.extend(Install { prelude, tools, ..Install::default() });
                 ecosystems.push(installer.ecosystem);
             }
         }

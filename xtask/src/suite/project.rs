@@ -93,11 +93,6 @@ pub fn lookup<'a>(table: &'a toml::Table, keys: &[&str]) -> Option<&'a toml::Val
     rest.iter().try_fold(table.get(*first)?, |value, key| value.get(key))
 }
 
-/// The strings in an array.
-pub fn strings(value: Option<&toml::Value>) -> impl Iterator<Item = &str> {
-    value.and_then(toml::Value::as_array).into_iter().flatten().filter_map(toml::Value::as_str)
-}
-
 /// The first line of a file that `is_it` accepts.
 pub fn find_line(tree: &Tree, path: &str, is_it: impl FnMut(&str) -> bool) -> Option<Location> {
     let index = tree.read(path)?.lines().position(is_it)?;

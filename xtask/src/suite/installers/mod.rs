@@ -41,12 +41,24 @@ pub struct Installer {
 pub struct Purpose<'a> {
     pub runner: &'a str,
     pub line: &'a str,
+    /// From the config, if it has one.
+    pub setup: &'a str,
+}
+
+impl Purpose<'_> {
+    fn mentions(&self, program: &str) -> bool {
+        [self.line, self.setup]
+            .iter()
+            .any(|text| text.split_whitespace().any(|word| word == program))
+    }
 }
 
 /// Pieces of `sh`, each empty or ending in a newline.
 #[derive(Default)]
 pub struct Install {
     pub downloads: bool,
+    /// Another ecosystem that set-up builds with.
+    pub also: Option<Ecosystem>,
     pub prelude: String,
     /// Comes before `setup`, and also before a set-up from the config.
     pub tools: String,
@@ -142,6 +154,10 @@ pub fn plausible(project: &Project, line: &str) -> Vec<&'static Installer> {
     let is_needed = |installer: &&Installer| {
         installer.programs.iter().any(|program| words.contains(program))
             && project.ancestors().any(|project| installer.is_project(&project))
+            || installer
+                .programs
+                .iter()
+                .any(|program| line.contains(&format!("{program} install ")))
             || runs_unknown && installer.is_project(project)
     };
     ALL.iter().filter(is_needed).collect()

@@ -23,6 +23,7 @@ pub const INSTALLER: Installer = Installer {
 // These read the project's files in the guest, so that each version gets its own dependencies.
 const NEEDS: &str = include_str!("../../../guest/runners/python_needs.py");
 const SETUP: &str = include_str!("../../../guest/runners/python_setup.py");
+const FUNCTIONS: &str = include_str!("../../../guest/runners/python-venv.sh");
 const FRESH_BYTECODE: &str = include_str!("../../../guest/runners/python-fresh.sh");
 
 const INPUTS: &[&str] = &[
@@ -118,7 +119,10 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     };
     let has_requirements =
         project.files().any(|path| parent(path).is_empty() && path.contains("requirements"));
-    let downloads = INSTALLER.is_project(project) || has_requirements || purpose.runner == "pytest";
+    let downloads = INSTALLER.is_project(project)
+        || has_requirements
+        || purpose.runner == "pytest"
+        || ["pip", "pip3", "uv"].iter().any(|tool| purpose.mentions(tool));
 
     // Ahead of any installed copy, which a test dependency may have pulled in.
     let has_sources = |dir: &&str| {
@@ -133,18 +137,13 @@ fn install(project: &Project, purpose: Purpose) -> Install {
          export PATH=\"$VIRTUAL_ENV/bin:$OBSERVE_STATE/bin:$PATH\" PIP_DISABLE_PIP_VERSION_CHECK=1\n\
          export UV_PROJECT_ENVIRONMENT=\"$VIRTUAL_ENV\" UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy\n"
     );
-    // Without ensurepip, as on Debian, the environment borrows the system's pip.
-    let create = match downloads {
-        true => {
-            "\"$python\" -I -m venv \"$VIRTUAL_ENV\" || \"$python\" -I -m venv --without-pip --system-site-packages \"$VIRTUAL_ENV\""
-        }
-        false => "\"$python\" -I -m venv --without-pip --system-site-packages \"$VIRTUAL_ENV\"",
-    };
-    let tools = format!(
-        "python=$(PATH=${{PATH#*\"$OBSERVE_STATE/bin:\"}}; command -v python3 || echo python3)\n\
-         unset PYTHONPATH\nexport PYTHONDONTWRITEBYTECODE=1\nmkdir -p \"$OBSERVE_STATE/bin\"\n\
-         [ -d \"$VIRTUAL_ENV\" ] || {create}\n"
-    );
+    let mut tools = String::from(FUNCTIONS);
+    tools += if downloads { "environment_with_pip\n" } else { "bare_environment\n" };
+    for tool in
+        ["uv", "poetry"].into_iter().filter(|&tool| tool == installer || purpose.mentions(tool))
+    {
+        tools += &format!("need_tool {tool}\n");
+    }
     let arguments = quote_all([installer, purpose.runner, purpose.line]);
     let setup = format!(
         "cat >\"$OBSERVE_STATE/python_needs.py\" <<'END_OF_FILE'\n{NEEDS}END_OF_FILE\n\
@@ -155,5 +154,9 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     inputs
         .extend(lock_root.iter().flat_map(|root| root.patterns(&["uv.lock", "**/pyproject.toml"])));
     let setup = if downloads { setup } else { String::new() };
-    Install { downloads, prelude, tools, setup, inputs, build: FRESH_BYTECODE.into() }
+    let builds_rust = ["maturin", "setuptools-rust", "setuptools_rust"]
+        .iter()
+        .any(|backend| project.read("pyproject.toml").is_some_and(|text| text.contains(backend)));
+    let also = builds_rust.then_some(Ecosystem::Rust);
+    Install { downloads, also, prelude, tools, setup, inputs, build: FRESH_BYTECODE.into() }
 }

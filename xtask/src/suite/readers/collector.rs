@@ -67,10 +67,6 @@ impl Collector {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.results.cases.is_empty() && self.results.breakage.is_none()
-    }
-
     /// The first breakage is kept, as later ones tend to follow from it.
     pub fn broke(&mut self, breakage: Breakage) {
         if self.results.breakage.is_none() {

@@ -107,12 +107,12 @@ impl Report<'_> {
             }
             ("testcase", None) => self.start_case(tag)?,
             ("testcase", Some(_)) => return Err("has a test case inside another".into()),
-            (kind @ ("failure" | "error" | "flakyfailure" | "flakyerror"), Some(case)) => {
-                if case.status != Status::Failed {
-                    case.status =
-                        if kind.starts_with("flaky") { Status::Flaky } else { Status::Failed };
-                    [case.message] = attributes(tag, ["message"])?;
-                }
+            (kind @ ("failure" | "error" | "flakyfailure" | "flakyerror"), Some(case))
+                if case.status != Status::Failed =>
+            {
+                case.status =
+                    if kind.starts_with("flaky") { Status::Flaky } else { Status::Failed };
+                [case.message] = attributes(tag, ["message"])?;
             }
             ("failure" | "error", None) => self.claimed = self.claimed.max(1),
             ("skipped", Some(case)) if case.status == Status::Passed => {
@@ -195,7 +195,7 @@ impl Report<'_> {
 impl Case {
     fn end_text(&mut self) {
         if !self.text.trim().is_empty() {
-            self.output.push(&self.text.trim().replace("\r\n", "\n"));
+            self.output.push(&self.text.trim().replace("\r\n", "\n").replace('\r', "\n"));
         }
         self.text.clear();
     }

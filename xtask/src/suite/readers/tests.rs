@@ -146,6 +146,12 @@ fn junit_reads_alike_however_it_was_saved() {
 }
 
 #[test]
+fn every_kind_of_line_ending_parts_a_trace() {
+    let results = from_report("any", JUNIT.replace("trace", "a\rb\r\nc"), Some(1));
+    assert_eq!(results.cases[1].failure.as_ref().unwrap().output, "a\nb\nc");
+}
+
+#[test]
 fn a_cut_report_keeps_what_came_first() {
     let cut = &JUNIT[..JUNIT.find("</failure>").unwrap()];
     let expected = ["a.B::one: Passed", "a.B::two & a half: Failed 1 < 2", "Report"];
