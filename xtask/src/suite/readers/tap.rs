@@ -70,7 +70,7 @@ impl Tap {
             let has_yaml = self
                 .pending
                 .as_ref()
-                .is_some_and(|(_, notes)| notes.text().starts_with("operator:"));
+                .is_some_and(|(_, notes)| notes.text().trim_start().starts_with("operator:"));
             if is_heading && self.has_header && (self.pending.is_none() || has_yaml) {
                 self.flush();
                 self.heading = crate::text::clip(comment.trim(), 300);
@@ -208,7 +208,9 @@ fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
 
 /// The value of a top-level key in a YAML block, with the lines indented under it.
 fn field(yaml: &str, key: &str) -> Option<String> {
-    let mut lines = yaml.lines();
+    // tape indents the keys further than the block's marks.
+    let margin = &yaml[..yaml.len() - yaml.trim_start_matches(' ').len()];
+    let mut lines = yaml.lines().map(|line| line.strip_prefix(margin).unwrap_or(line));
     let first = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?.trim();
     let first = Some(first.trim_matches(['\'', '"']))
         .filter(|first| !matches!(*first, "" | "|" | "|-" | ">" | ">-"));

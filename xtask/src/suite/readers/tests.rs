@@ -191,6 +191,13 @@ fn tap_names_subtests_and_places_failures() {
 }
 
 #[test]
+fn tape_names_its_tests_in_comments() {
+    let output = "TAP version 13\n# one\nnot ok 1 same\n  ---\n    operator: equal\n    actual:   9\n  ...\n# two\nok 2 same\n1..2";
+    let expected = ["one > same: Failed operator: equal\nactual: 9", "two > same: Passed"];
+    assert_eq!(told(&from_output("any", output, Some(1))), expected);
+}
+
+#[test]
 fn results_must_agree_with_the_exit_status() {
     let cases: &[(&str, Option<u8>, &[&str])] = &[
         ("1..1\nok 1 a", Some(3), &["a: Passed", "Crash"]),
