@@ -23,7 +23,7 @@ module.exports = class Reporter {
       const failures = (isFlaky ? test.retryReasons : test.failureMessages) || [];
       events.result(path, [...test.ancestorTitles, test.title], {
         status: isFlaky ? 'flaky' : STATUSES[test.status] || 'skipped',
-        message: events.withoutStack(failures[0] || ''),
+        message: failures.map(events.withoutStack).join('\n'),
         output: failures.join('\n'),
       });
     }

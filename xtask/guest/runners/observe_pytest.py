@@ -106,6 +106,9 @@ class Reporting:
             case.update(describe(report), status="flaky")
         elif report.failed and case["status"] != "failed":
             case.update(describe(report), status="failed")
+        elif report.failed:  # One more subtest, or its clean-up.
+            for key, text in describe(report).items():
+                case[key] += "\n" + text
         elif report.skipped and case["status"] == "passed" and not hasattr(report, "context"):
             case["status"] = "skipped"
 

@@ -84,6 +84,9 @@ class Result(unittest.TextTestResult):
             EVENTS.write("case", **describe(test), **outcome)
         elif case["status"] != "failed":
             case.update(outcome)
+        elif outcome["status"] == "failed":  # One more subtest, or its clean-up.
+            for key in ("message", "output"):
+                case[key] += "\n" + outcome.get(key, "")
 
     def record_error(self, test: Any, error: Any) -> None:
         message = "".join(traceback.format_exception_only(error[0], error[1]))

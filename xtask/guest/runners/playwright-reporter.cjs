@@ -51,7 +51,8 @@ module.exports = class Reporter {
         line: test.location.line,
         status: STATUSES[test.outcome()],
         // The call log tells of waits and retries, which differ from run to run.
-        message: errors.length > 0 ? textOf(errors[0]).split('\nCall log:')[0] : fallback,
+        message:
+          errors.map((error) => textOf(error).split('\nCall log:')[0]).join('\n') || fallback,
         output: errors
           .map((error) => [error.stack || textOf(error), error.snippet].filter(Boolean).join('\n'))
           .join('\n'),

@@ -3,19 +3,14 @@ import { createRequire } from 'node:module';
 // Vitest may load this file through Vite, which cannot import CommonJS.
 const events = createRequire(`${process.env.OBSERVE_FILES}/`)('./events.cjs');
 
+function messageOf({ name = 'Error', message, expected, actual }) {
+  const hasValues = expected !== undefined && expected !== 'undefined';
+  return `${name}: ${message}${hasValues ? `\nexpected: ${expected}\nactual: ${actual}` : ''}`;
+}
+
 function describe(errors) {
-  const [first = {}] = errors;
-  const values =
-    first.expected === undefined || first.expected === 'undefined'
-      ? ''
-      : `\nexpected: ${first.expected}\nactual: ${first.actual}`;
-  const output = errors.map((error) =>
-    [error.stack || error.message, error.diff].filter(Boolean).join('\n'),
-  );
-  return {
-    message: `${first.name || 'Error'}: ${first.message}${values}`,
-    output: output.join('\n'),
-  };
+  const output = errors.flatMap((error) => [error.stack || error.message, error.diff]);
+  return { message: errors.map(messageOf).join('\n'), output: output.filter(Boolean).join('\n') };
 }
 
 const errorsOf = (task) => task.result?.errors ?? [];

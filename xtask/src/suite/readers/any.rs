@@ -9,7 +9,11 @@ use crate::suite::project::Paths;
 use crate::suite::{Reader, Results, Status, TestCase};
 use std::io::BufRead;
 
+/// Of a longer output, the start and the end are searched for errors.
+const MAX_KEPT: usize = 2 << 20;
+
 pub struct AnyReader {
+    output: String,
     command: String,
     paths: Paths,
     junit: Option<Collector>,
@@ -20,12 +24,15 @@ pub struct AnyReader {
 impl AnyReader {
     pub fn new(command: String, paths: Paths) -> Self {
         let (tap, cargo) = (Tap::new(paths.clone()), Box::new(CargoReader::new(paths.clone())));
-        Self { command, paths, junit: None, tap, cargo }
+        Self { output: String::new(), command, paths, junit: None, tap, cargo }
     }
 }
 
 impl Reader for AnyReader {
     fn line(&mut self, line: &str) {
+        if self.output.len() < MAX_KEPT {
+            self.output.extend([line, "\n"]);
+        }
         self.tap.line(line);
         self.cargo.line(line);
     }
@@ -49,8 +56,9 @@ impl Reader for AnyReader {
         match status {
             Some(0) => results.add(whole),
             Some(status) => {
-                let told = Some(telling_part(log)).filter(|told| !told.is_empty());
-                let message = told.unwrap_or_else(|| format!("exited with status {status}"));
+                let end = if self.output.len() < MAX_KEPT { "" } else { log };
+                let told = telling_part(&crate::text::inert(&(self.output + end)));
+                let message = format!("{told}\nexited with status {status}");
                 results.add(TestCase {
                     status: Status::Failed,
                     failure: failure(message, log),

@@ -3,41 +3,41 @@
 use super::collector::{Transcript, breakage};
 use crate::suite::project::Paths;
 use crate::suite::{Breakage, Stage};
-use crate::text::clip;
+use crate::text::{clip, count, digest};
 
-/// The last few lines that speak of an error, or else the last few lines.
+const SIGNS: &str = "error,fail,assert,expect,panic,fatal,exception,not found,not ok,denied,refused,\
+    no such,cannot,abort,overflow,killed,fault,wrong,bad,mismatch,differ,!=,✗,✘,✖,×";
+
+/// Every line that speaks of an error, or else every line.
 pub fn telling_part(output: &str) -> String {
-    const SIGNS: &[&str] = &[
-        "error",
-        "fail",
-        "assert",
-        "expect",
-        "panic",
-        "fatal",
-        "exception",
-        "not found",
-        "denied",
-        "refused",
-        "no such",
-        "cannot",
-        "abort",
-        "overflow",
-        "killed",
-        "fault",
-    ];
     let is_content = |line: &&str| {
-        !line.is_empty() && !line.starts_with("at ") && !line.starts_with("observe: ")
+        !line.is_empty()
+            && !["at ", "observe: ", "Compiling "].iter().any(|start| line.starts_with(start))
     };
-    let lines = || output.lines().rev().map(str::trim).filter(is_content).take(200);
+    let lines = || output.lines().map(str::trim).filter(is_content);
+    let signs: Vec<&str> = SIGNS.split(',').collect();
     let is_telling = |line: &&str| {
         let line = line.to_lowercase();
-        SIGNS.iter().any(|sign| line.contains(sign))
+        signs.iter().any(|sign| line.contains(sign))
     };
-    let mut chosen: Vec<&str> = lines().filter(is_telling).take(4).collect();
-    if chosen.is_empty() {
-        chosen = lines().take(3).collect();
+    let telling: Vec<&str> = lines().filter(is_telling).collect();
+    summary(&if telling.is_empty() { lines().collect() } else { telling })
+}
+
+/// The first lines and a digest of the rest, so that one more error makes a different message.
+pub fn summary(lines: &[&str]) -> String {
+    const ROOM: usize = 1400;
+    let mut text = String::new();
+    for (index, line) in lines.iter().enumerate() {
+        if text.len() + line.len() > ROOM {
+            // Numbers in them are mostly times and line numbers.
+            let rest = lines[index..].join("\n").replace(|c: char| c.is_ascii_digit(), "");
+            let (start, left) = (clip(line, 300), count(lines.len() - index - 1, "more line"));
+            return format!("{text}{start}\nand {left} (digest {})", &digest(rest)[..6]);
+        }
+        text.extend([line, "\n"]);
     }
-    chosen.iter().rev().map(|line| clip(line, 400)).collect::<Vec<_>>().join("\n")
+    text.trim_end().into()
 }
 
 /// The errors in the output of Cargo and rustc, without their warnings and progress.
@@ -61,12 +61,16 @@ impl RustErrors {
 
     pub fn breakage(&self, paths: &Paths) -> Option<Breakage> {
         let text = self.errors.text();
-        let mut message = text.lines().next()?.to_owned();
+        let headlines: Vec<&str> = text.lines().filter(|line| line.starts_with("error")).collect();
+        headlines.first()?;
         let mut places = text.lines().filter_map(|line| line.trim_start().strip_prefix("--> "));
         let location = places.find_map(|place| paths.parse(place));
-        if location.is_none() {
-            message = format!("{message}\n{}", telling_part(&text[message.len()..]));
-        }
+        // Cargo's own lines name whichever targets it happened to reach.
+        let own = |line: &&str| !line.starts_with("error: could not compile");
+        let message = match location {
+            Some(_) => summary(&headlines.into_iter().filter(own).collect::<Vec<_>>()),
+            None => telling_part(text),
+        };
         Some(Breakage { location, ..breakage(Stage::Build, message, text) })
     }
 }

@@ -1,6 +1,7 @@
 //! The output of `go test -json`.
 
 use super::collector::{Collector, Transcript, breakage, failure};
+use super::diagnostics::summary;
 use crate::suite::project::{Paths, below};
 use crate::suite::{Breakage, Reader, Results, Stage, Status, TestCase};
 use serde::Deserialize;
@@ -112,12 +113,12 @@ impl GoReader {
 
     fn build_failed(&mut self) {
         let text = self.build.text();
-        let first = text.lines().find(|line| !line.starts_with('#')).unwrap_or("the build failed");
+        let errors: Vec<&str> = text.lines().filter(|line| !line.starts_with('#')).collect();
         let location = text
             .lines()
             .filter(|line| line.contains(".go:"))
             .find_map(|line| self.paths.parse(line));
-        self.results.broke(Breakage { location, ..breakage(Stage::Build, first.into(), text) });
+        self.results.broke(Breakage { location, ..breakage(Stage::Build, summary(&errors), text) });
     }
 }
 

@@ -206,12 +206,27 @@ fn results_must_agree_with_the_exit_status() {
         ("1..2\nok 1 a\nok 2 a", Some(0), &["a: Passed", "a #2: Passed"]),
         ("TAP version 13\n1..0", Some(0), &[]),
         ("ok\nall done", Some(0), &["check: Passed"]),
-        ("start\nerror: 1 is not 2\ncleaning up", Some(1), &["check: Failed error: 1 is not 2"]),
+        (
+            "start\nerror: 1 is not 2\ncleaning up",
+            Some(1),
+            &["check: Failed error: 1 is not 2\nexited with status 1"],
+        ),
         ("waiting", None, &["Hang in check"]),
     ];
     for (output, status, expected) in cases {
         assert_eq!(told(&from_output("any", output, *status)), *expected, "{output}");
     }
+}
+
+#[test]
+fn one_more_error_anywhere_changes_a_commands_message() {
+    let message = |output: String| told(&from_output("any", &output, Some(1)));
+    for old in ["error: known\n", "quiet\n"].map(|line| line.repeat(500)) {
+        let with = |line: &str| message(format!("{old}{line}\n{old}"));
+        assert_ne!(with(""), with("✗ totals"));
+    }
+    let old = "error: known\n".repeat(500);
+    assert_eq!(message(format!("{old}failed in 12 ms")), message(format!("{old}failed in 9 ms")));
 }
 
 #[test]
