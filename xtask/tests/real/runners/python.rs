@@ -40,7 +40,11 @@ fn pytest_with_needs_only_in_tox_and_its_own_options() {
 /// Installs the tool outside the repository, and has it write the lock file.
 fn locked_by(tool: &str, manifest: &str) {
     let base = [("pyproject.toml", manifest), GOOD, TESTS];
-    let world = World::new();
+    let mut world = World::new();
+    // Poetry reads no other variable for a company's certificates.
+    if let Some(bundle) = world.env.get("SSL_CERT_FILE").cloned() {
+        world.set("REQUESTS_CA_BUNDLE", bundle);
+    }
     world.commit("Start", &base);
     let name = tool.split('=').next().unwrap();
     world

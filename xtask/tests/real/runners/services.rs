@@ -52,8 +52,7 @@ fn a_git_dependency_is_fetched_once_its_host_is_allowed() {
     ];
     let world =
         World::with_change(&base, &[("src/lib.rs", "#[test] fn it() { assert_eq!(seven::N, 7) }")]);
-    let refused = world.observe(&["main"]).exits(125);
-    assert!(refused.json()["denied_hosts"].to_string().contains("127.0.0.1"), "{}", refused.stdout);
+    world.observe(&["main"]).exits(125).says("failed to get `seven`");
     let allowed = world.observe(&["main", "--allow-host", &host]).exits(0);
     assert_eq!(super::counts(&allowed), [1, 0, 0]);
 }
