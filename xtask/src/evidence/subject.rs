@@ -110,6 +110,12 @@ impl Subject {
             }
             Some(found) if found.status == Status::Skipped => Err(Outcome::Absent),
             Some(_) => Err(Outcome::Passed),
+            // A file that loads is reported only through its tests, whose keys start with its own.
+            None if self.finding.failure.is_load_error
+                && sheet.cases.values().any(|test| test.key.starts_with(&case.key)) =>
+            {
+                Err(Outcome::Passed)
+            }
             None if breakage.is_some() => Err(Outcome::Unreached),
             None => Err(Outcome::Absent),
         }
