@@ -46,7 +46,7 @@ fn key(repo: &Repo, settings: &Settings) -> String {
 
 fn policy_edit(change: &Change, settings: &Settings) -> Option<String> {
     let (base, commit) = (change.base.as_ref()?, change.commit.as_ref()?);
-    if !change.is_checked_out || base.commit == *commit {
+    if base.commit == *commit {
         return None;
     }
     let policy_at = |commit: &str, path: &str| {
@@ -60,9 +60,18 @@ fn policy_edit(change: &Change, settings: &Settings) -> Option<String> {
         return None;
     }
     let before = policy_at(&base.commit, &path);
+    if before == settings.policy {
+        return None;
+    }
+    // With `--rev` or `--pr`, some of the commits under test may still be the checked-out ones.
+    let git = &change.store.git;
+    let shared = git.optional(&["merge-base", &change.repo.commit("HEAD")?, commit])?;
+    if git.text(&["merge-base", "--is-ancestor", &shared, &base.commit]).is_ok() {
+        return None;
+    }
     // A committed link that leads out of the tree reads as no file, yet it changes the settings.
     let is_redirected = || settings.config_path.ancestors().take(2).any(|path| path.is_symlink());
-    if before == settings.policy || (before == policy_at(commit, &path) && !is_redirected()) {
+    if before == policy_at(&shared, &path) && !is_redirected() {
         return None;
     }
     let only_in = |sign: char, one: &str, other: &str| -> Vec<String> {

@@ -54,7 +54,11 @@ enum Command {
 
 pub fn run() -> u8 {
     crate::sandbox::catch_signals();
-    dispatch(Cli::parse()).unwrap_or_else(|error| {
+    // Unwinding has torn the run down by the time that a panic gets here.
+    let outcome = std::panic::catch_unwind(|| dispatch(Cli::parse()));
+    let bug =
+        |_| Err(exit::cannot_observe("this tool has a bug", "please report the message above"));
+    outcome.unwrap_or_else(bug).unwrap_or_else(|error| {
         Stream::Err.styled(&[(Style::Red, "error: "), (Style::Plain, &exit::describe(&error))]);
         exit::status_of(&error)
     })

@@ -77,6 +77,7 @@ fn checked_out_commits_that_edit_the_sandbox_need_approval() {
     let run = |world: &World, flags: &[&str]| world.observe(&[flags, &["--", "true"]].concat());
     let world = World::with_change(&[("a", "")], &[(CONFIG, wider)]);
     run(&world, &["main"]).exits(2).says("+ allow_hosts = [\"evil.test\"]").says("--trust-config");
+    run(&world, &["main", "--rev=topic"]).exits(2);
     run(&world, &["main", "--trust-config"]).exits(0);
     run(&world, &[]).exits(0);
 
