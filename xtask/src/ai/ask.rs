@@ -9,12 +9,11 @@ use super::vars::{Vars, is_secret};
 use super::{Tool, Trouble, invocation};
 use crate::change::LOCAL_VARIABLES;
 use crate::config::is_our_credential;
-use crate::sandbox::RunDir;
+use crate::sandbox::{RunDir, forward};
 use crate::text::terminal::Stream;
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use std::io::Read;
-use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 /// Each would widen what a CLI loads or may do, or make it think that it is nested.
@@ -164,18 +163,4 @@ fn is_passed_on(tool: Tool, name: &str) -> bool {
     let is_others_key =
         is_our_credential(name) && is_secret(name) && !own.iter().any(|p| name.starts_with(p));
     !is_others_key && !UNWANTED.contains(&name) && !LOCAL_VARIABLES.contains(&name)
-}
-
-/// A pipe whose bytes a thread sends on.
-fn forward(stream: Stream, sender: SyncSender<(Stream, Vec<u8>)>) -> Result<std::io::PipeWriter> {
-    let (mut reader, writer) = std::io::pipe()?;
-    std::thread::spawn(move || {
-        let mut buffer = [0; 16 << 10];
-        while let Ok(read @ 1..) = reader.read(&mut buffer) {
-            if sender.send((stream, buffer[..read].to_vec())).is_err() {
-                break;
-            }
-        }
-    });
-    Ok(writer)
 }

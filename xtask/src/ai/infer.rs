@@ -6,6 +6,7 @@ use super::prompt::{Material, numbered, shared_out};
 use super::tool::Cli;
 use super::{Trouble, report_on};
 use crate::change::Change;
+use crate::evidence::is_test_path;
 use crate::sandbox::{Isolation, RunDir};
 use crate::text::count;
 use crate::text::terminal::status;
@@ -62,8 +63,11 @@ fn ask_model(
 fn related_tests(change: &Change) -> Vec<String> {
     let tree = &change.head.tree;
     let changed: Vec<&str> = change.files.iter().map(String::as_str).collect();
-    let mut names: Vec<&str> =
-        changed.iter().filter(|path| !is_test(path)).filter_map(|path| module_name(path)).collect();
+    let mut names: Vec<&str> = changed
+        .iter()
+        .filter(|path| !is_test_path(path))
+        .filter_map(|path| module_name(path))
+        .collect();
     names.dedup();
     names.truncate(MAX_SEARCHES);
 
@@ -75,13 +79,13 @@ fn related_tests(change: &Change) -> Vec<String> {
     };
     for path in changed.iter().take(200).filter(|path| tree.has(path)) {
         let inline = || tree.read(path)?.lines().position(|line| line.contains("#[cfg(test)]"));
-        if is_test(path) {
+        if is_test_path(path) {
             credit(path, 4, 1);
         } else if let Some(line) = path.ends_with(".rs").then(inline).flatten() {
             credit(path, 4, line as u32 + 1);
         }
     }
-    for path in tree.paths().filter(|path| is_test(path)) {
+    for path in tree.paths().filter(|path| is_test_path(path)) {
         let file = Utf8Path::new(path).file_name().unwrap_or_default();
         if names.iter().any(|name| file.contains(name)) {
             credit(path, 4, u32::MAX);
@@ -94,7 +98,7 @@ fn related_tests(change: &Change) -> Vec<String> {
         let mut hits = tree.grep(needle, &[":(icase)*test*", ":(icase)*spec*"]);
         hits.dedup_by(|later, earlier| later.0 == earlier.0);
         hits.iter()
-            .filter(|(path, _)| is_test(path))
+            .filter(|(path, _)| is_test_path(path))
             .for_each(|(path, line)| credit(path, points, *line));
     }
 
@@ -139,11 +143,4 @@ fn module_name(path: &str) -> Option<&str> {
         stem => Some(stem.trim_start_matches('_')),
     }
     .filter(|name| name.len() > 2 && *name != "src")
-}
-
-fn is_test(path: &str) -> bool {
-    let words = ["test", "tests", "spec", "specs"];
-    let stem = Utf8Path::new(path).file_stem().unwrap_or_default();
-    path.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| words.contains(&word))
-        || ["Test", "Tests", "Spec"].iter().any(|ending| stem.ends_with(ending))
 }

@@ -15,4 +15,5 @@ mod words;
 pub use facts::*;
 pub use investigate::{Plan, observe};
 pub use lab::{Lab, state_name};
+pub use source::is_test_path;
 pub use weakened::weakened_tests;

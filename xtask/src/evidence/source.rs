@@ -22,10 +22,13 @@ const TEST_DIRECTORIES: &[&str] = &[
 ];
 
 pub fn is_test_path(path: &str) -> bool {
+    let class = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+    let is_test_class = ["Test", "Tests", "Spec"].iter().any(|suffix| class.ends_with(suffix));
     let path = path.to_lowercase();
     let (dirs, file) = path.rsplit_once('/').unwrap_or(("", &path));
     let stem = file.split('.').next().unwrap_or(file);
     dirs.split('/').any(|dir| TEST_DIRECTORIES.contains(&dir) || dir.ends_with("-snapshots"))
+        || is_test_class
         || matches!(stem, "test" | "tests" | "conftest")
         || ["test_", "test-"].iter().any(|prefix| stem.starts_with(prefix))
         || ["_test", "_tests", "-test", "_spec"].iter().any(|suffix| stem.ends_with(suffix))

@@ -2,14 +2,15 @@
 
 use super::layout::Layout;
 use super::markers::Scanner;
+use super::pipes::{forward, pump};
 use super::{Incidents, Isolation, Limit, Sandbox};
 use crate::exit::{self, cannot_observe};
 use crate::text::terminal::Stream;
 use crate::text::{Excerpt, one_line};
 use anyhow::Result;
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, PipeWriter, Read, Write};
 use std::ops::ControlFlow;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 /// How long a stopped script may take to end.
@@ -301,20 +302,4 @@ fn ended(word: Option<String>) -> Ended {
 fn free_space(layout: &Layout) -> u64 {
     rustix::fs::statvfs(layout.host.workspace.as_std_path())
         .map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize)
-}
-
-/// A pipe whose content arrives on the channel. The channel is bounded, so a flood waits.
-fn forward(stream: Stream, sender: SyncSender<(Stream, Vec<u8>)>) -> io::Result<PipeWriter> {
-    let (mut reader, writer): (PipeReader, _) = io::pipe()?;
-    std::thread::spawn(move || pump(&mut reader, |chunk| sender.send((stream, chunk)).is_ok()));
-    Ok(writer)
-}
-
-fn pump(reader: &mut dyn Read, mut deliver: impl FnMut(Vec<u8>) -> bool) {
-    let mut buffer = vec![0; 1 << 16];
-    while let Ok(count @ 1..) = reader.read(&mut buffer) {
-        if !deliver(buffer[..count].to_vec()) {
-            break;
-        }
-    }
 }

@@ -13,6 +13,7 @@ mod layout;
 mod markers;
 #[cfg(target_os = "linux")]
 mod namespace;
+mod pipes;
 pub mod provision;
 mod smolvm;
 mod stage;
@@ -23,6 +24,7 @@ mod workspace;
 pub use backend::{Backend, Isolation};
 pub use boot::Sandbox;
 pub use guest::{Ended, Guest};
+pub use pipes::forward;
 pub use provision::Ecosystem;
 pub use teardown::{RunDir, catch_signals, sweep};
 pub use workspace::Workspace;

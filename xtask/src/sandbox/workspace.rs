@@ -22,6 +22,8 @@ const EMPTY_TEMPORARY: &str = r#"cd "$OBSERVE_TEMPORARY" && { chmod -R u+rwx ./*
 const MAX_LISTING: usize = 64 << 20;
 const CHORE_LIMIT: Duration = Duration::from_secs(600);
 
+type RawPath = Vec<u8>;
+
 pub struct Workspace<'a> {
     pub guest: Guest<'a>,
     /// What some suite's set-up made has been removed, perhaps another's with it.
@@ -127,7 +129,7 @@ impl<'a> Workspace<'a> {
             .chain(&strays)
             .flat_map(|path| ancestors(path))
             .chain(survey.changed_directories.iter().copied());
-        let emptied: Vec<Vec<u8>> =
+        let emptied: Vec<RawPath> =
             emptied.filter(|dir| !needed.contains(dir)).map(<[u8]>::to_vec).collect();
         remove.extend(strays.into_iter().chain(emptied));
 
@@ -151,9 +153,9 @@ impl<'a> Workspace<'a> {
         &self,
         tree: &Tree,
         also_write: Vec<&[u8]>,
-    ) -> Result<(BTreeSet<Vec<u8>>, Vec<Vec<u8>>)> {
+    ) -> Result<(BTreeSet<RawPath>, Vec<RawPath>)> {
         let differences = tree.store().differences(self.current.id(), tree.id())?;
-        let mut remove: BTreeSet<Vec<u8>> =
+        let mut remove: BTreeSet<RawPath> =
             differences.into_iter().map(|file| file.new.path).collect();
         remove.extend(also_write.into_iter().map(<[u8]>::to_vec));
         // Attributes decide how other files are written out, line endings for one.
@@ -161,10 +163,10 @@ impl<'a> Workspace<'a> {
             remove.extend(tree.raw_paths().map(<[u8]>::to_vec));
         }
         let write = remove.iter().filter(|path| tree.has(path)).cloned().collect();
-        let gone: Vec<&Vec<u8>> = remove.iter().filter(|path| !tree.has(path)).collect();
+        let gone: Vec<&RawPath> = remove.iter().filter(|path| !tree.has(path)).collect();
         if !self.is_stamped && !gone.is_empty() {
             let needed: HashSet<&[u8]> = tree.raw_paths().flat_map(ancestors).collect();
-            let emptied: Vec<Vec<u8>> = gone
+            let emptied: Vec<RawPath> = gone
                 .into_iter()
                 .flat_map(|path| ancestors(path))
                 .filter(|dir| !needed.contains(dir))
@@ -179,13 +181,13 @@ impl<'a> Workspace<'a> {
     fn apply(
         &mut self,
         tree: &Tree,
-        remove: &BTreeSet<Vec<u8>>,
-        write: &[Vec<u8>],
+        remove: &BTreeSet<RawPath>,
+        write: &[RawPath],
         first: &str,
     ) -> Result<Vec<String>> {
         self.switches += 1;
         let (layout, name) = (&self.guest.layout, format!("switch-{}", self.switches));
-        let list = |paths: &mut dyn Iterator<Item = &Vec<u8>>| {
+        let list = |paths: &mut dyn Iterator<Item = &RawPath>| {
             paths.flat_map(|path| [b"./", &path[..], b"\0"].concat()).collect::<Vec<u8>>()
         };
         layout.send(&format!("{name}/remove"), list(&mut remove.iter()))?;

@@ -65,7 +65,7 @@ pub fn conclude(report: &mut Report, expects_tests: bool, last_log: &str) {
 }
 
 /// Writes the one-sentence summary from the counts and verdicts.
-pub fn summarize(report: &mut Report) {
+fn summarize(report: &mut Report) {
     let tests = report.tests;
     let skipped =
         if tests.skipped > 0 { format!(", {} skipped", tests.skipped) } else { String::new() };

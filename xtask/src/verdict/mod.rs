@@ -5,6 +5,6 @@ mod explain;
 mod model;
 mod rules;
 
-pub use assemble::{add_observation, conclude, summarize};
+pub use assemble::{add_observation, conclude};
 pub use explain::advise;
 pub use model::*;

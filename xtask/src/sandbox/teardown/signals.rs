@@ -10,7 +10,7 @@ static SOCKETS: [AtomicI32; 4] = [const { AtomicI32::new(VACANT) }; 4];
 
 pub fn catch_signals() {
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
-        // SAFETY: `tear_down` is async-signal-safe: atomics, shutdown, read and _exit.
+        // SAFETY: `tear_down` is async-signal-safe: atomics and plain system calls.
         unsafe { libc::signal(signal, tear_down as *const () as libc::sighandler_t) };
     }
 }
@@ -18,6 +18,12 @@ pub fn catch_signals() {
 /// All of it happens in the handler, so the interrupted run goes no further: it cannot report
 /// the death of its guest as a result.
 extern "C" fn tear_down(signal: libc::c_int) {
+    // SAFETY: no memory is involved. Children are reaped, now and as they end, because the
+    // watchdog would take an unreaped one for alive and wait for it.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+        while libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG) > 0 {}
+    }
     for socket in SOCKETS.iter().rev().map(|slot| slot.load(SeqCst)).filter(|&fd| fd != VACANT) {
         let mut byte = 0u8;
         // SAFETY: an enlisted descriptor is open, and the buffer is one byte on this stack.

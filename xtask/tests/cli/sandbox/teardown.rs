@@ -127,7 +127,8 @@ fn the_sweep_takes_dead_runs_and_spares_live_and_kept_ones() {
     boundary.exec(&world, "true").exits(0);
 
     let mut left = world.leftovers();
-    [&mut left, &mut spared].map(|paths| paths.sort());
+    left.sort();
+    spared.sort();
     assert_eq!((left.len(), left), (2, spared));
     signal(&live, libc::SIGINT);
     assert_eq!(live.wait().unwrap().code(), Some(130));
