@@ -72,14 +72,14 @@ mod tests {
 
     #[test]
     fn a_secret_is_masked_across_chunks_and_in_json() {
-        hide("made-up-\"mask\"-key");
-        let text = r#"a made-up-"mask"-key b made-up-\"mask\"-key made-up"#;
+        hide("pretend-\"mask\"-key");
+        let text = r#"a pretend-"mask"-key b pretend-\"mask\"-key pretend"#;
         for size in 1..text.len() {
             let mut masker = Masker::default();
             let mut shown: Vec<u8> =
                 text.as_bytes().chunks(size).flat_map(|chunk| masker.mask(chunk, false)).collect();
             shown.extend(masker.mask(b"", true));
-            assert_eq!(String::from_utf8(shown).unwrap(), "a *** b *** made-up");
+            assert_eq!(String::from_utf8(shown).unwrap(), "a *** b *** pretend");
         }
     }
 }

@@ -76,7 +76,7 @@ pub fn outside_cause(cause: &OutsideCause) -> String {
 
 pub fn on_base(evidence: &Evidence) -> &'static str {
     match (evidence.base, evidence.stage) {
-        (OnBase::NoBase, _) => "There is no base to compare with.",
+        (OnBase::NoBase, _) => "There is nothing to compare it with.",
         (OnBase::Unknown, Some(Stage::Hang)) => "The base gave no result in time either.",
         (OnBase::Unknown, _) => "The base gave no result for it.",
         (OnBase::Passes, Some(_)) => "That does not happen on the base.",

@@ -54,6 +54,7 @@ impl World {
         env.insert("PATH".into(), format!("{}:{}", bin.display(), env["PATH"]));
         env.insert("HOME".into(), home.display().to_string());
         env.insert("TMPDIR".into(), tmp.display().to_string());
+        env.insert("RUSTUP_AUTO_INSTALL".into(), "0".into());
         env.insert("GIT_CONFIG_NOSYSTEM".into(), "1".into());
         let identity = "[user]\nname = test\nemail = test@example.invalid\n";
         let rest = "[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n[gc]\nauto = 0\n[safe]\ndirectory = *\n";

@@ -120,6 +120,6 @@ fn the_cap_evicts_and_clean_spares_what_is_in_use() {
     world.xtask(&["clean"]).exits(0).says("in use");
     signal(&user, libc::SIGTERM);
     user.wait().unwrap();
-    world.xtask(&["clean"]).exits(0).says("MiB  warm cache of").says("Freed 2.");
+    world.xtask(&["clean"]).exits(0).says("MiB  warm cache of").never_says("in use");
     assert!(!world.home.join(".cache/xtask-observe").exists());
 }
