@@ -3,8 +3,8 @@
 
     scripts/bench/readers.py [XTASK]
 
-Each figure is the best of five whole runs on the host. The last column compares the added time
-with that of Python's own XML parser on the JUnit file.
+Each figure is the least processor time of three whole runs on the host. The last column compares
+the added time with that of Python's own XML parser on the JUnit file.
 """
 
 from __future__ import annotations
@@ -14,12 +14,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 MANY = 100_000
-ROUNDS = 5
+ROUNDS = 3
 GIT = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
 
 
@@ -70,18 +69,17 @@ FORMATS = {
 
 
 def measure(command: list[str], repo: Path) -> tuple[float, float, bytes]:
-    """Seconds, peak megabytes and output."""
+    """Processor seconds, peak megabytes and output."""
     env = {"PATH": os.environ["PATH"], "HOME": str(repo.parent)}
     runs = []
     for _ in range(ROUNDS):
-        start = time.perf_counter()
         child = subprocess.Popen(
             command, cwd=repo, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
         output = child.stdout.read() if child.stdout else b""
         usage = os.wait4(child.pid, 0)[2]
         megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-        runs.append((time.perf_counter() - start, megabytes, output))
+        runs.append((usage.ru_utime + usage.ru_stime, megabytes, output))
     return min(runs)
 
 
