@@ -50,12 +50,13 @@ def events(count: int) -> Iterator[str]:
 
 
 def go(count: int) -> Iterator[str]:
+    compact = json.JSONEncoder(separators=(",", ":")).encode
     for n in range(count):
         test = {"Package": "example.com/shop", "Test": f"TestAddsItem{n}"}
-        yield json.dumps({"Action": "run", **test})
-        yield json.dumps({"Action": "output", "Output": f"=== RUN   TestAddsItem{n}\n", **test})
-        yield json.dumps({"Action": "output", "Output": f"--- PASS: TestAddsItem{n}\n", **test})
-        yield json.dumps({"Action": "pass", **test})
+        yield compact({"Action": "run", **test})
+        yield compact({"Action": "output", "Output": f"=== RUN   TestAddsItem{n}\n", **test})
+        yield compact({"Action": "output", "Output": f"--- PASS: TestAddsItem{n}\n", **test})
+        yield compact({"Action": "pass", **test})
 
 
 # The suite's settings, and a script in the runner's place that replays the file $data.

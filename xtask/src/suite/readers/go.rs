@@ -124,6 +124,10 @@ impl GoReader {
 
 impl Reader for GoReader {
     fn line(&mut self, line: &str) {
+        // Half of all events only repeat a test's start or pass, and are not worth parsing.
+        if line.contains(r#""Output":"=== "#) || line.contains(r#""Output":"--- PASS: "#) {
+            return;
+        }
         let event =
             line.starts_with('{').then(|| serde_json::from_str::<Event>(line).ok()).flatten();
         let Some(Event { action, package, test, output }) = event else {
