@@ -31,6 +31,11 @@ if [ -n "${env_file-}" ]; then
 fi
 cd "$OBSERVE_ROOT" || exit
 
+export OBSERVE_AT_BOOT='|'
+for entry in "$OBSERVE_TEMPORARY"/* "$OBSERVE_TEMPORARY"/.[!.]*; do
+  [ ! -e "$entry" ] || OBSERVE_AT_BOOT="$OBSERVE_AT_BOOT$entry|"
+done
+
 # Signalling every process is safe only where the process table is ours alone.
 set -- /proc/[0-9]*
 [ -n "${sandboxed-}" ] && [ -d "$1" ] && [ $# -le 4 ] && alone=1

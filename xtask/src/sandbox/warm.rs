@@ -63,15 +63,15 @@ fn key(sandbox: &Sandbox, spec: &GuestSpec) -> String {
         }
         // Cargo notices a new compiler by itself. Virtualenvs and native modules do not.
         _ => {
-            let programs = ["python3", "node", "go"]
-                .iter()
-                .filter_map(|name| which::which(name).ok()?.canonicalize().ok());
-            let pyenv = crate::config::var("PYENV_ROOT")
-                .map(|root| stamp(format!("{root}/version").as_ref()));
-            programs
-                .map(|path| format!("{} {}", path.display(), stamp(&path)))
-                .chain(pyenv)
-                .collect()
+            // By size, not time: a version manager rewrites its shims whenever anything is installed.
+            let describe = |name: &&str| {
+                let path = which::which(name).ok()?.canonicalize().ok()?;
+                Some(format!("{} {}", path.display(), path.metadata().ok()?.size()))
+            };
+            let pyenv = which::which("python3")
+                .ok()
+                .and_then(|shim| fs::read_to_string(shim.parent()?.with_file_name("version")).ok());
+            ["python3", "node", "go"].iter().filter_map(describe).chain(pyenv).collect()
         }
     };
     let backend = format!("{:?} {:?}", sandbox.backend.isolation(), sandbox.backend.owner());

@@ -17,7 +17,7 @@ const SURVEY: &str = include_str!("../../guest/survey.sh");
 const STAMP: &str = include_str!("../../guest/stamp.sh");
 const SWITCH: &str = include_str!("../../guest/switch.sh");
 const NOTE_EMPTY_DIRECTORIES: &str = "find . -path ./.git -prune -o -name node_modules -prune -o -type d -empty -print0 >.git/observe-empty";
-const EMPTY_TEMPORARY: &str = r#"cd "$OBSERVE_TEMPORARY" && { chmod -R u+rwx ./* ./.[!.]*; rm -rf ./* ./.[!.]* ./..?*; } 2>/dev/null; cd "$OBSERVE_ROOT""#;
+const EMPTY_TEMPORARY: &str = include_str!("../../guest/empty-temporary.sh");
 
 const MAX_LISTING: usize = 64 << 20;
 const CHORE_LIMIT: Duration = Duration::from_secs(600);

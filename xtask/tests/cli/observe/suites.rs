@@ -60,6 +60,18 @@ fn a_service_is_ready_first_and_restarts_with_each_side_s_code() {
 }
 
 #[test]
+fn a_toolchain_under_the_temporary_directory_outlasts_the_first_run() {
+    let world = World::with_change(&[("a", "1")], &[("a", "2")]);
+    world.write(world.dir.join("tools/real"), "#!/bin/sh\ngrep 1 a\n");
+    world.write(world.dir.join("bin/notes"), "not a program");
+    world.sh("ln -s ../tools/real ../bin/checker").exits(0);
+    assert_eq!(
+        world.observe(&["main", "--", "checker"]).entry("checker")["evidence"]["base"],
+        "passes"
+    );
+}
+
+#[test]
 fn no_test_is_not_a_pass() {
     let world = World::with_change(&[], &[]);
     assert_eq!(
