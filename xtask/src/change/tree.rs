@@ -103,9 +103,9 @@ impl Tree {
     /// The path and number of each line that holds `needle`. No `globs` means all files.
     pub fn grep(&self, needle: &str, globs: &[&str]) -> Vec<(String, u32)> {
         let may_match = |glob: &&str| {
-            let ending = glob.strip_prefix('*').filter(|ending| !ending.contains(['*', '?', '[']));
-            ending
-                .is_none_or(|ending| self.raw_paths().any(|path| path.ends_with(ending.as_bytes())))
+            let ending = glob.rsplit_once('*').map_or("", |(_, ending)| ending);
+            ending.contains(['?', '[', ']', '/'])
+                || self.raw_paths().any(|path| path.ends_with(ending.as_bytes()))
         };
         if !globs.is_empty() && !globs.iter().any(may_match) {
             return Vec::new();

@@ -173,20 +173,12 @@ fn statements(change: &Change, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Stat
             let mut failing =
                 subjects.iter().filter_map(|subject| subject.finding.location.as_ref());
             if !failing.any(|test| source::touches(&change.head.tree, hunk, test)) {
-                let expected = |lines: &[String]| -> BTreeSet<String> {
-                    let text = lines.join("\n");
-                    values(&text)
-                        .into_iter()
-                        .chain(tokens(&text).into_iter().filter(|token| is_literal(token)))
-                        .collect()
+                let kind = if updates_an_expectation(&hunk.removed, &hunk.added) {
+                    Kind::UpdatedTest
+                } else {
+                    Kind::OtherTest
                 };
-                let is_update =
-                    !hunk.removed.is_empty() && expected(&hunk.added) != expected(&hunk.removed);
-                add(
-                    place(0),
-                    if is_update { Kind::UpdatedTest } else { Kind::OtherTest },
-                    hunk.added.join("\n"),
-                );
+                add(place(0), kind, hunk.added.join("\n"));
             }
         } else if source::is_prose_path(&hunk.path) {
             let kind = if is_changelog { Kind::Changelog } else { Kind::Prose };
@@ -200,6 +192,32 @@ fn statements(change: &Change, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Stat
         }
     }
     found
+}
+
+/// Whether an assertion has other values than before. An edited import or set-up line says nothing.
+fn updates_an_expectation(removed: &[String], added: &[String]) -> bool {
+    let expected = |lines: &[String]| -> BTreeSet<String> {
+        let asserts = |line: &&String| {
+            ["assert", "expect", "should", "equal", "want"]
+                .iter()
+                .any(|word| line.to_lowercase().contains(word))
+        };
+        let imports =
+            |line: &&String| ["require(", "import ", "use "].iter().any(|word| line.contains(word));
+        let text = lines
+            .iter()
+            .filter(asserts)
+            .filter(|line| !imports(line))
+            .cloned()
+            .collect::<Vec<_>>()
+            .join("\n");
+        values(&text)
+            .into_iter()
+            .chain(tokens(&text).into_iter().filter(|token| is_literal(token)))
+            .collect()
+    };
+    let (before, after) = (expected(removed), expected(added));
+    !before.is_subset(&after) && !after.is_subset(&before)
 }
 
 /// Paragraphs and list items, each with the index of its first line.
@@ -293,7 +311,7 @@ impl Topic {
             Kind::Changelog => !is_disclaimed && (is_specific || is_on_topic),
             Kind::Prose => !is_disclaimed && (is_specific || is_on_topic && speaks_of_change),
             Kind::UpdatedTest => is_specific || has_symbol,
-            Kind::OtherTest => has_new_value && has_symbol,
+            Kind::OtherTest => has_new_value && has_symbol || has_rare_value && is_on_topic,
         }
     }
 }
@@ -301,6 +319,24 @@ impl Topic {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_new_expected_value_updates_a_test() {
+        for (before, after, is_update) in [
+            ("assert fee(2) == 450", "assert fee(2) == 495", true),
+            ("expect(label()).toBe('Save')", "expect(label()).toBe('Store')", true),
+            ("assert fee(2) == 450", "assert 450 == fee(2)", false),
+            ("assert fee(2) == 450", "assert fee(2) == 450, 'wrong fee'", false),
+            ("const assert = require('../aa')", "const assert = require('../bb')", false),
+            ("cart = Cart('eu')", "cart = Cart('us')", false),
+        ] {
+            assert_eq!(
+                updates_an_expectation(&[before.into()], &[after.into()]),
+                is_update,
+                "{after}"
+            );
+        }
+    }
 
     #[test]
     fn only_a_statement_about_the_culprit_counts() {
