@@ -28,7 +28,7 @@ exec 2>/dev/null
 const FIND_ARTIFACTS: &str = r#"find . -path ./.git -prune -o -name node_modules -prune -o -type f -newer .git/observe-stamp \( \
   -path '*/test-results/*' -o -path '*/playwright-report/*' -o -path '*/screenshots/*' -o -path '*/artifacts/*' \
   -o -path '*/reports/*' -o -path '*/logs/*' -o -path '*/traces/*' -o -name '*.log' -o -name '*.png' -o -name '*.jpg' \
-  -o -name '*.jpeg' -o -name '*.webm' -o -name '*.har' -o -name '*trace*.zip' -o -name '*.snap.new' -o -name '*.xml' \
+  -o -name '*.jpeg' -o -name '*.webm' -o -name '*.har' -o -name '*.zip' -o -name '*.snap.new' -o -name '*.xml' \
   \) -exec sh -c "$send" sh {} +"#;
 
 /// Runs `script`, which calls `send`, and hands each file to `each`. Returns whether all of

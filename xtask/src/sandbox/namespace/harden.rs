@@ -1,7 +1,9 @@
 //! What init gives up, for itself and so for every guest process.
 
 use anyhow::{Context, Result};
+use camino::Utf8Path;
 use rustix::fs::{Access, access};
+use rustix::mount::{MountFlags, mount, mount_bind};
 use rustix::process::{self, DumpableBehavior, Gid, Signal, Uid};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 use seccompiler::{
@@ -35,13 +37,16 @@ const REFUSED: &[libc::c_long] = &[
     libc::SYS_userfaultfd,
 ];
 
-/// Covers each file with /dev/null.
-pub fn hide(files: &[camino::Utf8PathBuf]) -> Result<()> {
-    let cover = |file: &camino::Utf8PathBuf| {
-        rustix::mount::mount_bind("/dev/null", file.as_str())
-            .with_context(|| format!("cannot hide {file}"))
+/// Covers a file with /dev/null, and a directory with an empty one.
+pub fn hide(path: &Utf8Path) -> Result<()> {
+    let covered = match path.metadata() {
+        Ok(found) if found.is_dir() => {
+            mount("empty", path.as_str(), "tmpfs", MountFlags::RDONLY, None)
+        }
+        Ok(_) => mount_bind("/dev/null", path.as_str()),
+        Err(_) => Ok(()),
     };
-    files.iter().filter(|file| file.is_file()).try_for_each(cover)
+    covered.with_context(|| format!("cannot hide {path}"))
 }
 
 /// Makes each bind read-only with everything mounted below it. A device stays usable, but its

@@ -18,7 +18,7 @@ pub fn run(plan: &Plan, read_only: &[String]) -> i32 {
 fn try_run(plan: &Plan, read_only: &[String]) -> Result<i32> {
     network::raise_loopback().context("cannot set up the loopback interface")?;
     let network = network::Listeners::open(&plan.hosts).context("cannot listen in the sandbox")?;
-    harden::hide(&plan.hidden)?;
+    plan.hidden.iter().try_for_each(|path| harden::hide(path))?;
     harden::seal_mounts(read_only, plan.spare_id.is_none())
         .context("cannot make the mounts read-only")?;
     process::setsid()?;

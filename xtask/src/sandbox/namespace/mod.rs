@@ -15,7 +15,7 @@ use super::guest::Ledger;
 use super::layout::GUEST_TOOLS;
 use super::warm::Layers;
 use super::{RunDir, provision};
-use crate::config::{HostRule, var};
+use crate::config::{HostRule, cache, var};
 use crate::exit::{cannot_observe, usage};
 use crate::text::one_line;
 use anyhow::{Context, Result};
@@ -50,7 +50,7 @@ struct Plan {
     writable: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     overlays: Vec<Overlay>,
     links: Vec<(Utf8PathBuf, Utf8PathBuf)>,
-    /// Files under a read-only bind that may hold a login.
+    /// Private files and directories that lie under a read-only bind.
     hidden: Vec<Utf8PathBuf>,
     env: BTreeMap<String, String>,
     hosts: Vec<String>,
@@ -123,6 +123,13 @@ impl Namespace {
         plan.env.insert(
             "PATH".into(),
             toolchains.path.iter().map(|dir| dir.as_str()).collect::<Vec<_>>().join(":"),
+        );
+        // Containers often keep the checkout in /usr/src, and all of /usr is bound.
+        let repo = &sandbox.change.repo;
+        let private = [repo.root.clone(), repo.common_dir.clone(), sandbox.run_dir.path().into()];
+        let private = private.into_iter().chain(var("HOME").map(Into::into)).chain(cache::root());
+        plan.hidden.extend(
+            private.filter(|path| path.starts_with("/usr") && path.components().count() > 3),
         );
         // A mount point below a tree that the guest controls could lead anywhere on the host.
         let is_ours = |path: &Utf8PathBuf| {

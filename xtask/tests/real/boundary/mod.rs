@@ -47,6 +47,19 @@ fn a_read_only_bind_is_read_only_in_its_submounts_and_on_a_nodev_disk() {
 }
 
 #[test]
+fn a_checkout_under_usr_is_not_visible() {
+    if !network::is_isolated("boundary::a_checkout_under_usr_is_not_visible") {
+        return;
+    }
+    let mut world = World::with_change(&[("a", "")], &[]);
+    world.sh("mount -t tmpfs scratch /usr/src; git clone -q . /usr/src/app").exits(0);
+    world.repo = "/usr/src/app".into();
+    let probe = "cat a /usr/src/app/.git/config";
+    Boundary::namespace().exec(&world, probe).exits(1).never_says("origin");
+    Boundary::none().exec(&world, probe).exits(0).says("origin");
+}
+
+#[test]
 fn refused_user_namespaces_stop_the_run_and_are_named() {
     let world = World::with_change(&[], &[]);
     let mark = world.dir.join("ran-on-host");
