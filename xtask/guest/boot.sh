@@ -46,7 +46,7 @@ if command -v setsid >/dev/null; then in_group=setsid; else in_group=; fi
 # shellcheck disable=SC2016 # The inner shell expands these.
 run_step() (
   [ -n "$in_group" ] || set -m
-  $in_group sh -c 'echo $$ >>"$OBSERVE_GROUPS"; . "$0"' "$OBSERVE_INBOX/steps/$1"
+  $in_group sh -c 'echo $$ >>"$OBSERVE_GROUPS" && . "$0"' "$OBSERVE_INBOX/steps/$1"
   exit
 )
 
@@ -57,20 +57,21 @@ end_all() {
   true >"$OBSERVE_GROUPS"
 } 2>/dev/null
 
-# Only a sandbox takes its processes with it. On the host, a watcher in our own process group
-# waits for the SIGTERM that ends the run; this shell would not act on it during a step.
-if [ -z "${sandboxed-}" ]; then
-  {
-    trap 'end_all; exit' TERM
-    while sleep 3600 & do wait $!; done
-  } >/dev/null 2>&1 &
-fi
+# The id of a group that has ended may be given to someone else's process.
+forget_ended() {
+  set --
+  while read -r group; do
+    ! kill -s 0 -- "-$group" || set -- "$@" "$group"
+  done <"$OBSERVE_GROUPS"
+  for group; do echo "$group"; done >"$OBSERVE_GROUPS"
+} 2>/dev/null
 
 if [ "$mode" = once ]; then
   mark ready
   run_step once
-  mark $?
+  status=$?
   end_all
+  mark $status
   # A microVM's record of denied hosts goes with it, so it waits for the host to read that.
   while [ -n "${lingers-}" ]; do sleep 1; done
   exit
@@ -94,5 +95,6 @@ while read -r step <&3; do
   run_step "$step" 3<&- 2>&1
   mark $?
   wait $!
+  forget_ended
 done
 end_all

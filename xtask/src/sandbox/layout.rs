@@ -121,11 +121,10 @@ impl Layout {
         script.export("OBSERVE_ROOT", workspace);
         script.export("OBSERVE_HOME", state);
         script.export("OBSERVE_INBOX", inbox);
-        script.export("OBSERVE_GROUPS", self.groups_file(isolation));
         script.export("OBSERVE_BASE", sandbox.change.base.as_ref().map_or("", |base| &base.commit));
         script.export("CI", "true");
         if isolation == Isolation::None {
-            self.furnish_host(spec, &mut script)?;
+            self.furnish_host(sandbox.run_dir, spec, &mut script)?;
         } else {
             self.furnish_sandbox(isolation, spec, registries, &mut script)?;
         }
@@ -148,21 +147,16 @@ impl Layout {
         Ok(())
     }
 
-    /// Where the boot script lists process groups: outside all that a warm cache keeps.
-    fn groups_file(&self, isolation: Isolation) -> Utf8PathBuf {
-        if isolation == Isolation::None {
-            self.dir.join("groups")
-        } else {
-            "/run/observe-groups".into()
-        }
-    }
-
-    fn furnish_host(&self, spec: &GuestSpec, script: &mut Script) -> Result<()> {
+    fn furnish_host(&self, run_dir: &RunDir, spec: &GuestSpec, script: &mut Script) -> Result<()> {
         let (tools, tmp) = (self.dir.join("tools"), self.dir.join("tmp"));
         [&tools, &tmp].into_iter().try_for_each(fs::create_dir)?;
         spec.tools
             .iter()
             .try_for_each(|(name, dir)| std::os::unix::fs::symlink(dir, tools.join(name)))?;
+        // No sandbox takes these scripts' processes with it, so the watchdog must.
+        let groups = run_dir.subdir("processes")?.join("groups");
+        run_dir.kill_at_end(&groups)?;
+        script.export("OBSERVE_GROUPS", groups);
         script.export("OBSERVE_TOOLS", tools);
         script.export("TMPDIR", &tmp);
         script.export("OBSERVE_TEMPORARY", tmp);
@@ -184,6 +178,7 @@ impl Layout {
         script.export("AI_SANDBOX_ACTIVE", "1");
         script.export("HOME", &home);
         script.export("CARGO_HOME", home.join(".cargo"));
+        script.export("OBSERVE_GROUPS", "/run/observe-groups");
         script.export("OBSERVE_TOOLS", GUEST_TOOLS);
         script.export("TMPDIR", "/tmp");
         script.export("OBSERVE_TEMPORARY", "/tmp");

@@ -109,6 +109,11 @@ impl RunDir {
         Ok(Order::Remove.send(&self.socket, path.as_str())?)
     }
 
+    /// Has teardown kill the process groups that `list` then holds, one id a line.
+    pub fn kill_at_end(&self, list: &Utf8Path) -> Result<()> {
+        Ok(Order::KillListed.send(&self.socket, list.as_str())?)
+    }
+
     /// Writes a 0600 file that teardown overwrites, even if it was moved or unlinked.
     pub fn write_secret(&self, path: &Utf8Path, content: &[u8]) -> Result<()> {
         let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;

@@ -19,12 +19,21 @@ pub enum Order {
     Overwrite,
     Kill,
     Forget,
+    /// Kill the process groups in a file. Only a run on the host has one.
+    KillListed,
     /// The run is ending by itself, so nothing else still writes to its directory.
     Finish,
 }
 
-const ORDERS: [Order; 6] =
-    [Order::Remove, Order::Spare, Order::Overwrite, Order::Kill, Order::Forget, Order::Finish];
+const ORDERS: [Order; 7] = [
+    Order::Remove,
+    Order::Spare,
+    Order::Overwrite,
+    Order::Kill,
+    Order::Forget,
+    Order::KillListed,
+    Order::Finish,
+];
 
 impl Order {
     fn byte(self) -> u8 {
@@ -58,6 +67,7 @@ struct Duties {
     directories: Vec<String>,
     secrets: Vec<(File, usize, String)>,
     groups: Vec<i32>,
+    lists: Vec<String>,
     finished: bool,
 }
 
@@ -101,6 +111,7 @@ impl Duties {
             }
             Order::Kill => self.groups.extend(argument.parse::<i32>()),
             Order::Forget => self.groups.retain(|id| argument.parse() != Ok(*id)),
+            Order::KillListed => self.lists.push(argument),
             Order::Finish => self.finished = true,
         }
     }
@@ -111,6 +122,7 @@ impl Duties {
                 Pid::from_raw(id).is_some_and(|group| test_kill_process_group(group).is_ok())
             });
         }
+        self.lists.iter().for_each(|list| drop(kill_listed(Path::new(list))));
         // Through the descriptor, never the path, which a guest may have turned into a link.
         for (file, length, _) in &self.secrets {
             let _ = file.write_all_at(&vec![0; *length], 0).and_then(|()| file.sync_data());
@@ -133,6 +145,22 @@ impl Duties {
             }
         }
     }
+}
+
+/// The list's directory is moved first, so that a script that is just starting cannot add
+/// itself, and so does not start.
+fn kill_listed(list: &Path) -> io::Result<()> {
+    let (Some(dir), Some(name)) = (list.parent(), list.file_name()) else { return Ok(()) };
+    let moved = dir.with_extension("ended");
+    std::fs::rename(dir, &moved)?;
+    for id in std::fs::read_to_string(moved.join(name))?
+        .lines()
+        .filter_map(|id| id.parse().ok())
+        .filter(|&id| id > 1)
+    {
+        let _ = Pid::from_raw(id).map(|group| kill_process_group(group, Signal::KILL));
+    }
+    Ok(())
 }
 
 /// Asks a process group to end, which lets smolvm remove its machine, and then insists.
