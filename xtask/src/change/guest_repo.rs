@@ -7,11 +7,12 @@ use super::store::write_skeleton;
 use super::{Change, both};
 use anyhow::Result;
 use camino::Utf8Path;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
+use std::io::{BufRead, BufReader};
 
 /// With more commits than this since the tag or the base, the history is left out.
-const MAX_COMMITS: usize = 20_000;
+const MAX_COMMITS: usize = 10_000;
 
 /// Each commit's parents.
 type History = BTreeMap<String, Vec<String>>;
@@ -22,9 +23,10 @@ impl Change {
         write_skeleton(dir, &self.store.object_format, false)?;
         let base = self.base.as_ref().map(|base| base.commit.as_str());
         let sides: Vec<&str> = base.into_iter().chain([self.head.commit.as_str()]).collect();
-        let find_history = || {
-            let tags = self.nearest_tags();
-            (self.history(&sides, tags.iter().map(|tag| tag.commit.as_str())), tags)
+        let find_history = || -> Result<_> {
+            let tags = self.tags();
+            let tagged = self.nearest_tagged(&tags)?;
+            Ok((self.history(&sides, tagged.iter().map(String::as_str))?, tags))
         };
         let list_files = || {
             let roots = sides.iter().map(|side| format!("{side}^{{tree}}"));
@@ -35,8 +37,8 @@ impl Change {
                 .collect();
             self.store.git.bytes(&args, b"")
         };
-        let ((history, tags), objects) = both(find_history, list_files);
-        let (history, mut objects) = (history?, objects?);
+        let (found, objects) = both(find_history, list_files);
+        let ((history, tags), mut objects) = (found?, objects?);
         let tags: Vec<&Tag> = tags.iter().filter(|tag| history.contains_key(&tag.commit)).collect();
         for object in history.keys().chain(tags.iter().map(|tag| &tag.object)) {
             objects.extend(format!("{object}\n").bytes());
@@ -79,34 +81,46 @@ impl Change {
         Ok(())
     }
 
-    /// The tags that `git describe` picks, with and without `--tags`.
-    fn nearest_tags(&self) -> Vec<Tag> {
+    fn tags(&self) -> Vec<Tag> {
         let format = "--format=%(refname) %(objectname) %(*objectname)";
-        let listing = self.repo.git.optional(&["for-each-ref", format, "refs/tags"]);
-        let (Some(listing), Some(commit)) = (listing, &self.commit) else { return Vec::new() };
-        // The commit may have been fetched into the store, where the user's git does not look.
-        let git =
-            self.repo.git.clone().with_env("GIT_OBJECT_DIRECTORY", self.store.dir.join("objects"));
-        let describe = |kind| git.optional(&["describe", "--abbrev=0", kind, commit]);
-        let is_annotated = |line: &str| !line.ends_with(' ');
-        let are_mixed = listing.lines().any(is_annotated) && !listing.lines().all(is_annotated);
-        let (any, annotated) =
-            both(|| describe("--tags"), || are_mixed.then(|| describe("--no-tags")));
-        let names: Vec<String> = any.into_iter().chain(annotated.flatten()).collect();
+        let listing =
+            self.repo.git.optional(&["for-each-ref", format, "refs/tags"]).unwrap_or_default();
         let parse = |line: &str| {
-            let mut words = line.split_whitespace();
+            let mut words = line.split_whitespace().map(str::to_owned);
             let (name, object) = (words.next()?, words.next()?);
-            let commit = words.next().unwrap_or(object);
-            let is_nearest = names
-                .iter()
-                .any(|nearest| Some(nearest.as_str()) == name.strip_prefix("refs/tags/"));
-            is_nearest.then(|| Tag {
-                name: name.into(),
-                object: object.into(),
-                commit: commit.into(),
-            })
+            Some(Tag { name, commit: words.next().unwrap_or(object.clone()), object })
         };
         listing.lines().filter_map(parse).collect()
+    }
+
+    /// The newest tagged commit, and the newest with an annotated tag: what `git describe` needs
+    /// with and without `--tags`. Asking it would walk the whole history.
+    fn nearest_tagged(&self, tags: &[Tag]) -> Result<Vec<String>> {
+        let mut wanted: HashSet<&str> = tags.iter().map(|tag| tag.commit.as_str()).collect();
+        let annotated: HashSet<&str> = tags
+            .iter()
+            .filter(|tag| tag.object != tag.commit)
+            .map(|tag| tag.commit.as_str())
+            .collect();
+        let mut found = Vec::new();
+        if wanted.is_empty() {
+            return Ok(found);
+        }
+        // Half, so that the side branches above the tag still fit.
+        let args = ["rev-list", &format!("--max-count={}", MAX_COMMITS / 2), &self.head.commit];
+        let child = self.store.git.expression(&args).stdin_null().stderr_null().reader()?;
+        for commit in BufReader::new(&child).lines().map_while(Result::ok) {
+            if wanted.contains(commit.as_str()) {
+                let is_last = annotated.is_empty() || annotated.contains(commit.as_str());
+                wanted.clone_from(&annotated);
+                found.push(commit);
+                if is_last {
+                    break;
+                }
+            }
+        }
+        let _ = child.kill();
+        Ok(found)
     }
 
     /// The commits from both sides down to one that the sides and tags all descend from.
