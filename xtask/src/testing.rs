@@ -2,7 +2,12 @@
 
 use proptest::test_runner::{Config, RngSeed};
 
-/// The same `cases` inputs on every run, and no files left behind.
+/// The same `cases` inputs on every run, and no files left behind. `PROPTEST_CASES=N` turns each
+/// property into a fuzzer, with that many fresh inputs.
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+    let fuzzing = Config { failure_persistence: None, ..Config::default() };
+    match std::env::var_os("PROPTEST_CASES") {
+        Some(_) => fuzzing,
+        None => Config { cases, rng_seed: RngSeed::Fixed(7), ..fuzzing },
+    }
 }

@@ -225,6 +225,7 @@ impl<'a> Guest<'a> {
     fn await_marker(&mut self, deadline: Instant, output: Output) -> Result<Option<String>> {
         let mut words = [None, None];
         let mut pending = vec![(Stream::Out, Vec::new()), (Stream::Err, Vec::new())];
+        let free_at_start = free_space(&self.layout);
         let mut next_disk_check = Instant::now() + DISK_CHECK_EVERY;
         loop {
             for (stream, chunk) in pending
@@ -248,7 +249,8 @@ impl<'a> Guest<'a> {
             let is_ending = words.iter().any(Option::is_some) && now < deadline + STOP_GRACE;
             if !is_ending
                 && (now >= deadline
-                    || (now >= next_disk_check && self.is_over_disk_limit(&mut next_disk_check)))
+                    || (now >= next_disk_check
+                        && self.is_over_disk_limit(free_at_start, &mut next_disk_check)))
             {
                 return Ok(None);
             }
@@ -263,12 +265,14 @@ impl<'a> Guest<'a> {
         }
     }
 
-    fn is_over_disk_limit(&mut self, next_check: &mut Instant) -> bool {
+    fn is_over_disk_limit(&mut self, free_at_start: u64, next_check: &mut Instant) -> bool {
         *next_check = Instant::now() + DISK_CHECK_EVERY;
         let free = free_space(&self.layout);
         let used = self.free_at_boot.saturating_sub(free);
-        let is_over = used > u64::from(self.sandbox.settings.disk_mib) << 20
-            || (free < DISK_RESERVE && used > free);
+        let limit = u64::from(self.sandbox.settings.disk_mib) << 20;
+        // Other programs share the disk, so a script that has written little is not the one stopped.
+        let is_writing = free_at_start.saturating_sub(free) > limit.min(DISK_RESERVE);
+        let is_over = (used > limit && is_writing) || (free < DISK_RESERVE && used > free);
         self.disk_stops += u64::from(is_over);
         is_over
     }

@@ -21,7 +21,7 @@ fn runs_offline_from_the_cache(files: &[(&str, &str)], source: (&str, &str)) {
 fn cargo() {
     let manifest =
         "[package]\nname = 'a'\nversion = '0.1.0'\nedition = '2021'\n[dependencies]\nitoa = '1'\n";
-    let lib = "#[test]\nfn formats() { assert_eq!(itoa::Buffer::new().format(1), \"1\"); }\n";
+    let lib = "pub const VALUE: u8 = 1;\n#[test]\nfn formats() { assert_eq!(itoa::Buffer::new().format(VALUE), \"1\"); }\n";
     runs_offline_from_the_cache(&[("Cargo.toml", manifest)], ("src/lib.rs", lib));
 }
 
