@@ -48,7 +48,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         tool = (args.tool or ROOT / "target/debug/xtask").resolve()
         machine = Machine((args.work or Path(scratch)).resolve(), tool, args.rounds)
-        print("| Work | Beside | Ours | Beside | Ratio | At most |\n|---|---|---|---|---|---|")
+        print("| Work | Beside | Time | Its time | Ratio | At most |\n|---|---|---|---|---|---|")
         for name in args.only or PARTS:
             PARTS[name](machine)
 
