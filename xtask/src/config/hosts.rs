@@ -91,6 +91,7 @@ pub fn is_local_address(address: IpAddr) -> bool {
 pub struct Allowlist(pub BTreeSet<HostRule>);
 
 impl Allowlist {
+    #[cfg(any(target_os = "linux", test))]
     pub fn admits(&self, host: &str, port: u16) -> bool {
         self.0.iter().any(|rule| rule.covers(host) && rule.port.is_none_or(|only| only == port))
     }

@@ -15,6 +15,7 @@ const SYSTEM_PATH: &[&str] = &["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// The host's toolchains, for the namespace backend. `/usr` and the like are always there.
 #[derive(Debug, Default)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Toolchains {
     /// Directories and files to bind read-only, each at its host path. None holds a credential.
     pub read_only: Vec<Utf8PathBuf>,
