@@ -5,7 +5,7 @@ use crate::text::one_line;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::{OsStr, OsString};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read};
 
 /// What git sets for a hook. In a child, each would point git at the user's real repository.
 pub const LOCAL_VARIABLES: &[&str] = &[
@@ -129,6 +129,15 @@ fn failure(subcommand: &OsStr, stderr: &[u8]) -> anyhow::Error {
         "run `git status` and `git fsck` to check the repository"
     };
     cannot_observe(format!("git {} failed: {said}", subcommand.display()), hint)
+}
+
+/// At most `limit` bytes of a command's output. It is stopped there.
+pub(super) fn first_bytes(command: &duct::Expression, limit: u64) -> Result<Vec<u8>> {
+    let child = command.stdin_null().stderr_null().reader()?;
+    let mut bytes = Vec::new();
+    (&child).take(limit).read_to_end(&mut bytes)?;
+    let _ = child.kill();
+    Ok(bytes)
 }
 
 pub(super) fn trimmed(output: &[u8]) -> String {

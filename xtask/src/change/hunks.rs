@@ -1,5 +1,6 @@
 //! The change as hunks that can be applied to the base in any combination.
 
+use super::git::first_bytes;
 use super::store::{Difference, Edit};
 use super::{Change, Store, Tree};
 use anyhow::Result;
@@ -53,7 +54,6 @@ impl Change {
 /// Empty if it is too large.
 fn patch_of(store: &Store, old: &Tree, new: &Tree, file: &Difference) -> Result<String> {
     use std::ffi::OsStr;
-    use std::io::Read;
     use std::os::unix::ffi::OsStrExt;
 
     let mut args: Vec<&OsStr> =
@@ -61,11 +61,8 @@ fn patch_of(store: &Store, old: &Tree, new: &Tree, file: &Difference) -> Result<
     args.push(OsStr::from_bytes(&file.new.path));
     let command =
         store.git.expression(&args).env("GIT_LITERAL_PATHSPECS", "1").env_remove("GIT_DIFF_OPTS");
-    let child = command.stdin_null().stderr_null().reader()?;
-    let mut patch = Vec::new();
-    let read = (&child).take(MAX_PATCH_BYTES).read_to_end(&mut patch)?;
-    let _ = child.kill();
-    Ok(if (read as u64) < MAX_PATCH_BYTES {
+    let patch = first_bytes(&command, MAX_PATCH_BYTES)?;
+    Ok(if (patch.len() as u64) < MAX_PATCH_BYTES {
         String::from_utf8_lossy(&patch).into()
     } else {
         String::new()

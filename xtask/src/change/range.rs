@@ -1,5 +1,6 @@
 //! What is tested, and against what.
 
+use super::git::first_bytes;
 use super::submodules::flattened;
 use super::{Repo, Store, Tree, both, snapshot};
 use crate::exit::usage;
@@ -142,14 +143,9 @@ impl Change {
 
     /// The unified diff, cut at `limit` bytes.
     pub fn diff(&self, limit: usize) -> Result<String> {
-        use std::io::Read;
-
         let Some(base) = self.compared_base() else { return Ok(String::new()) };
         let args = ["diff-tree", "-r", "-p", "-M", base.tree.id(), self.head.tree.id()];
-        let child = self.store.git.expression(&args).stdin_null().stderr_null().reader()?;
-        let mut diff = Vec::new();
-        (&child).take(limit as u64 + 1).read_to_end(&mut diff)?;
-        let _ = child.kill();
+        let diff = first_bytes(&self.store.git.expression(&args), limit as u64 + 1)?;
         Ok(clip(&String::from_utf8_lossy(&diff), limit))
     }
 

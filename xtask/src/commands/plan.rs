@@ -134,21 +134,27 @@ pub fn announce(backend: &Backend, route: Route, change: &Change) {
 }
 
 /// The backend that a run would try, without booting anything, or why there is none.
-pub fn preview(route: Route, settings: &Settings) -> Result<Backend> {
-    let mut candidates = settings.backends.iter().map(|&name| Backend::preflight(name));
-    match route {
-        Route::Sandbox => candidates
-            .clone()
-            .find(Result::is_ok)
-            .or(candidates.next())
-            .unwrap_or_else(|| anyhow::bail!("no backend")),
-        _ => Ok(Backend::Host),
+fn preview(route: Route, settings: &Settings) -> Result<Backend> {
+    if route != Route::Sandbox {
+        return Ok(Backend::Host);
     }
+    let mut first_refusal = None;
+    for &name in &settings.backends {
+        match Backend::preflight(name) {
+            Ok(backend) => return Ok(backend),
+            Err(why) => first_refusal = first_refusal.or(Some(why)),
+        }
+    }
+    Err(first_refusal.unwrap_or_else(|| anyhow::anyhow!("no backend")))
 }
 
 /// The image matters unless the run would use the host's own toolchains.
 pub fn planned_isolation(route: Route, settings: &Settings) -> Isolation {
-    preview(route, settings).map_or(Isolation::Microvm, |backend| backend.isolation())
+    isolation_of(&preview(route, settings))
+}
+
+fn isolation_of(previewed: &Result<Backend>) -> Isolation {
+    previewed.as_ref().map_or(Isolation::Microvm, Backend::isolation)
 }
 
 /// `--dry-run`. Without a route, nothing would be executed.
@@ -183,7 +189,7 @@ fn print_guests(
         Ok(backend) => row("backend", &backend.describe()),
         Err(why) => row("backend", &format!("smolvm (microVM), but the run would stop: {why}")),
     }
-    let isolation = planned_isolation(route, settings);
+    let isolation = isolation_of(&backend);
     // Where smolvm is missing, the host's own tools can still name their registries.
     let backend =
         backend.or_else(|_| Backend::preflight(BackendName::Namespace)).unwrap_or(Backend::Host);

@@ -201,10 +201,8 @@ impl Inquiry<'_, '_, '_> {
         ));
         for _ in 0..attempts {
             let Some(trial) = self.trial(&self.change.head.tree, None)? else { break };
-            let mut tally = self.subjects[index].evidence().reruns;
-            self.subjects[index].count_rerun(&Sheet::of(&trial), &mut tally);
-            self.subjects[index].evidence().reruns = tally;
-            if tally.passed > 0 {
+            self.subjects[index].record_rerun(&Sheet::of(&trial));
+            if self.subjects[index].is_flaky() {
                 if stage != Stage::Crash
                     && first
                         .results

@@ -123,9 +123,7 @@ pub fn study_flakes(inquiry: &mut Inquiry, base: &Tree) -> Result<()> {
         let Some(trial) = inquiry.trial(&inquiry.change.head.tree, Some(&open))? else { break };
         let sheet = Sheet::of(&trial);
         for &index in &open {
-            let mut tally = inquiry.subjects[index].evidence().reruns;
-            inquiry.subjects[index].count_rerun(&sheet, &mut tally);
-            inquiry.subjects[index].evidence().reruns = tally;
+            inquiry.subjects[index].record_rerun(&sheet);
         }
     }
     open.retain(|&index| {

@@ -89,6 +89,13 @@ impl Subject {
         }
     }
 
+    /// The same, into this subject's own evidence.
+    pub fn record_rerun(&mut self, sheet: &Sheet) {
+        let mut tally = self.finding.evidence.reruns;
+        self.count_rerun(sheet, &mut tally);
+        self.finding.evidence.reruns = tally;
+    }
+
     fn failure_in<'a>(&self, sheet: &Sheet<'a>) -> Result<&'a str, Outcome> {
         let breakage = sheet.trial.results.breakage.as_ref();
         let Some(case) = &self.case else {

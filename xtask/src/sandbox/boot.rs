@@ -9,6 +9,7 @@ use crate::change::{Change, LOCAL_VARIABLES, both};
 use crate::config::{Allowlist, Settings, is_our_credential};
 use crate::exit::cannot_observe;
 use anyhow::Result;
+use std::ffi::OsString;
 use std::io::Read;
 
 /// Everything needed to start guests for one change.
@@ -146,14 +147,17 @@ impl Sandbox<'_> {
     }
 }
 
+/// Our environment, less our credentials and git's hook variables.
+pub(super) fn child_environment() -> impl Iterator<Item = (OsString, OsString)> {
+    let is_dropped = |name: &str| is_our_credential(name) || LOCAL_VARIABLES.contains(&name);
+    std::env::vars_os().filter(move |(name, _)| !is_dropped(&name.to_string_lossy()))
+}
+
 fn host_command(launch: &Launch) -> (duct::Expression, Ledger) {
     // A CI job's command files would let a test set variables for the steps that hold tokens.
     const CI_FILES: &[&str] =
         &["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
-    let is_dropped = |name: &str| {
-        is_our_credential(name) || LOCAL_VARIABLES.contains(&name) || CI_FILES.contains(&name)
-    };
-    let env = std::env::vars_os().filter(|(name, _)| !is_dropped(&name.to_string_lossy()));
+    let env = child_environment().filter(|(name, _)| !CI_FILES.iter().any(|file| name == file));
     (
         duct::cmd(&launch.command[0], &launch.command[1..]).full_env(env),
         Box::new(|_| Incidents::default()),

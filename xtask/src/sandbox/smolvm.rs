@@ -1,12 +1,11 @@
 //! The microVM backend: one ephemeral `smolvm machine run` for each guest.
 
-use super::boot::Launch;
+use super::boot::{Launch, child_environment};
 use super::guest::Ledger;
 use super::layout::{GUEST_TOOLS, GUEST_WARM};
 use super::warm::Layers;
 use super::{Incidents, RunDir};
-use crate::change::LOCAL_VARIABLES;
-use crate::config::{HostRule, Settings, cache, endpoint_of, is_our_credential};
+use crate::config::{HostRule, Settings, cache, endpoint_of};
 use crate::exit::{cannot_observe, usage};
 use crate::text::{one_line, quote_all, terminal};
 use anyhow::Result;
@@ -55,13 +54,11 @@ impl Smolvm {
     }
 
     fn cli<S: AsRef<std::ffi::OsStr>>(&self, args: &[S]) -> duct::Expression {
-        let is_dropped = |name: &str| is_our_credential(name) || LOCAL_VARIABLES.contains(&name);
-        let env = std::env::vars_os().filter(|(name, _)| !is_dropped(&name.to_string_lossy()));
         // As root, smolvm would switch to a uid that cannot read our 0700 directory, and open
         // the home directory to others so that it can reach its own files.
         duct::cmd(&self.program, args.iter().map(AsRef::as_ref))
             .env("SMOLVM_VM_UID_DROP", "off")
-            .full_env(env)
+            .full_env(child_environment())
     }
 
     fn query(&self, args: &[&str]) -> Option<String> {
