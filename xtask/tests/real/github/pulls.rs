@@ -37,6 +37,22 @@ fn a_forks_pull_request_is_tested_and_the_checkout_is_untouched() {
 }
 
 #[test]
+fn a_pull_request_needs_a_microvm_and_consent_to_credentials() {
+    isolated(|mut scene| {
+        scene.world.write(".cargo/observe.toml", "sandbox.backends = ['namespace']");
+        scene.world.program("smolvm", "exit 1");
+        scene.observe("--pr 7 -- true").exits(125).says("no sandbox, so nothing was run");
+        scene.observe("--pr 7 --backend namespace -- true").exits(0);
+
+        scene.world.set("AI_REVIEW_TOOL", "claude");
+        for role in ["--agent", "--dispatcher test.sh"] {
+            let args = format!("--pr 7 --backend namespace {role}");
+            scene.observe(&args).exits(2).says("--allow-credentials");
+        }
+    });
+}
+
+#[test]
 fn the_pull_requests_code_never_sees_the_token_or_the_key() {
     isolated(|mut scene| {
         scene.world.set("METRICSAI_WEBHOOK_KEY", "made-up-webhook-key");
