@@ -11,23 +11,27 @@ mark() {
   printf '\036%s:%s\n' "$marker" "$1" >&2
 }
 
-# A microVM gets the warm cache read-only, and lays its own throwaway disk over it.
-layer() {
-  mkdir -p "$2" "$layers/$1/upper" "$layers/$1/work"
-  mount -t overlay -o "lowerdir=$warm/$1,upperdir=$layers/$1/upper,workdir=$layers/$1/work" \
-    overlay "$2" 2>/dev/null || cp -Rp "$warm/$1/." "$2"
+# Tells the host that the guest is up but cannot be used.
+give_up() {
+  mark "$1"
+  exit 1
 }
 
-if [ -n "${warm-}" ]; then
-  layers=$OBSERVE_ROOT/.git
-  layer state "$OBSERVE_HOME" && layer workspace "$OBSERVE_ROOT" || exit
-fi
-if [ -n "${seed-}" ]; then
-  mkdir -p "$HOME" && cp -R "$seed/." "$HOME" || exit
+if [ -n "${microvm-}" ]; then
+  . "$OBSERVE_INBOX/microvm.sh"
+  [ -z "${packages-}" ] || unpack_packages || give_up unfit
+  [ -z "${warm-}" ] || lay_disk_over_warm_cache || give_up nowarm
+  { unpack_tree && fill_home; } || give_up unfit
+  [ -z "${rust_image-}" ] || use_the_image_s_rust
 fi
 if [ -n "${env_file-}" ]; then
   # shellcheck disable=SC1090
-  . "$env_file" && rm -f "$env_file" || exit
+  . "$env_file" || exit
+fi
+if [ -n "${secrets-}" ]; then
+  umount "$secrets" || give_up unfit
+elif [ -n "${env_file-}" ]; then
+  rm -f "$env_file" || exit
 fi
 cd "$OBSERVE_ROOT" || exit
 
@@ -71,9 +75,10 @@ if [ "$mode" = once ]; then
   run_step once
   status=$?
   end_all
+  [ -z "${keep-}" ] || copy_out "$OBSERVE_ROOT" "$out/workspace" >&2
   mark $status
   # A microVM's record of denied hosts goes with it, so it waits for the host to read that.
-  while [ -n "${lingers-}" ]; do sleep 1; done
+  while [ -n "${microvm-}" ]; do sleep 1; done
   exit
 fi
 
@@ -98,3 +103,4 @@ while read -r step <&3; do
   forget_ended
 done
 end_all
+[ -z "${keep-}" ] || copy_out "$OBSERVE_ROOT" "$out/workspace"

@@ -1,12 +1,12 @@
 #!/bin/sh
-# Applies the directory $switch from the inbox: `remove` lists what goes, `files/` is what comes,
+# Applies the directory $switch from the inbox: `remove` lists what goes, `files.tar` is what comes,
 # and `written` lists that.
 # shellcheck disable=SC2154 # The host sets $switch.
 
 set -e
 [ ! -s "$switch/remove" ] || xargs -0 rm -rf -- <"$switch/remove"
 if [ -s "$switch/written" ]; then
-  cp -RP "$switch/files/." .
+  tar -xmof "$switch/files.tar"
   # Build tools trust times. These get the clock of the disk that holds the build output.
   true >"$OBSERVE_HOME/now"
   xargs -0 touch -h -c -r "$OBSERVE_HOME/now" -- <"$switch/written"

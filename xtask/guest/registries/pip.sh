@@ -34,12 +34,8 @@ default_index() (
   fi
 )
 
-# Where $INDEX, or the default index, keeps pip's own wheel. Nothing is installed or run.
+# Where $INDEX keeps pip's own wheel. Nothing is installed or run.
 file_url() (
-  if [ -z "$INDEX" ]; then
-    INDEX=$(default_index | cut -d ' ' -f 2)
-    echo "index $INDEX"
-  fi
   if [ -z "$pip" ]; then
     UV_DEFAULT_INDEX=$INDEX uv_compile --no-config --format pylock.toml | grep '\.whl' | first_url file
     return

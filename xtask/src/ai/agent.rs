@@ -48,6 +48,7 @@ pub fn run(cli: &Cli, sandbox: &Sandbox, mut spec: GuestSpec) -> Result<Report> 
 
     let mut report = report_on(sandbox.change, Mode::Observed, sandbox.backend.isolation());
     report.denied_hosts = finished.denied_hosts;
+    report.images.extend(finished.image);
     let was_stopped = has_stalled || transcript.is_out_of_turns || transcript.is_refused_for_good();
     let timed_out = finished.ended == Ended::TimedOut && !was_stopped;
     let outcome = if transcript.is_out_of_turns {

@@ -7,7 +7,7 @@ use crate::config::Settings;
 use crate::evidence::{self, Lab, Plan};
 use crate::exit::{self, usage};
 use crate::sandbox::warm::{self, Layers};
-use crate::sandbox::{Sandbox, Workspace};
+use crate::sandbox::{GuestSpec, Sandbox, WarmCacheUnusable, Workspace};
 use crate::suite::{self, Selection, Shard, Suite};
 use crate::text::terminal;
 use crate::verdict::{self, Mode, Problem, Report};
@@ -116,6 +116,24 @@ pub fn run(
     Ok(report)
 }
 
+/// Boots a guest with the change's tree, over the warm cache if there is one.
+pub fn open_workspace<'a>(
+    sandbox: &'a Sandbox,
+    spec: &GuestSpec,
+) -> Result<(Layers, Workspace<'a>)> {
+    if let Some(cached) = warm::find(sandbox, spec) {
+        terminal::status(&format!("starting from the warm cache of {}", &cached.commit[..9]));
+        let layers = Layers::Over(cached);
+        match Workspace::open(sandbox, spec, &layers) {
+            Err(error) if error.is::<WarmCacheUnusable>() => {
+                terminal::warn(&format!("{error}, so this run starts cold"));
+            }
+            opened => return Ok((layers, opened?)),
+        }
+    }
+    Ok((Layers::Cold, Workspace::open(sandbox, spec, &Layers::Cold)?))
+}
+
 /// Returns the last suite's log.
 fn run_boot(
     sandbox: &Sandbox,
@@ -125,14 +143,11 @@ fn run_boot(
     plan: &mut Plan,
     report: &mut Report,
 ) -> Result<String> {
-    let layers = warm::find(sandbox, spec).map_or(Layers::Cold, Layers::Over);
-    let cached = if let Layers::Over(cached) = &layers { Some(cached) } else { None };
-    cached.inspect(|cached| {
-        terminal::status(&format!("starting from the warm cache of {}", &cached.commit[..9]))
-    });
     let booting = Instant::now();
-    let mut workspace = Workspace::open(sandbox, spec, &layers)?;
+    let (layers, mut workspace) = open_workspace(sandbox, spec)?;
     plan.deadline += booting.elapsed();
+    let cached = if let Layers::Over(cached) = &layers { Some(cached) } else { None };
+    report.images.extend(workspace.guest.image().cloned());
     report.notes.extend(
         workspace
             .guest

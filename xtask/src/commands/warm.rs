@@ -10,7 +10,7 @@ use crate::sandbox::warm::{self, Draft};
 use crate::sandbox::{Backend, Isolation, RunDir, Sandbox, Workspace, sweep};
 use crate::suite::{Selection, Stage};
 use crate::text::terminal::{self, Stream};
-use crate::text::{Excerpt, count};
+use crate::text::{Excerpt, count, size};
 use anyhow::Result;
 use std::time::Instant;
 
@@ -146,7 +146,7 @@ fn build_entry(sandbox: &Sandbox, (spec, suites): &Boot) -> Result<u64> {
 }
 
 pub fn clean(args: &CleanArgs) -> Result<u8> {
-    let parts = warm::clean(args.dry_run)?;
+    let parts = crate::sandbox::clean(args.dry_run)?;
     for part in &parts {
         Stream::Out.line(&format!(
             "{:>10}  {}{}",
@@ -162,11 +162,4 @@ pub fn clean(args: &CleanArgs) -> Result<u8> {
     let freed = size(parts.iter().filter(|part| !part.is_in_use).map(|part| part.bytes).sum());
     Stream::Out.line(&format!("{} {freed}.", if args.dry_run { "Would free" } else { "Freed" }));
     Ok(exit::OK)
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        0..0x10_0000 => format!("{} KiB", bytes.div_ceil(1024)),
-        _ => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
-    }
 }

@@ -231,7 +231,7 @@ impl<'a, 'g> Lab<'a, 'g> {
 
     /// The output of a script of ours, in the suite's own environment.
     pub(super) fn probe(&mut self, script: &str) -> Result<String> {
-        let output = self.workspace.chore(&format!(
+        let output = self.workspace.guest.chore(&format!(
             "{}\n{{ {script}\n}} 2>/dev/null; true",
             preamble(&self.state, self.suite)
         ))?;

@@ -7,6 +7,7 @@ use crate::text::{count, digest};
 use crate::verdict::{Classification, Mode, Outcome, Problem, Report, label};
 
 /// The harvesters look for comments that start with this.
+const MAX_IMAGES: usize = 5;
 const LABEL: &str = "test-classifier: AI triage of failing tests";
 /// GitHub refuses more than 65,536 characters, and no character is shorter than a byte.
 const MAX_COMMENT: usize = 64_000;
@@ -93,8 +94,11 @@ fn banner(report: &Report) -> String {
         Isolation::Namespace => "in a sandbox with a shared kernel (isolation: namespace)",
         Isolation::None => "without a sandbox (isolation: none)",
     };
+    let images = report.images.iter().take(MAX_IMAGES);
+    let images: String =
+        images.map(|image| format!(" Image: {}.", code(&image.to_string(), 200))).collect();
     match report.mode {
-        Mode::Observed => format!("**OBSERVED**: tested {subject}, {boundary}."),
+        Mode::Observed => format!("**OBSERVED**: tested {subject}, {boundary}.{images}"),
         Mode::Inferred => format!("**INFERRED**: no test was run. This is about {subject}."),
     }
 }

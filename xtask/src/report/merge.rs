@@ -1,6 +1,6 @@
 //! Makes one report of several, such as those of a CI job's shards.
 
-use crate::sandbox::Isolation;
+use crate::sandbox::{ImageId, Isolation};
 use crate::suite::Shard;
 use crate::text::count;
 use crate::verdict::{Classification, Counts, Mode, Problem, Report};
@@ -30,6 +30,7 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
         schema_version: parts.iter().map(|part| part.schema_version).min().unwrap_or(0),
         mode: if is_observed { Mode::Observed } else { Mode::Inferred },
         isolation: parts.iter().map(|part| part.isolation).min_by_key(strength).unwrap_or_default(),
+        images: distinct(parts.iter().flat_map(|part| part.images.clone()), ImageId::to_string),
         commit: parts.iter().find_map(|part| part.commit.clone()),
         base: parts.iter().find_map(|part| part.base.clone()),
         uncommitted: parts.iter().any(|part| part.uncommitted),

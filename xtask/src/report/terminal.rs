@@ -22,6 +22,9 @@ pub fn print(report: &Report) {
     report.problems.iter().for_each(print_problem);
 
     out.line("");
+    for image in &report.images {
+        out.styled(&[(Style::Dim, &format!("image: {}", one_line(&image.to_string(), 300)))]);
+    }
     if !report.denied_hosts.is_empty() {
         let hosts = one_line(&report.denied_hosts.join(", "), 600);
         out.styled(&[(Style::Yellow, "denied hosts: "), (Style::Plain, &hosts)]);

@@ -1,16 +1,24 @@
 //! Gets a guest ready and starts it: its network, its staged tree, its backend.
 
 use super::guest::{Ended, Guest, Ledger, Output};
+use super::image::{self, Image};
 use super::layout::Layout;
 use super::provision::{self, Registries};
 use super::warm::Layers;
-use super::{Backend, GuestSpec, Incidents, Limit, RunDir, stage};
+use super::{Backend, GuestSpec, ImageId, Incidents, Isolation, Limit, RunDir, packages, stage};
 use crate::change::{Change, LOCAL_VARIABLES, both};
 use crate::config::{Allowlist, Settings, is_our_credential};
 use crate::exit::cannot_observe;
+use crate::text::terminal;
 use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::OsString;
 use std::io::Read;
+use std::time::Duration;
+
+/// The least time that a microVM gets to boot and to fill its disk, whatever the tests' limit is.
+const MICROVM_BOOT_LIMIT: Duration = Duration::from_secs(900);
+const UNPACK_LIMIT: Duration = Duration::from_secs(3600);
 
 /// Everything needed to start guests for one change.
 pub struct Sandbox<'a> {
@@ -23,6 +31,7 @@ pub struct Sandbox<'a> {
 pub struct Finished {
     pub ended: Ended,
     pub denied_hosts: Vec<String>,
+    pub image: Option<ImageId>,
 }
 
 /// What a backend needs to start one guest.
@@ -33,8 +42,18 @@ pub(super) struct Launch<'a> {
     pub layers: &'a Layers,
     pub registries: &'a Registries,
     pub hosts: &'a Allowlist,
+    /// A microVM's installed `packages`.
+    pub packages: Option<&'a Utf8Path>,
     /// The guest's first process.
     pub command: [String; 4],
+}
+
+/// A backend's answer to a [`Launch`].
+pub(super) struct Started {
+    pub command: duct::Expression,
+    pub ledger: Ledger,
+    /// A directory on the host's disk that the guest's writes fill.
+    pub disk: Utf8PathBuf,
 }
 
 impl Sandbox<'_> {
@@ -44,9 +63,8 @@ impl Sandbox<'_> {
         let scratch = || self.run_dir.subdir("registries");
         let registries = match self.backend {
             Backend::Host => Registries::default(),
-            Backend::Smolvm(smolvm) if may_boot => {
-                let ask =
-                    |script: &str| smolvm.ask(self.run_dir, self.settings, &spec.image, script);
+            Backend::Smolvm(_) if may_boot => {
+                let ask = |script: &str| self.ask_image(spec, script);
                 provision::registries(&spec.registries, &scratch()?, Some((&spec.image, &ask)))?
             }
             _ => provision::registries(&spec.registries, &scratch()?, None)?,
@@ -54,9 +72,6 @@ impl Sandbox<'_> {
         let mut hosts = self.settings.allow_hosts.clone();
         if !self.settings.only_listed_hosts {
             hosts.0.extend(registries.hosts.0.iter().chain(&spec.hosts.0).cloned());
-            if let (Backend::Smolvm(smolvm), true) = (self.backend, may_boot) {
-                hosts.0.extend(smolvm.package_hosts(self.run_dir, self.settings, &spec.image)?);
-            }
         }
         Ok((hosts, registries))
     }
@@ -71,11 +86,11 @@ impl Sandbox<'_> {
         output: Output,
     ) -> Result<Finished> {
         let mut guest = self.boot(spec, &Layers::Cold, Some(script))?;
-        guest.missing_content().iter().for_each(|note| crate::text::terminal::warn(note));
+        guest.missing_content().iter().for_each(|note| terminal::warn(note));
         let ended = guest.attend(input, output)?;
         let incidents = guest.incidents();
         for limit in incidents.limits.keys() {
-            crate::text::terminal::warn(&limit.describe());
+            terminal::warn(&limit.describe());
         }
         if incidents.limits.contains_key(&Limit::Disk) {
             return Err(cannot_observe(
@@ -83,7 +98,8 @@ impl Sandbox<'_> {
                 "free some space, or raise `disk_mib`",
             ));
         }
-        Ok(Finished { ended, denied_hosts: incidents.denied.into_keys().collect() })
+        let denied_hosts = incidents.denied.into_keys().collect();
+        Ok(Finished { ended, denied_hosts, image: guest.image().cloned() })
     }
 
     /// Stages the tree and starts a guest. With `once`, it runs that script on our streams.
@@ -93,17 +109,16 @@ impl Sandbox<'_> {
         layers: &Layers,
         once: Option<&str>,
     ) -> Result<Guest<'_>> {
+        let image = self.image(spec)?;
+        let packages = match &image {
+            Some(image) => packages::provide(self, spec, image)?,
+            None => None,
+        };
         let (hosts, registries) = self.network(spec, true)?;
         let layout =
             Layout::create(self.run_dir, self.backend.isolation(), self.backend.owner(), layers)?;
         let lfs_pointers = self.stage(spec, &layout, layers)?;
-        layout.furnish(self, spec, &registries, layers)?;
         once.map(|script| layout.send("steps/once", script)).transpose()?;
-
-        let inbox = &layout.guest.inbox;
-        let mode = if once.is_some() { "once" } else { "steps" };
-        let command =
-            ["/bin/sh".into(), format!("{inbox}/boot.sh"), inbox.to_string(), mode.into()];
         let launch = Launch {
             sandbox: self,
             spec,
@@ -111,39 +126,112 @@ impl Sandbox<'_> {
             layers,
             registries: &registries,
             hosts: &hosts,
-            command,
+            packages: packages.as_deref(),
+            command: layout.first_process(once.is_some()),
         };
-        let (command, ledger) = match self.backend {
-            Backend::Smolvm(smolvm) => smolvm.command(&launch)?,
-            #[cfg(target_os = "linux")]
-            Backend::Namespace(namespace) => namespace.command(&launch)?,
-            Backend::Host => host_command(&launch),
-        };
-        Guest::start(self, layout, lfs_pointers, command, ledger)
+        let mut guest = self.start(&launch, image)?;
+        guest.lfs_pointers = lfs_pointers;
+        Ok(guest)
     }
 
-    /// Over a warm cache only the repository is staged; the guest then brings the files up to date.
-    fn stage(&self, spec: &GuestSpec, layout: &Layout, layers: &Layers) -> Result<Vec<String>> {
-        let is_warm = matches!(layers, Layers::Over(_));
-        let git_dir = if is_warm {
-            layout.host.inbox.join("git")
-        } else {
-            layout.host.workspace.join(".git")
+    /// The output of a script of ours, in a short boot of the image with no network.
+    pub(super) fn ask_image(&self, spec: &GuestSpec, script: &str) -> Result<String> {
+        let answer =
+            self.in_empty_guest(spec, &Allowlist::default(), |guest| guest.chore(script))?;
+        Ok(String::from_utf8_lossy(&answer).into())
+    }
+
+    /// Boots the image with none of the change, and nothing of the user's but certificates.
+    pub(super) fn in_empty_guest<T>(
+        &self,
+        spec: &GuestSpec,
+        hosts: &Allowlist,
+        work: impl FnOnce(&mut Guest) -> Result<T>,
+    ) -> Result<T> {
+        let settings = Settings {
+            forwarded: Vec::new(),
+            ssh_agent: false,
+            keep: false,
+            ..self.settings.clone()
         };
-        let change = self.change;
-        let (files, repository) = both(
-            || {
-                (!is_warm).then(|| {
-                    stage::unpack(&change.head.tree, None, &layout.host.workspace, layout.owner)
-                })
+        let sandbox = Sandbox { settings: &settings, ..*self };
+        let layout = Layout::create(
+            self.run_dir,
+            self.backend.isolation(),
+            self.backend.owner(),
+            &Layers::Cold,
+        )?;
+        let launch = Launch {
+            sandbox: &sandbox,
+            spec: &GuestSpec { image: spec.image.clone(), ..GuestSpec::default() },
+            layout: &layout,
+            layers: &Layers::Cold,
+            registries: &provision::registries(&[], &layout.dir, None)?,
+            hosts,
+            packages: None,
+            command: layout.first_process(false),
+        };
+        work(&mut sandbox.start(&launch, self.image(spec)?)?)
+    }
+
+    /// Only a microVM has an image. A machine that cannot boot one is spared the download.
+    fn image(&self, spec: &GuestSpec) -> Result<Option<Image>> {
+        let Backend::Smolvm(smolvm) = self.backend else { return Ok(None) };
+        let try_boot =
+            || if smolvm.has_booted_before() { Ok(()) } else { smolvm.try_boot(self.settings) };
+        image::obtain(&spec.image, self.run_dir, try_boot).map(Some)
+    }
+
+    fn start(&self, launch: &Launch, image: Option<Image>) -> Result<Guest<'_>> {
+        launch.layout.furnish(launch)?;
+        let (mut limit, mut unpacked_note) = (self.settings.timeout, None);
+        let started = match (self.backend, &image) {
+            (Backend::Smolvm(smolvm), Some(image)) => {
+                limit = limit.max(MICROVM_BOOT_LIMIT);
+                let note = smolvm.unpacked_note(image, self.settings);
+                if image.path.is_file() && !note.exists() {
+                    terminal::status(&format!("unpacking the image {}, once", image.id.name));
+                    (limit, unpacked_note) = (limit + UNPACK_LIMIT, Some(note));
+                }
+                smolvm.command(launch, image)?
+            }
+            (Backend::Smolvm(_), None) => anyhow::bail!("a microVM needs an image"),
+            #[cfg(target_os = "linux")]
+            (Backend::Namespace(namespace), _) => namespace.command(launch)?,
+            (Backend::Host, _) => host_command(launch),
+        };
+        let guest = Guest::start(self, launch.layout.clone(), image, started, limit)?;
+        unpacked_note.map(std::fs::File::create).transpose()?;
+        Ok(guest)
+    }
+
+    /// A microVM gets the files as an archive for its own disk. Over a warm cache only the
+    /// repository is staged; the guest then brings the files up to date.
+    fn stage(&self, spec: &GuestSpec, layout: &Layout, layers: &Layers) -> Result<Vec<String>> {
+        let (change, host) = (self.change, &layout.host);
+        let is_warm = matches!(layers, Layers::Over(_));
+        let is_microvm = self.backend.isolation() == Isolation::Microvm;
+        let git_dir = if is_warm || is_microvm {
+            host.inbox.join("git")
+        } else {
+            host.workspace.join(".git")
+        };
+        let tree = &change.head.tree;
+        let (pointers, repository) = both(
+            || match (is_warm, is_microvm) {
+                (true, _) => Ok(Vec::new()),
+                (false, true) => {
+                    stage::pack(tree, None, &host.inbox.join("tree.tar"), layout.owner)
+                }
+                (false, false) => stage::unpack(tree, &host.workspace, layout.owner),
             },
             || -> Result<()> {
                 change.write_guest_repo(&git_dir, &spec.refs)?;
                 Ok(layout.owner.give_all(git_dir.as_std_path())?)
             },
         );
-        let pointers = files.transpose()?;
-        repository.map(|()| pointers.unwrap_or_default())
+        let pointers = pointers?;
+        repository.map(|()| pointers)
     }
 }
 
@@ -153,13 +241,14 @@ pub(super) fn child_environment() -> impl Iterator<Item = (OsString, OsString)> 
     std::env::vars_os().filter(move |(name, _)| !is_dropped(&name.to_string_lossy()))
 }
 
-fn host_command(launch: &Launch) -> (duct::Expression, Ledger) {
+fn host_command(launch: &Launch) -> Started {
     // A CI job's command files would let a test set variables for the steps that hold tokens.
     const CI_FILES: &[&str] =
         &["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
     let env = child_environment().filter(|(name, _)| !CI_FILES.iter().any(|file| name == file));
-    (
-        duct::cmd(&launch.command[0], &launch.command[1..]).full_env(env),
-        Box::new(|_| Incidents::default()),
-    )
+    Started {
+        command: duct::cmd(&launch.command[0], &launch.command[1..]).full_env(env),
+        ledger: Box::new(|_| Incidents::default()),
+        disk: launch.layout.dir.clone(),
+    }
 }

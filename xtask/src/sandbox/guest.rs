@@ -1,13 +1,16 @@
 //! A running guest: a shell that takes scripts from the inbox, the same on every backend.
 
+use super::boot::Started;
+use super::image::Image;
 use super::layout::Layout;
 use super::markers::Scanner;
 use super::pipes::{forward, pump};
-use super::{Incidents, Isolation, Limit, Sandbox};
+use super::{ImageId, Incidents, Isolation, Limit, Sandbox};
 use crate::exit::{self, cannot_observe};
-use crate::text::terminal::Stream;
+use crate::text::terminal::{Progress, Stream};
 use crate::text::{Excerpt, one_line};
 use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
 use std::io::{self, PipeWriter, Read, Write};
 use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -15,6 +18,8 @@ use std::time::{Duration, Instant};
 
 /// How long a stopped script may take to end.
 const STOP_GRACE: Duration = Duration::from_secs(15);
+const CHORE_LIMIT: Duration = Duration::from_secs(600);
+const MAX_CHORE_OUTPUT: usize = 64 << 20;
 const DISK_CHECK_EVERY: Duration = Duration::from_millis(100);
 /// A guest may not take the last of the host's disk.
 const DISK_RESERVE: u64 = 64 << 20;
@@ -26,6 +31,18 @@ pub enum Ended {
     /// We stopped it: at its deadline, at the disk limit, or because its reader had enough.
     TimedOut,
 }
+
+/// A microVM could not lay its disk over the warm cache. It says why.
+#[derive(Debug)]
+pub struct WarmCacheUnusable(String);
+
+impl std::fmt::Display for WarmCacheUnusable {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "the guest cannot use the warm cache ({})", self.0)
+    }
+}
+
+impl std::error::Error for WarmCacheUnusable {}
 
 /// Reads a backend's record of incidents. It gets what the backend printed while booting.
 pub(super) type Ledger = Box<dyn Fn(&str) -> Incidents>;
@@ -41,6 +58,8 @@ pub struct Guest<'a> {
     events: Receiver<(Stream, Vec<u8>)>,
     scanners: [Scanner; 2],
     ledger: Ledger,
+    image: Option<Image>,
+    disk: Utf8PathBuf,
     boot_log: String,
     steps: u32,
     free_at_boot: u64,
@@ -54,9 +73,9 @@ impl<'a> Guest<'a> {
     pub(super) fn start(
         sandbox: &'a Sandbox,
         layout: Layout,
-        lfs_pointers: Vec<String>,
-        command: duct::Expression,
-        ledger: Ledger,
+        image: Option<Image>,
+        Started { command, ledger, disk }: Started,
+        boot_limit: Duration,
     ) -> Result<Self> {
         let (input, stdin) = io::pipe()?;
         let (sender, events) = mpsc::sync_channel(16);
@@ -69,19 +88,21 @@ impl<'a> Guest<'a> {
         let mut guest = Self {
             sandbox,
             scanners: [Scanner::new(&layout.marker), Scanner::new(&layout.marker)],
-            free_at_boot: free_space(&layout),
+            free_at_boot: free_space(&disk),
             layout,
-            lfs_pointers,
+            lfs_pointers: Vec::new(),
             process,
             stdin: Some(stdin),
             events,
             ledger,
+            image,
+            disk,
             boot_log: String::new(),
             steps: 0,
             disk_stops: 0,
             is_idle: false,
         };
-        guest.await_boot()?;
+        guest.await_boot(boot_limit)?;
         Ok(guest)
     }
 
@@ -107,8 +128,12 @@ impl<'a> Guest<'a> {
         self.sandbox.backend.isolation()
     }
 
+    pub fn image(&self) -> Option<&ImageId> {
+        self.image.as_ref().map(|image| &image.id)
+    }
+
     /// Puts a read-only file in the guest and returns its path there.
-    pub fn send(&self, name: &str, content: &str) -> Result<camino::Utf8PathBuf> {
+    pub fn send(&self, name: &str, content: &str) -> Result<Utf8PathBuf> {
         self.layout.send(name, content)
     }
 
@@ -136,6 +161,24 @@ impl<'a> Guest<'a> {
         }
         self.is_idle = true;
         Ok(ended(status))
+    }
+
+    /// Runs a script of our own that must succeed, and returns its output.
+    pub fn chore(&mut self, script: &str) -> Result<Vec<u8>> {
+        let mut output = Vec::new();
+        let mut collect = |bytes: &[u8]| {
+            output.extend_from_slice(bytes);
+            if output.len() > MAX_CHORE_OUTPUT {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let deadline = Instant::now() + CHORE_LIMIT;
+        match self.without_disk_limit(|guest| guest.run(script, deadline, &mut collect))? {
+            Ended::Exited(0) => Ok(output),
+            _ => Err(unfit(&String::from_utf8_lossy(&output[output.len().saturating_sub(400)..]))),
+        }
     }
 
     /// Ends whatever earlier scripts left running.
@@ -187,21 +230,32 @@ impl<'a> Guest<'a> {
         let _ = self.stdin.as_mut().map(|stdin| stdin.write_all(format!("{word}\n").as_bytes()));
     }
 
-    fn await_boot(&mut self) -> Result<()> {
+    fn await_boot(&mut self, limit: Duration) -> Result<()> {
+        let (started, mut progress) = (Instant::now(), Progress::default());
         let mut log = Excerpt::new(8 << 10);
-        let timeout = self.sandbox.settings.timeout;
-        let booted = self.await_marker(Instant::now() + timeout, &mut |_, bytes| {
-            log.push(bytes);
-            ControlFlow::Continue(())
-        });
+        let booted = loop {
+            let soon = Instant::now() + Duration::from_secs(1);
+            let booted = self.await_marker(soon, &mut |_, bytes| {
+                log.push(bytes);
+                ControlFlow::Continue(())
+            });
+            if !matches!(booted, Ok(None)) || started.elapsed() >= limit {
+                break booted;
+            }
+            progress.show(|| format!("starting the sandbox ({} s)", started.elapsed().as_secs()));
+        };
         self.boot_log = log.text();
-        match booted {
-            Ok(Some(_)) => Ok(()),
+        // smolvm's own lines come first, and the last of them ends like this.
+        let said = self.boot_log.rsplit("... done.").next().unwrap_or_default();
+        match booted.as_ref().map(Option::as_deref) {
+            Ok(Some("ready")) => Ok(()),
+            Ok(Some("nowarm")) => Err(WarmCacheUnusable(one_line(said, 400)).into()),
+            Ok(Some(_)) => Err(unfit(said)),
             Ok(None) => Err(exit::stop(
                 exit::TIMED_OUT,
                 format!(
                     "the sandbox did not start within {} s. {}",
-                    timeout.as_secs(),
+                    limit.as_secs(),
                     one_line(&self.boot_log, 400)
                 ),
                 "raise --timeout, or run `cargo xtask doctor`",
@@ -225,7 +279,7 @@ impl<'a> Guest<'a> {
     fn await_marker(&mut self, deadline: Instant, output: Output) -> Result<Option<String>> {
         let mut words = [None, None];
         let mut pending = vec![(Stream::Out, Vec::new()), (Stream::Err, Vec::new())];
-        let free_at_start = free_space(&self.layout);
+        let free_at_start = free_space(&self.disk);
         let mut next_disk_check = Instant::now() + DISK_CHECK_EVERY;
         loop {
             for (stream, chunk) in pending
@@ -267,7 +321,7 @@ impl<'a> Guest<'a> {
 
     fn is_over_disk_limit(&mut self, free_at_start: u64, next_check: &mut Instant) -> bool {
         *next_check = Instant::now() + DISK_CHECK_EVERY;
-        let free = free_space(&self.layout);
+        let free = free_space(&self.disk);
         let used = self.free_at_boot.saturating_sub(free);
         let limit = u64::from(self.sandbox.settings.disk_mib) << 20;
         // Other programs share the disk, so a script that has written little is not the one stopped.
@@ -290,10 +344,11 @@ impl Drop for Guest<'_> {
     fn drop(&mut self) {
         self.stdin = None;
         // Given a moment, smolvm removes its machine by itself. The others end on SIGTERM.
-        let patience = if self.is_idle && self.isolation() == Isolation::Microvm {
-            STOP_GRACE
-        } else {
-            Duration::ZERO
+        let patience = match (self.is_idle, self.isolation(), self.sandbox.settings.keep) {
+            (true, Isolation::Microvm, false) => STOP_GRACE,
+            // It first copies its tree out.
+            (true, Isolation::Microvm, true) => CHORE_LIMIT,
+            _ => Duration::ZERO,
         };
         self.sandbox.run_dir.end(&self.process, patience);
     }
@@ -303,7 +358,13 @@ fn ended(word: Option<String>) -> Ended {
     word.map_or(Ended::TimedOut, |word| Ended::Exited(word.parse().unwrap_or(u8::MAX)))
 }
 
-fn free_space(layout: &Layout) -> u64 {
-    rustix::fs::statvfs(layout.host.workspace.as_std_path())
-        .map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize)
+fn unfit(said: &str) -> anyhow::Error {
+    cannot_observe(
+        format!("cannot prepare the guest's files: {}", one_line(said, 400)),
+        "the guest needs sh, tar, find, xargs, cp and rm, some free disk, and tests that leave .git alone",
+    )
+}
+
+fn free_space(dir: &Utf8Path) -> u64 {
+    rustix::fs::statvfs(dir.as_std_path()).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize)
 }

@@ -1,5 +1,6 @@
 //! A guest's directories, and everything that the host puts in them before it starts.
 
+use super::boot::Launch;
 use super::provision::Registries;
 use super::stage::Owner;
 use super::warm::Layers;
@@ -14,6 +15,7 @@ use std::os::unix::fs::DirBuilderExt;
 use zeroize::Zeroizing;
 
 const BOOT_SCRIPT: &str = include_str!("../../guest/boot.sh");
+const MICROVM_SCRIPT: &str = include_str!("../../guest/microvm.sh");
 const SERVICE_SCRIPT: &str = include_str!("../../guest/service.sh");
 
 /// The same four places, as the host or as the guest names them.
@@ -29,6 +31,7 @@ pub struct Places {
     pub secrets: Utf8PathBuf,
 }
 
+#[derive(Clone)]
 pub struct Layout {
     /// Holds the places, and what a backend keeps for itself.
     pub dir: Utf8PathBuf,
@@ -41,6 +44,9 @@ pub struct Layout {
 
 pub const GUEST_TOOLS: &str = "/observe-tools";
 pub const GUEST_WARM: &str = "/observe-warm";
+pub const GUEST_PACKAGES: &str = "/observe-packages";
+/// Where a microVM copies what is to outlive it.
+pub const GUEST_OUT: &str = "/observe-out";
 
 impl Layout {
     pub fn create(
@@ -106,14 +112,15 @@ impl Layout {
             .try_for_each(|dir| fs::create_dir(dir).and_then(|()| self.owner.give(dir)))?)
     }
 
+    /// With `once`, the guest runs one script on its streams. Otherwise it takes steps.
+    pub fn first_process(&self, once: bool) -> [String; 4] {
+        let (inbox, mode) = (&self.guest.inbox, if once { "once" } else { "steps" });
+        ["/bin/sh".into(), format!("{inbox}/boot.sh"), inbox.to_string(), mode.into()]
+    }
+
     /// Writes the boot script and its settings.
-    pub fn furnish(
-        &self,
-        sandbox: &Sandbox,
-        spec: &GuestSpec,
-        registries: &Registries,
-        layers: &Layers,
-    ) -> Result<()> {
+    pub(super) fn furnish(&self, launch: &Launch) -> Result<()> {
+        let Launch { sandbox, spec, registries, .. } = launch;
         let isolation = sandbox.backend.isolation();
         let Places { workspace, state, inbox, .. } = &self.guest;
         let mut script = Script::default();
@@ -128,23 +135,40 @@ impl Layout {
         } else {
             self.furnish_sandbox(isolation, spec, registries, &mut script)?;
         }
-        if isolation == Isolation::Microvm {
-            script.set("lingers", "1");
-            // rustup would try to download a pin such as `stable` that the image already satisfies.
-            if spec.image.starts_with("rust:") {
-                script.0.push_str(
-                    "export RUSTUP_TOOLCHAIN=\"$(cd / && rustup default | cut -d' ' -f1)\"\n",
-                );
-            }
-            if matches!(layers, Layers::Over(_)) {
-                script.set("warm", GUEST_WARM);
-            }
-        }
         self.write_secrets(sandbox, spec, &mut script)?;
+        if isolation == Isolation::Microvm {
+            self.furnish_microvm(launch, &mut script)?;
+        }
         self.send("settings.sh", script.0)?;
         self.send("boot.sh", BOOT_SCRIPT)?;
         self.send("service.sh", SERVICE_SCRIPT)?;
         Ok(())
+    }
+
+    fn furnish_microvm(&self, launch: &Launch, script: &mut Script) -> Result<()> {
+        script.set("microvm", "1");
+        script.set("out", GUEST_OUT);
+        if matches!(launch.layers, Layers::Over(_)) {
+            script.set("warm", GUEST_WARM);
+        }
+        if launch.sandbox.settings.keep && !matches!(launch.layers, Layers::Building(_)) {
+            script.set("keep", "1");
+        }
+        if launch.packages.is_some() {
+            script.set("packages", GUEST_PACKAGES);
+        }
+        if self.has_secrets()? {
+            script.set("secrets", &self.guest.secrets);
+        }
+        // The official image, from any mirror.
+        if launch.spec.image.rsplit('/').next().is_some_and(|name| name.starts_with("rust:")) {
+            script.set("rust_image", "1");
+        }
+        self.send("microvm.sh", MICROVM_SCRIPT).map(drop)
+    }
+
+    pub fn has_secrets(&self) -> Result<bool> {
+        Ok(self.host.secrets.read_dir()?.next().is_some())
     }
 
     fn furnish_host(&self, run_dir: &RunDir, spec: &GuestSpec, script: &mut Script) -> Result<()> {
@@ -170,10 +194,15 @@ impl Layout {
         registries: &Registries,
         script: &mut Script,
     ) -> Result<()> {
-        // What a CLI writes in HOME may repeat its credentials, so it must go when they go.
         let has_credentials = !spec.logins.is_empty() || !spec.env.is_empty();
-        let home =
-            if !has_credentials { &self.guest.state } else { &self.guest.secrets }.join("home");
+        let (seed, home) = match isolation {
+            // Its HOME is on its own disk, so it copies the settings in as it boots.
+            Isolation::Microvm => (&self.host.inbox, &self.guest.state),
+            // What a CLI writes in HOME may repeat its credentials, so it must go when they go.
+            _ if has_credentials => (&self.host.secrets, &self.guest.secrets),
+            _ => (&self.host.state, &self.guest.state),
+        };
+        let home = home.join("home");
         script.set("sandboxed", "1");
         script.export("AI_SANDBOX_ACTIVE", "1");
         script.export("HOME", &home);
@@ -190,15 +219,6 @@ impl Layout {
         self.send("guest", "")?;
         let settings =
             registries.home_files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
-        // A microVM's HOME is on its own disk, so it copies these in as it boots.
-        let seed = match (isolation, has_credentials) {
-            (_, true) => &self.host.secrets,
-            (Isolation::Namespace, _) => &self.host.state,
-            _ => {
-                script.set("seed", self.guest.inbox.join("home"));
-                &self.host.inbox
-            }
-        };
         let mut files = settings.chain([(".gitconfig", "[safe]\n\tdirectory = *\n")]);
         files.try_for_each(|(path, text)| self.write(&seed.join("home").join(path), text))
     }

@@ -6,13 +6,18 @@
 pub mod artifacts;
 mod backend;
 mod boot;
+mod clean;
 #[cfg(target_os = "linux")]
 mod egress;
+mod entries;
 mod guest;
+mod http;
+mod image;
 mod layout;
 mod markers;
 #[cfg(target_os = "linux")]
 mod namespace;
+mod packages;
 mod pipes;
 pub mod provision;
 mod smolvm;
@@ -23,7 +28,9 @@ mod workspace;
 
 pub use backend::{Backend, Isolation};
 pub use boot::Sandbox;
-pub use guest::{Ended, Guest};
+pub use clean::clean;
+pub use guest::{Ended, Guest, WarmCacheUnusable};
+pub use image::ImageId;
 pub use pipes::forward;
 pub use provision::Ecosystem;
 pub use teardown::{RunDir, catch_signals, sweep};

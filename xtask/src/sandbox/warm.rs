@@ -1,15 +1,11 @@
 //! The warm cache: a guest's tree and state after set-up and one test run, kept for later runs
 //! to start from through a throwaway layer.
-//!
-//! An entry is a directory that appears by one rename and is never written again. A run holds
-//! a shared lock on it, and it is removed only under an exclusive one.
 
-use super::teardown::remove_tree;
+use super::entries::{self, has_prefix, remove_if_unused};
 use super::{GuestSpec, Isolation, Sandbox};
 use crate::change::{Change, Tree};
-use crate::config::cache;
 use crate::text::digest;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -17,10 +13,8 @@ use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
 
 /// A new format gets a new name.
-const ENTRIES: &str = "warm-v1";
-const MANIFEST: &str = "manifest.json";
+pub(super) const ENTRIES: &str = "warm-v1";
 const LAYERS: &str = "layers";
-const DRAFT: &str = "draft";
 
 /// What a guest's tree and state start from.
 pub enum Layers {
@@ -78,26 +72,18 @@ fn key(sandbox: &Sandbox, spec: &GuestSpec) -> String {
     digest(format!("{}\n{backend}\n{toolchain}", sandbox.change.repo.common_dir))[..32].into()
 }
 
-/// The entries, least recently used first.
-fn entries() -> Vec<Utf8PathBuf> {
-    let listing = cache::root().ok().and_then(|root| root.join(ENTRIES).read_dir_utf8().ok());
-    let mut entries: Vec<Utf8PathBuf> =
-        listing.into_iter().flatten().flatten().map(|entry| entry.into_path()).collect();
-    entries.sort_by_cached_key(|entry| entry.metadata().and_then(|found| found.modified()).ok());
-    entries
-}
-
-fn has_prefix(entry: &Utf8Path, prefix: &str) -> bool {
-    entry.file_name().is_some_and(|name| name.starts_with(prefix))
-}
-
 fn manifest_of(entry: &Utf8Path) -> Option<Manifest> {
-    serde_json::from_slice(&fs::read(entry.join(MANIFEST)).ok()?).ok()
+    entries::manifest_of(entry)
+}
+
+/// What `clean` calls an entry.
+pub(super) fn label_of(entry: &Utf8Path) -> Option<String> {
+    Some(format!("warm cache of {}", manifest_of(entry)?.commit.get(..9)?))
 }
 
 /// The newest entry that this guest can start from. A damaged or outdated one is passed over.
 pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
-    let mut entries = entries();
+    let mut entries = entries::list(ENTRIES);
     if entries.is_empty() || sandbox.settings.cold || sandbox.backend.isolation() == Isolation::None
     {
         return None;
@@ -108,8 +94,7 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
 }
 
 fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
-    let lock = File::open(entry).ok()?;
-    lock.try_lock_shared().ok()?;
+    let lock = entries::hold(entry)?;
     let Manifest { commit, tree, set_up, lfs_pointers, .. } = manifest_of(entry)?;
     let dir = entry.join(LAYERS);
     let is_whole = ["workspace", "state"].iter().all(|name| dir.join(name).is_dir());
@@ -120,25 +105,19 @@ fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
 
 /// An entry in the making. Teardown removes it unless it is published.
 pub struct Draft {
-    dir: Utf8PathBuf,
+    entry: entries::Draft,
     key: String,
-    _lock: File,
 }
 
 impl Draft {
     pub fn begin(sandbox: &Sandbox, spec: &GuestSpec) -> Result<Self> {
-        let unique = digest(sandbox.run_dir.subdir(DRAFT)?.as_str());
-        let dir = cache::dir(ENTRIES)?.join(format!("{DRAFT}-{}", &unique[..16]));
-        sandbox.run_dir.remove_at_end(&dir)?;
-        fs::create_dir(&dir).with_context(|| format!("cannot create {dir}"))?;
-        let lock = File::open(&dir)?;
-        lock.lock_shared()?;
-        fs::create_dir(dir.join(LAYERS))?;
-        Ok(Self { dir, key: key(sandbox, spec), _lock: lock })
+        let entry = entries::Draft::begin(ENTRIES, sandbox.run_dir)?;
+        fs::create_dir(entry.dir.join(LAYERS))?;
+        Ok(Self { entry, key: key(sandbox, spec) })
     }
 
     pub fn layers(&self) -> Layers {
-        Layers::Building(self.dir.join(LAYERS))
+        Layers::Building(self.entry.dir.join(LAYERS))
     }
 
     /// Call once the guest is gone. Returns the entry's size.
@@ -149,7 +128,7 @@ impl Draft {
         lfs_pointers: Vec<String>,
     ) -> Result<u64> {
         let (head, cap) = (&sandbox.change.head, u64::from(sandbox.settings.cache_mib) << 20);
-        let bytes = size_of_tree(self.dir.as_std_path());
+        let bytes = entries::size_of(&self.entry.dir);
         if bytes > cap {
             let cause = format!(
                 "the cache entry would take {} MiB, over the cap of {} MiB",
@@ -168,85 +147,25 @@ impl Draft {
             lfs_pointers,
             bytes,
         };
-        fs::write(self.dir.join(MANIFEST), serde_json::to_vec(&manifest)?)?;
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?.as_nanos();
-        let entry = self.dir.with_file_name(format!("{}-{now:024}", self.key));
-        fs::rename(&self.dir, &entry)?;
+        let entry = self.entry.dir.with_file_name(format!("{}-{now:024}", self.key));
+        self.entry.publish(&manifest, &entry)?;
         evict(&entry, &self.key, cap);
         Ok(bytes)
     }
 }
 
-/// Removes what `newest` replaces, drafts whose run died, and then the least recently used.
+/// Removes what `newest` replaces, and then the least recently used.
 fn evict(newest: &Utf8Path, key: &str, cap: u64) {
-    let is_abandoned = |entry: &Utf8Path| {
-        let age = entry.metadata().ok().and_then(|found| found.modified().ok()?.elapsed().ok());
-        has_prefix(entry, DRAFT) && age.is_some_and(|age| age.as_secs() > 60)
-    };
-    let is_obsolete =
-        |entry: &Utf8Path| has_prefix(entry, key) && entry < newest || is_abandoned(entry);
-    let mut entries = entries();
+    let is_obsolete = |entry: &Utf8Path| has_prefix(entry, key) && entry < newest;
+    let mut entries = entries::list(ENTRIES);
     entries.retain(|entry| !(is_obsolete(entry) && remove_if_unused(entry)));
-    let size = |entry: &Utf8PathBuf| manifest_of(entry).map_or(0, |manifest| manifest.bytes);
-    let mut total: u64 = entries.iter().map(size).sum();
-    for entry in entries.iter().filter(|entry| *entry != newest && !has_prefix(entry, DRAFT)) {
-        let bytes = size(entry);
-        if total > cap && remove_if_unused(entry) {
+    let sized = entries.iter().filter_map(|entry| Some((entry, manifest_of(entry)?.bytes)));
+    let sized: Vec<_> = sized.collect();
+    let mut total: u64 = sized.iter().map(|(_, bytes)| bytes).sum();
+    for (entry, bytes) in sized {
+        if total > cap && entry != newest && remove_if_unused(entry) {
             total -= bytes;
         }
     }
-}
-
-fn remove_if_unused(entry: &Utf8Path) -> bool {
-    let Some(_lock) = File::open(entry).ok().filter(|lock| lock.try_lock().is_ok()) else {
-        return false;
-    };
-    // The manifest goes first, so that a removal that is cut short leaves nothing usable.
-    let _ = fs::remove_file(entry.join(MANIFEST));
-    remove_tree(entry.as_std_path()).is_ok()
-}
-
-/// One part of the cache, as `clean` found it.
-pub struct Part {
-    pub name: String,
-    pub bytes: u64,
-    pub is_in_use: bool,
-}
-
-/// Empties the whole cache, except entries that a run is using.
-pub fn clean(dry_run: bool) -> Result<Vec<Part>> {
-    let root = cache::root()?;
-    let others =
-        root.read_dir_utf8().into_iter().flatten().flatten().map(|entry| entry.into_path());
-    let mut parts = Vec::new();
-    for path in entries().into_iter().chain(others.filter(|path| !path.ends_with(ENTRIES))) {
-        let name = match manifest_of(&path) {
-            Some(manifest) => {
-                format!("warm cache of {}", &manifest.commit[..9.min(manifest.commit.len())])
-            }
-            None => path.strip_prefix(&root).unwrap_or(&path).to_string(),
-        };
-        let bytes = size_of_tree(path.as_std_path());
-        parts.push(Part { name, bytes, is_in_use: !dry_run && !remove_if_unused(&path) });
-    }
-    if !dry_run {
-        let _ = fs::remove_dir(root.join(ENTRIES));
-        let _ = fs::remove_dir(root);
-    }
-    Ok(parts)
-}
-
-/// Disk use, from metadata alone and through no link. A hard-linked file counts once.
-fn size_of_tree(top: &std::path::Path) -> u64 {
-    let (mut pending, mut bytes) = (vec![top.to_path_buf()], 0);
-    while let Some(path) = pending.pop() {
-        let Ok(found) = path.symlink_metadata() else { continue };
-        bytes += found.blocks() * 512 / if found.is_dir() { 1 } else { found.nlink().max(1) };
-        if found.is_dir() {
-            pending.extend(
-                fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()),
-            );
-        }
-    }
-    bytes
 }

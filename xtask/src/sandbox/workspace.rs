@@ -4,23 +4,19 @@
 //! the inbox. The listing is hostile, but all it can affect is the guest's own files.
 
 use super::warm::Layers;
-use super::{Ended, Guest, GuestSpec, Sandbox, stage};
+use super::{Guest, GuestSpec, Isolation, Sandbox, stage};
 use crate::change::Tree;
-use crate::exit::cannot_observe;
-use crate::text::{one_line, quote};
+use crate::text::quote;
 use anyhow::Result;
 use std::collections::{BTreeSet, HashSet};
-use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
 
 const SURVEY: &str = include_str!("../../guest/survey.sh");
 const STAMP: &str = include_str!("../../guest/stamp.sh");
 const SWITCH: &str = include_str!("../../guest/switch.sh");
 const NOTE_EMPTY_DIRECTORIES: &str = "find . -path ./.git -prune -o -name node_modules -prune -o -type d -empty -print0 >.git/observe-empty";
 const EMPTY_TEMPORARY: &str = include_str!("../../guest/empty-temporary.sh");
-
-const MAX_LISTING: usize = 64 << 20;
-const CHORE_LIMIT: Duration = Duration::from_secs(600);
+const HAND_BACK: &str =
+    r#". "$OBSERVE_INBOX/settings.sh"; . "$OBSERVE_INBOX/microvm.sh"; hand_back_warm_cache"#;
 
 type RawPath = Vec<u8>;
 
@@ -71,7 +67,7 @@ impl<'a> Workspace<'a> {
     /// Call before project code runs. What exists now, set-up's output included, survives resets.
     pub fn keep_as_is(&mut self, after_setup: bool) -> Result<()> {
         if after_setup || !self.is_stamped {
-            self.chore(&format!(
+            self.guest.chore(&format!(
                 "{}\n{STAMP}",
                 if after_setup { NOTE_EMPTY_DIRECTORIES } else { "" }
             ))?;
@@ -88,7 +84,7 @@ impl<'a> Workspace<'a> {
         }
         self.keep_as_is(false)?;
         self.guest.end_processes()?;
-        let listing = self.chore(&format!("{EMPTY_TEMPORARY}\n{SURVEY}"))?;
+        let listing = self.guest.chore(&format!("{EMPTY_TEMPORARY}\n{SURVEY}"))?;
         let survey = Survey::parse(&listing);
 
         let is_pruned =
@@ -144,7 +140,10 @@ impl<'a> Workspace<'a> {
     /// Returns the LFS files that are only pointers.
     pub fn seal(mut self) -> Result<Vec<String>> {
         self.reset(&self.current.clone(), None)?;
-        self.chore("rm -rf .git")?;
+        self.guest.chore("rm -rf .git")?;
+        if self.guest.isolation() == Isolation::Microvm {
+            self.guest.chore(HAND_BACK)?;
+        }
         Ok(std::mem::take(&mut self.guest.lfs_pointers))
     }
 
@@ -192,48 +191,17 @@ impl<'a> Workspace<'a> {
         };
         layout.send(&format!("{name}/remove"), list(&mut remove.iter()))?;
         layout.send(&format!("{name}/written"), list(&mut write.iter()))?;
-        let files = layout.host.inbox.join(&name).join("files");
+        let files = layout.host.inbox.join(&name).join("files.tar");
         let mut pointers = Vec::new();
         if !write.is_empty() {
-            std::fs::create_dir(&files)?;
-            layout.owner.give(&files)?;
-            pointers = stage::unpack(
-                tree,
-                Some(&write.iter().map(Vec::as_slice).collect::<Vec<_>>()),
-                &files,
-                layout.owner,
-            )?;
+            let paths: Vec<&[u8]> = write.iter().map(Vec::as_slice).collect();
+            pointers = stage::pack(tree, Some(&paths), &files, layout.owner)?;
         }
         let switch = quote(layout.guest.inbox.join(&name).as_str());
-        self.chore(&format!("{first}\nswitch={switch}\n{SWITCH}\n{STAMP}"))?;
-        let _ = std::fs::remove_dir_all(files);
+        self.guest.chore(&format!("{first}\nswitch={switch}\n{SWITCH}\n{STAMP}"))?;
+        let _ = std::fs::remove_file(files);
         (self.current, self.is_stamped) = (tree.clone(), true);
         Ok(pointers)
-    }
-
-    /// Runs a script of our own that must succeed, and returns its output.
-    pub fn chore(&mut self, script: &str) -> Result<Vec<u8>> {
-        let mut output = Vec::new();
-        let mut collect = |bytes: &[u8]| {
-            output.extend_from_slice(bytes);
-            if output.len() > MAX_LISTING {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        };
-        let deadline = Instant::now() + CHORE_LIMIT;
-        match self.guest.without_disk_limit(|guest| guest.run(script, deadline, &mut collect))? {
-            Ended::Exited(0) => Ok(output),
-            _ => {
-                let said = one_line(
-                    &String::from_utf8_lossy(&output[output.len().saturating_sub(400)..]),
-                    400,
-                );
-                let hint = "the guest needs sh, find, xargs, cp and rm, some free disk, and tests that leave .git alone";
-                Err(cannot_observe(format!("cannot prepare the guest's files: {said}"), hint))
-            }
-        }
     }
 }
 

@@ -4,6 +4,7 @@
 use super::{inert, masked, one_line};
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 const ERASE_LINE: &str = "\r\x1b[2K";
 static TICKER_SHOWN: AtomicBool = AtomicBool::new(false);
@@ -97,6 +98,29 @@ pub fn tick(text: &str) {
         let line = format!("  {}", one_line(&masked(&inert(text)), 76));
         let _ = Stream::Err.write_raw(line.as_bytes());
         TICKER_SHOWN.store(true, Ordering::Relaxed);
+    }
+}
+
+/// Keeps long work from looking stuck: a [`tick`] for a person, and now and then a line for a log.
+pub struct Progress {
+    shown: Instant,
+    every: Duration,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        let every = Duration::from_millis(if Stream::Err.is_live() { 100 } else { 10_000 });
+        Self { shown: Instant::now(), every }
+    }
+}
+
+impl Progress {
+    pub fn show(&mut self, text: impl FnOnce() -> String) {
+        if self.shown.elapsed() < self.every {
+            return;
+        }
+        self.shown = Instant::now();
+        if Stream::Err.is_live() { tick(&text()) } else { status(&one_line(&text(), 200)) }
     }
 }
 

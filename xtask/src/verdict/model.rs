@@ -1,7 +1,7 @@
 //! The report: what every output format is made from, and the JSON schema itself.
 
 use crate::evidence::Evidence;
-use crate::sandbox::Isolation;
+use crate::sandbox::{ImageId, Isolation};
 use crate::suite::{Location, TestCase};
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,8 @@ pub struct Report {
     pub result: Outcome,
     pub mode: Mode,
     pub isolation: Isolation,
+    /// What each microVM booted.
+    pub images: Vec<ImageId>,
     pub summary: String,
     /// The commit that was tested, and its base.
     pub commit: Option<String>,

@@ -6,6 +6,7 @@ mod support;
 mod ai;
 mod boundary;
 mod github;
+mod microvm;
 mod onboarding;
 mod provision;
 mod runners;

@@ -35,33 +35,42 @@ impl Boundary {
 
     /// `args` starts with the subcommand.
     pub fn command(&self, world: &World, args: &[&str]) -> Command {
-        let mut command = world.command(XTASK);
-        let can_switch = || {
-            world
-                .command("chown")
-                .args(["-hR", "1000:1000"])
-                .arg(&world.dir)
-                .output()
-                .unwrap()
-                .status
-                .success()
-        };
-        if self.as_ordinary_user
-            && fs::metadata("/proc/self").is_ok_and(|us| us.uid() == 0)
-            && can_switch()
-        {
-            // The build directory may be closed to that user.
-            let copy = world.dir.join("xtask");
-            if !copy.exists() {
-                Run::of(world.command("install").arg(XTASK).arg(&copy)).exits(0);
+        let mut command = match self.ordinary_user(world) {
+            Some((uid, gid)) => {
+                // The build directory may be closed to that user.
+                let copy = world.dir.join("xtask");
+                if !copy.exists() {
+                    Run::of(world.command("install").arg(XTASK).arg(&copy)).exits(0);
+                }
+                let mut command = world.command(copy);
+                command.uid(uid).gid(gid);
+                command
             }
-            let kvm_group =
-                fs::metadata("/dev/kvm").map(|kvm| kvm.gid()).ok().filter(|&gid| gid != 0);
-            command = world.command(copy);
-            command.uid(ORDINARY_USER).gid(kvm_group.unwrap_or(ORDINARY_USER));
-        }
+            None => world.command(XTASK),
+        };
         command.arg(args[0]).args(&self.flags).args(&args[1..]);
         command
+    }
+
+    /// Git, as the user that runs the tool.
+    pub fn git(&self, world: &World, args: &[&str]) -> Run {
+        let mut command = world.command("git");
+        if let Some((uid, gid)) = self.ordinary_user(world) {
+            command.uid(uid).gid(gid);
+        }
+        Run::of(command.args(args))
+    }
+
+    /// Gives the world to that user, if we are to switch and can.
+    fn ordinary_user(&self, world: &World) -> Option<(u32, u32)> {
+        let is_root = fs::metadata("/proc/self").is_ok_and(|us| us.uid() == 0);
+        let mut chown = world.command("chown");
+        chown.args(["-hR", "1000:1000"]).arg(&world.dir);
+        if !self.as_ordinary_user || !is_root || Run::of(&mut chown).status != 0 {
+            return None;
+        }
+        let kvm_group = fs::metadata("/dev/kvm").map(|kvm| kvm.gid()).ok().filter(|&gid| gid != 0);
+        Some((ORDINARY_USER, kvm_group.unwrap_or(ORDINARY_USER)))
     }
 
     pub fn run(&self, world: &World, args: &[&str]) -> Run {

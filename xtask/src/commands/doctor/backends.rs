@@ -8,7 +8,7 @@ use crate::text::terminal;
 use std::path::Path;
 
 const IS_LINUX: bool = cfg!(target_os = "linux");
-const MICROVM_LIMITS: &str = "caps processors, memory and the VM's own disk; cannot cap the workspace, a mount that is only watched";
+const MICROVM_LIMITS: &str = "caps processors, memory and disk; has a kernel of its own";
 const NAMESPACE_LIMITS: &str = "shares this kernel; memory, processes and disk are watched, so a burst can pass their limits; cannot cap I/O, or processors for a guest that resets its affinity";
 
 /// Returns the backend that a run would use. `only` leaves the other one untried.
@@ -45,7 +45,7 @@ fn start_microvm(list: &Checklist, settings: &Settings) -> Option<Backend> {
     let kvm_opens = matches!(access, Some(Ok(_)));
     let started = found.ok().map(|backend| {
         terminal::status("booting an empty microVM");
-        backend.tried(&Settings { forced_image: None, image: None, ..settings.clone() })
+        backend.tried(settings)
     });
     match (&started, access) {
         (Some(Err(_)), _) if kvm_opens => list.advise("KVM", Err(kernel::kvm_cannot_boot())),

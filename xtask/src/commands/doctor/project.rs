@@ -3,11 +3,12 @@
 use super::Checklist;
 use crate::change::{Change, Repo, Selector, Store};
 use crate::commands::plan;
+use crate::commands::suites::open_workspace;
 use crate::config::{Route, Settings};
 use crate::exit::cannot_observe;
 use crate::sandbox::{Backend, Ecosystem, GuestSpec, Isolation, RunDir, Sandbox, provision};
 use crate::suite::{self, Suite};
-use crate::text::terminal;
+use crate::text::{one_line, terminal};
 use anyhow::Result;
 use std::collections::BTreeSet;
 
@@ -39,14 +40,14 @@ fn check_suites(
     if boots.is_empty() {
         boots.push((plan::spec_for_any_command(&change, settings), Vec::new()));
     }
-    for (spec, _) in &boots {
+    for (spec, suites) in &boots {
         let Some(backend) = backend else {
             list.note("image", &format!("{}, untried", spec.image));
             list.advise("registries", registries_without_a_guest(&run_dir, spec));
             continue;
         };
         let sandbox = Sandbox { backend, run_dir: &run_dir, settings, change: &change };
-        let image = try_image(&sandbox, spec);
+        let image = try_image(&sandbox, spec, suites);
         let may_boot = image.is_ok();
         list.require("image", image);
         let network = sandbox.network(spec, may_boot);
@@ -66,38 +67,49 @@ fn describe(suites: &[Suite]) -> String {
 /// Looks on the guest's PATH, which lacks what is unsafe to share.
 fn toolchains(repo: &Repo, suites: &[Suite]) -> Result<String> {
     let path = provision::toolchains(&repo.root).path;
-    let ecosystems: BTreeSet<_> = suites.iter().flat_map(|suite| &suite.ecosystems).collect();
-    let locate = |ecosystem: &Ecosystem| {
-        let name = match ecosystem {
-            Ecosystem::Rust => "cargo",
-            Ecosystem::Python => "python3",
-            Ecosystem::Node => "node",
-            Ecosystem::Go => "go",
-        };
+    let locate = |name: &str| {
         let found = path.iter().map(|dir| dir.join(name)).find(|program| program.is_file());
         let fix = format!("install {name} outside the checkout, and put it on PATH");
         found
             .map(String::from)
             .ok_or_else(|| cannot_observe(format!("the guest has no {name}"), fix))
     };
-    let programs: Vec<_> = ecosystems.into_iter().map(locate).collect::<Result<_>>()?;
+    let programs: Vec<_> = programs_of(suites).into_iter().map(locate).collect::<Result<_>>()?;
     Ok(if programs.is_empty() { "none needed".into() } else { programs.join(", ") })
 }
 
-fn try_image(sandbox: &Sandbox, GuestSpec { image, .. }: &GuestSpec) -> Result<String> {
-    let Backend::Smolvm(smolvm) = sandbox.backend else {
-        return Ok("none needed: this backend uses this machine's toolchains".into());
+fn programs_of(suites: &[Suite]) -> BTreeSet<&'static str> {
+    let program = |ecosystem: &Ecosystem| match ecosystem {
+        Ecosystem::Rust => "cargo",
+        Ecosystem::Python => "python3",
+        Ecosystem::Node => "node",
+        Ecosystem::Go => "go",
     };
-    plan::check_trust(sandbox.change, sandbox.settings, Route::Sandbox, false, false)?;
-    terminal::status(&format!("booting {image}, which the first time may be a download"));
-    let answer = smolvm.ask(sandbox.run_dir, sandbox.settings, image, "git version")?;
-    match answer.contains("git version") {
-        true => Ok(format!("{image} boots")),
-        false => Err(cannot_observe(
-            format!("{image} boots, but has no git"),
-            "choose an image with git",
-        )),
+    suites.iter().flat_map(|suite| &suite.ecosystems).map(program).collect()
+}
+
+/// Starts the very guest that `observe` would, and each toolchain in it, but none of the project.
+fn try_image(sandbox: &Sandbox, spec: &GuestSpec, suites: &[Suite]) -> Result<String> {
+    if sandbox.backend.isolation() != Isolation::Microvm {
+        return Ok("none needed: this backend uses this machine's toolchains".into());
     }
+    plan::check_trust(sandbox.change, sandbox.settings, Route::Sandbox, false, false)?;
+    terminal::status(&format!("booting {}", spec.image));
+    let (_layers, mut workspace) = open_workspace(sandbox, spec)?;
+    let image = workspace.guest.image().map(ToString::to_string).unwrap_or_default();
+    let mut versions = Vec::new();
+    for program in programs_of(suites).into_iter().chain(["git"]) {
+        let flag = if program == "go" { "version" } else { "--version" };
+        let answer = workspace.guest.chore(&format!("cd / && {program} {flag}")).map_err(|_| {
+            cannot_observe(
+                format!("{image} boots, but {program} does not run in it"),
+                format!("choose an image whose PATH has {program}, or add it to `packages`"),
+            )
+        })?;
+        let version = one_line(&String::from_utf8_lossy(&answer), 60);
+        versions.push(if program == "node" { format!("node {version}") } else { version });
+    }
+    Ok(format!("{image} boots, with {}", versions.join(", ")))
 }
 
 fn registries_without_a_guest(run_dir: &RunDir, spec: &GuestSpec) -> Result<String> {
@@ -107,7 +119,7 @@ fn registries_without_a_guest(run_dir: &RunDir, spec: &GuestSpec) -> Result<Stri
 
 fn hosts_of(found: &provision::Registries, hosts: Vec<String>) -> Result<String> {
     match (&found.problems[..], &hosts[..]) {
-        ([], []) => Ok("none needed, so the guest has no network".into()),
+        ([], []) => Ok("none needed, so the guest reaches no host".into()),
         ([], hosts) => Ok(hosts.join(", ")),
         (problems, _) => Err(cannot_observe(
             problems.join("; "),

@@ -22,6 +22,10 @@ publish = false
 [profile.dev]
 debug = false
 
+# It checks every byte of a microVM's image.
+[profile.dev.package.sha2]
+opt-level = 3
+
 [dependencies]
 "#;
 const MAIN: &str = "fn main() -> std::process::ExitCode {\n    xtask_observe::main()\n}\n";

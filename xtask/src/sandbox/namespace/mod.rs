@@ -9,9 +9,8 @@ mod network;
 
 pub use launcher::launch;
 
-use super::boot::Launch;
+use super::boot::{Launch, Started};
 use super::egress::Proxy;
-use super::guest::Ledger;
 use super::layout::GUEST_TOOLS;
 use super::warm::Layers;
 use super::{RunDir, provision};
@@ -104,7 +103,7 @@ impl Namespace {
         }
     }
 
-    pub(super) fn command(&self, launch: &Launch) -> Result<(duct::Expression, Ledger)> {
+    pub(super) fn command(&self, launch: &Launch) -> Result<Started> {
         let Launch { sandbox, spec, layout, hosts, .. } = launch;
         let (settings, host, guest) = (sandbox.settings, &layout.host, &layout.guest);
         let toolchains = provision::toolchains(&sandbox.change.repo.root);
@@ -176,7 +175,11 @@ impl Namespace {
             (*hosts).clone(),
             settings.allow_hosts.clone(),
         );
-        Ok((self.launcher(plan, &layout.dir)?, Box::new(move |_| proxy.incidents().clone())))
+        Ok(Started {
+            command: self.launcher(plan, &layout.dir)?,
+            ledger: Box::new(move |_| proxy.incidents().clone()),
+            disk: layout.dir.clone(),
+        })
     }
 
     fn launcher(&self, plan: Plan, dir: &Utf8Path) -> Result<duct::Expression> {

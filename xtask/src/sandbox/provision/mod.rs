@@ -5,6 +5,9 @@ mod image;
 mod registries;
 mod toolchains;
 
+#[cfg(test)]
+pub(super) use host::Fixture;
+pub(super) use host::{Host, read};
 pub use image::default_image;
 pub use registries::{Registries, registries};
 pub use toolchains::toolchains;

@@ -3,10 +3,12 @@
 //! There is one teardown, and the watchdog does it when its socket closes. A normal end, a
 //! panic and a signal close the socket and wait; after SIGKILL the kernel closes it.
 
+mod machine;
 mod remove;
 mod signals;
 mod watchdog;
 
+pub use machine::{MACHINE_VARIABLE, end_machine};
 pub use remove::remove_tree;
 pub use signals::catch_signals;
 pub use watchdog::watch;
@@ -112,6 +114,11 @@ impl RunDir {
     /// Has teardown kill the process groups that `list` then holds, one id a line.
     pub fn kill_at_end(&self, list: &Utf8Path) -> Result<()> {
         Ok(Order::KillListed.send(&self.socket, list.as_str())?)
+    }
+
+    /// Has teardown end the microVM whose state is in `dir`.
+    pub fn end_machine_at_end(&self, dir: &Utf8Path) -> Result<()> {
+        Ok(Order::EndMachine.send(&self.socket, dir.as_str())?)
     }
 
     /// Writes a 0600 file that teardown overwrites, even if it was moved or unlinked.

@@ -1,6 +1,6 @@
 //! A second process that outlives us just long enough to clean up.
 
-use super::remove_tree;
+use super::{end_machine, remove_tree};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
@@ -21,17 +21,19 @@ pub enum Order {
     Forget,
     /// Kill the process groups in a file. Only a run on the host has one.
     KillListed,
+    EndMachine,
     /// The run is ending by itself, so nothing else still writes to its directory.
     Finish,
 }
 
-const ORDERS: [Order; 7] = [
+const ORDERS: [Order; 8] = [
     Order::Remove,
     Order::Spare,
     Order::Overwrite,
     Order::Kill,
     Order::Forget,
     Order::KillListed,
+    Order::EndMachine,
     Order::Finish,
 ];
 
@@ -68,6 +70,7 @@ struct Duties {
     secrets: Vec<(File, usize, String)>,
     groups: Vec<i32>,
     lists: Vec<String>,
+    machines: Vec<String>,
     finished: bool,
 }
 
@@ -112,6 +115,7 @@ impl Duties {
             Order::Kill => self.groups.extend(argument.parse::<i32>()),
             Order::Forget => self.groups.retain(|id| argument.parse() != Ok(*id)),
             Order::KillListed => self.lists.push(argument),
+            Order::EndMachine => self.machines.push(argument),
             Order::Finish => self.finished = true,
         }
     }
@@ -123,6 +127,7 @@ impl Duties {
             });
         }
         self.lists.iter().for_each(|list| drop(kill_listed(Path::new(list))));
+        self.machines.iter().for_each(|dir| end_machine(Path::new(dir)));
         // Through the descriptor, never the path, which a guest may have turned into a link.
         for (file, length, _) in &self.secrets {
             let _ = file.write_all_at(&vec![0; *length], 0).and_then(|()| file.sync_data());

@@ -12,6 +12,8 @@ pub const INSTALLER: Installer = Installer {
     install,
 };
 
+const NEXTEST: &str = include_str!("../../../guest/runners/nextest-install.sh");
+
 /// A package inside another, with no workspace, is a suite only if it keeps its own lock file.
 fn covers(outer: &Project, inner: &Project) -> bool {
     outer.toml("Cargo.toml").contains_key("workspace") || !inner.has("Cargo.lock")
@@ -44,9 +46,7 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     }
     if purpose.runner == "nextest" {
         install.prelude += "export PATH=\"$PATH:$OBSERVE_STATE/cargo-tools/bin\"\n";
-        install.tools = "cargo nextest --version >/dev/null 2>&1 ||\n\
-            cargo install --locked --root \"$OBSERVE_STATE/cargo-tools\" cargo-nextest\n"
-            .into();
+        install.tools = NEXTEST.into();
     }
     if purpose.runner == "command" {
         // Scripts look for what they built in the usual place.

@@ -13,6 +13,8 @@ pub const INSTALLER: Installer = Installer {
     install,
 };
 
+const PRELUDE: &str = include_str!("../../../guest/runners/go-path.sh");
+
 fn install(project: &Project, _: Purpose) -> Install {
     let requires = project
         .read("go.mod")
@@ -20,7 +22,7 @@ fn install(project: &Project, _: Purpose) -> Install {
     let downloads = requires && !project.has("vendor/modules.txt");
     Install {
         downloads,
-        prelude: "export GOCACHE=\"$OBSERVE_STATE/go-build\"\n".into(),
+        prelude: PRELUDE.into(),
         setup: if downloads { "go mod download\n".into() } else { String::new() },
         inputs: Project::new(&project.tree, "").patterns(&["**/go.mod", "**/go.sum", "**/go.work"]),
         ..Install::default()

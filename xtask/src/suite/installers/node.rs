@@ -15,6 +15,7 @@ pub const INSTALLER: Installer = Installer {
 };
 
 const FUNCTIONS: &str = include_str!("../../../guest/runners/node-install.sh");
+const HEADERS: &str = include_str!("../../../guest/runners/node-headers.sh");
 const LOCKS: &[&str] = &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"];
 const DEPENDENCIES: &[&str] =
     &["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
@@ -163,13 +164,14 @@ fn install(project: &Project, purpose: Purpose) -> Install {
         prelude: format!(
             "export PATH={here}/node_modules/.bin:{top}/node_modules/.bin:\"$OBSERVE_STATE/node-tools/bin:$PATH\"\n\
              export npm_config_audit=false npm_config_fund=false npm_config_update_notifier=false HUSKY=0\n\
-             export YARN_NODE_LINKER=node-modules YARN_ENABLE_TELEMETRY=0 PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD=1\n"
+             export YARN_NODE_LINKER=node-modules YARN_ENABLE_TELEMETRY=0 PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD=1\n\
+             {HEADERS}"
         ),
         inputs: root.patterns(&[INPUTS, LOCKS].concat()),
         build: builds(project, &root, &members, purpose),
         ..Install::default()
     };
-    if install.downloads || !members.is_empty() {
+    if install.downloads || !members.is_empty() || root.has("binding.gyp") {
         install.tools = format!("{FUNCTIONS}{tool}");
         install.setup = format!("(cd {top}; install_once {command})\n");
     }

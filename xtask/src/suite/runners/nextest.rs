@@ -68,8 +68,10 @@ impl Runner for Nextest {
                 filters.collect::<Vec<_>>().join(" ")
             }
         };
-        let flags = "--no-fail-fast --no-tests=pass --tool-config-file \"observe:$OBSERVE_FILES/nextest.toml\"";
-        format!("{} 2>&1", command.line_ending(&format!("{flags} {narrowing}")))
+        let flags = "--no-fail-fast --tool-config-file \"observe:$OBSERVE_FILES/nextest.toml\"";
+        let line = command.line_ending(&format!("{flags} {narrowing}"));
+        // As a variable, since the nextest of an old Rust would refuse the flag.
+        format!("export NEXTEST_NO_TESTS=pass\n{line} 2>&1")
     }
 
     fn can_select(&self) -> bool {

@@ -6,6 +6,7 @@ mod feedback;
 mod http;
 mod hub;
 mod pulls;
+mod slow;
 
 use crate::support::{Run, World};
 use hub::Hub;

@@ -1,18 +1,45 @@
-//! Puts a question to a package manager: the user's own, or else the one in the image.
+//! Puts a question to a package manager, the user's own or else the image's, or to its registry.
 
 use super::super::host::{Host, read};
 use super::AskImage;
 use crate::config::is_our_credential;
+use crate::sandbox::http;
 use camino::Utf8Path;
+use std::io::Read;
 use std::time::Duration;
+use ureq::ResponseExt;
 
 /// The scripts give each request a shorter limit. This one stops a tool that hangs.
 const PATIENCE: Duration = Duration::from_secs(90);
+const VISIT_PATIENCE: Duration = Duration::from_secs(15);
+const MAX_PAGE: u64 = 64 << 10;
 
 pub struct Tools<'a> {
     pub host: &'a Host,
     pub scratch: &'a Utf8Path,
     pub image: Option<(&'a str, AskImage<'a>)>,
+    /// [`visit`], which tests replace. An image that is asked has no network, so the host looks.
+    pub visit: &'a dyn Fn(&str) -> Option<Page>,
+}
+
+#[derive(Default)]
+pub struct Page {
+    /// The URL that was asked for, and each that it redirected to.
+    pub trail: Vec<String>,
+    /// The start of it, or nothing if the answer was a refusal.
+    pub text: String,
+}
+
+/// `None` if no server answers.
+pub fn visit(url: &str) -> Option<Page> {
+    let agent = http::client(VISIT_PATIENCE).save_redirect_history(true).build().new_agent();
+    let response = agent.get(url).call().ok()?;
+    let trail = response.get_redirect_history()?.iter().map(ToString::to_string).collect();
+    let mut bytes = Vec::new();
+    if response.status().is_success() {
+        let _ = response.into_body().into_reader().take(MAX_PAGE).read_to_end(&mut bytes);
+    }
+    Some(Page { trail, text: String::from_utf8_lossy(&bytes).into() })
 }
 
 impl Tools<'_> {

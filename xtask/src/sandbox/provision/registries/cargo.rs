@@ -40,7 +40,7 @@ fn discover(tools: &Tools) -> Found {
     let rustup = tools.host.rustup_home();
     let env: Vec<_> = rustup.iter().map(|home| ("RUSTUP_HOME", home.as_str())).collect();
     let mut answer = tools.ask_host(&script, &env);
-    if answer.is_empty() && !tools.host_has(&["cargo"]) {
+    if answer.is_empty() {
         let settings = quote(&config.to_string());
         answer = tools.ask_image(&format!(
             "export CARGO_HOME=$PWD/home; mkdir home; printf %s {settings} >home/config.toml\n{script}"
@@ -55,8 +55,8 @@ fn discover(tools: &Tools) -> Found {
         });
     let configured: Vec<String> = urls.filter_map(|url| Some(endpoint_of(url)?.host)).collect();
     let mut has_default = is_replaced;
-    for (kind, server, downloads) in answer.lines().filter_map(index_in) {
-        if configured.iter().any(|host| host == server) {
+    for (kind, server, downloads) in answer.lines().filter_map(|line| index_in(line, tools)) {
+        if configured.contains(&server) {
             found.admit_server(&downloads);
         } else if !is_replaced && kind == "sparse" {
             found.admit_server(&format!("https://{server}"));
@@ -71,11 +71,18 @@ fn discover(tools: &Tools) -> Found {
     found
 }
 
-/// Reads a line of the script's answer: an index's kind, its folder and its `config.json`.
-fn index_in(line: &str) -> Option<(&str, &str, String)> {
-    let (kind, rest) = line.split_once(' ')?;
-    let (folder, config) = rest.split_once(' ')?;
-    Some((kind, folder.rsplit_once('-')?.0, json_in(config)["dl"].as_str()?.to_owned()))
+/// Reads a line of the script's answer into an index's kind, its server and its download URL.
+fn index_in<'a>(line: &'a str, tools: &Tools) -> Option<(&'a str, String, String)> {
+    let downloads = |config: &str| Some(json_in(config)["dl"].as_str()?.to_owned());
+    match line.split_once(' ')? {
+        ("unreached", url) => {
+            Some(("sparse", endpoint_of(url)?.host, downloads(&(tools.visit)(url)?.text)?))
+        }
+        (kind, rest) => {
+            let (folder, config) = rest.split_once(' ')?;
+            Some((kind, folder.rsplit_once('-')?.0.into(), downloads(config)?))
+        }
+    }
 }
 
 /// The user's settings that say where crates come from, and no others.

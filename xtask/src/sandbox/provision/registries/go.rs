@@ -14,6 +14,8 @@ pub const SOURCE: Source = Source {
 };
 
 const KEYS: &[&str] = &["GOPROXY", "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOINSECURE"];
+/// A proxy may serve small modules itself and redirect only for large ones, such as this.
+const LARGE_MODULE: &str = "github.com/klauspost/compress/@v/v1.16.4.zip";
 
 fn discover(tools: &Tools) -> Found {
     let mut found = Found::default();
@@ -23,7 +25,9 @@ fn discover(tools: &Tools) -> Found {
         let value = tools.host.var(key).or(answer[key].as_str()).unwrap_or_default();
         let value = match key {
             _ if value.is_empty() => continue,
-            "GOPROXY" => value.split_inclusive([',', '|']).map(|p| proxy(p, &mut found)).collect(),
+            "GOPROXY" => {
+                value.split_inclusive([',', '|']).map(|it| proxy(it, tools, &mut found)).collect()
+            }
             "GOSUMDB" => checksum_database(value, &mut found),
             _ => value.to_owned(),
         };
@@ -36,13 +40,20 @@ fn discover(tools: &Tools) -> Found {
 }
 
 /// One entry of GOPROXY, with the separator that follows it.
-fn proxy(entry: &str, found: &mut Found) -> String {
+fn proxy(entry: &str, tools: &Tools, found: &mut Found) -> String {
     let location = entry.trim_end_matches([',', '|']);
-    let admitted = match location.trim() {
-        word @ ("" | "direct" | "off") => word.to_owned(),
-        url if url.contains("://") => found.admit(url),
-        bare => found.admit(&format!("https://{bare}")),
+    let url = match location.trim() {
+        word @ ("" | "direct" | "off") => return word.to_owned() + &entry[location.len()..],
+        url if url.contains("://") => url.to_owned(),
+        bare => format!("https://{bare}"),
     };
+    let admitted = found.admit(&url);
+    if url.starts_with("http") {
+        match (tools.visit)(&format!("{}/{LARGE_MODULE}", url.trim_end_matches('/'))) {
+            Some(page) => page.trail.iter().for_each(|url| found.admit_server(url)),
+            None => found.problem = Some(format!("{admitted} did not say where it keeps modules")),
+        }
+    }
     admitted + &entry[location.len()..]
 }
 

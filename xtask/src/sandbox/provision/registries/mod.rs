@@ -20,7 +20,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use found::Found;
 use std::collections::{BTreeMap, BTreeSet};
 
-const NOTES: &str = "registries-1";
+const NOTES: &str = "registries-2";
 
 /// How a guest reaches the registries that the user's own tools use. It holds no credential.
 #[derive(Debug, Default)]
@@ -56,7 +56,7 @@ pub fn registries(
     image: Option<(&str, AskImage)>,
 ) -> Result<Registries> {
     let host = Host::current(None);
-    let tools = Tools { host: &host, scratch, image };
+    let tools = Tools { host: &host, scratch, image, visit: &ask::visit };
     let ecosystems: BTreeSet<_> = ecosystems.iter().copied().collect();
     let found = ecosystems.into_iter().map(|ecosystem| recall_or_discover(ecosystem, &tools));
     Ok(combine(&host, found.collect()))

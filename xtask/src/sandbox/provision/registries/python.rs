@@ -1,9 +1,7 @@
 //! The indexes of pip, uv and Poetry, and the hosts that serve their files.
 
 use super::super::host::{Host, read};
-use super::found::without_login;
 use super::{Found, Source, Tools};
-use crate::text::quote;
 use camino::Utf8PathBuf;
 use std::collections::BTreeMap;
 use toml::{Table, Value};
@@ -92,14 +90,29 @@ fn discover(tools: &Tools) -> Found {
 
 /// Asks where the index keeps a file that every mirror has. An empty `index` is the default one.
 fn admit_file_host(tools: &Tools, index: &str, host_has_pip: bool, found: &mut Found) -> bool {
+    if !host_has_pip {
+        return admit_linked_host(tools, index, found).is_some();
+    }
     found.admit_server(index);
-    let script = format!("{FUNCTIONS}\nfile_url");
-    let answer = match host_has_pip {
-        true => tools.ask_host(&script, &[("INDEX", index)]),
-        false => tools.ask_image(&format!("INDEX={}\n{script}", quote(&without_login(index)))),
-    };
-    tagged(&answer, "index").chain(tagged(&answer, "file")).for_each(|url| found.admit_server(url));
+    let answer = tools.ask_host(&format!("{FUNCTIONS}\nfile_url"), &[("INDEX", index)]);
+    tagged(&answer, "file").for_each(|url| found.admit_server(url));
     tagged(&answer, "file").next().is_some()
+}
+
+/// Without pip on the host, the image's pip names the default index, and its page shows the rest.
+fn admit_linked_host(tools: &Tools, index: &str, found: &mut Found) -> Option<()> {
+    let index = match index {
+        "" => {
+            tagged(&tools.ask_image(&format!("{FUNCTIONS}\ndefault_index")), "index").next()?.into()
+        }
+        named => named.to_owned(),
+    };
+    found.admit_server(&index);
+    let page = (tools.visit)(&format!("{}/pip/", index.trim_end_matches('/')))?;
+    let link = page.text.split_once("href=")?.1.split(['"', '\'']).nth(1)?;
+    // A relative link stays on a server of the trail.
+    page.trail.iter().map(String::as_str).chain([link]).for_each(|url| found.admit_server(url));
+    Some(())
 }
 
 fn tagged<'a>(answer: &'a str, tag: &'a str) -> impl Iterator<Item = &'a str> {

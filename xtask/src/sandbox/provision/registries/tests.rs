@@ -10,7 +10,7 @@ fn with_tools<T>(fixture: &Fixture, env: &[(&str, &str)], work: impl Fn(&Tools) 
         fixture.write("bin/tr", &format!("-> {}", tr.display()));
     }
     let host = fixture.host(&[&[("PATH", "@/bin")], env].concat());
-    work(&Tools { host: &host, scratch: &fixture.root, image: None })
+    work(&Tools { host: &host, scratch: &fixture.root, image: None, visit: &|_| None })
 }
 
 fn discover(ecosystem: Ecosystem, files: &[(&str, &str)], env: &[(&str, &str)]) -> Found {
@@ -95,14 +95,49 @@ fn scoped_registries_cross_without_their_tokens() {
 
 #[test]
 fn the_image_is_asked_when_the_host_lacks_the_tool() {
-    let fixture = Fixture::new(&[]);
     let answer = r#"{"GOPROXY": "https://u:p@a.test|b.test,direct", "GOSUMDB": "sum.test+key"}"#;
-    let ask = |_: &str| Ok(answer.to_owned());
-    let tools =
-        Tools { host: &fixture.host(&[]), scratch: &fixture.root, image: Some(("i", &ask)) };
-    let found = (go::SOURCE.discover)(&tools);
+    let found = with_image(Ecosystem::Go, answer, &[]);
     assert_eq!(hosts(&found), "a.test b.test sum.test");
     assert_eq!(found.env["GOPROXY"], "https://a.test|https://b.test,direct");
+}
+
+/// The image gives `answer`. Each page is a trail of URLs, by the start of the first, and a text.
+fn with_image(ecosystem: Ecosystem, answer: &str, pages: &[(&[&str], &str)]) -> Found {
+    let fixture = Fixture::new(&[]);
+    let ask = |_: &str| Ok(answer.to_owned());
+    let visit = |url: &str| {
+        let (trail, text) = pages.iter().find(|(trail, _)| url.starts_with(trail[0]))?;
+        let trail = trail.iter().map(ToString::to_string).collect();
+        Some(ask::Page { trail, text: text.to_string() })
+    };
+    let host = fixture.host(&[("PATH", "@/bin")]);
+    let tools =
+        Tools { host: &host, scratch: &fixture.root, image: Some(("i", &ask)), visit: &visit };
+    (source(ecosystem).discover)(&tools)
+}
+
+#[test]
+fn a_registry_is_asked_where_it_keeps_files() {
+    let go = r#"{"GOPROXY": "https://a.test/", "GOSUMDB": "off"}"#;
+    for (ecosystem, answer, trail, text) in [
+        (Ecosystem::Go, go, &["https://a.test/git", "https://files.test/x?signed"][..], ""),
+        (
+            Ecosystem::Rust,
+            "unreached https://a.test/config.json",
+            &["https://a.test/config.json"],
+            r#"{"dl": "https://files.test"}"#,
+        ),
+        (
+            Ecosystem::Python,
+            "index https://a.test/simple",
+            &["https://a.test/simple/pip/"],
+            "<a href=\"https://files.test/pip.whl\">",
+        ),
+    ] {
+        let found = with_image(ecosystem, answer, &[(trail, text)]);
+        assert_eq!((hosts(&found).as_str(), found.problem), ("a.test files.test", None));
+        assert!(with_image(ecosystem, answer, &[]).problem.is_some(), "{ecosystem:?}");
+    }
 }
 
 #[test]

@@ -1,0 +1,66 @@
+# shellcheck shell=sh
+# How a microVM fills its own disk as it boots, from what the host mounts read-only, and how it
+# hands files back. Owners do not survive on the host's disk, so they travel in an archive.
+# shellcheck disable=SC2154 # The host's settings define these.
+owned=.observe-owned.tar
+
+unpack_packages() {
+  tar -xpf "$packages/files.tar" --numeric-owner -C / &&
+    (cd / && xargs -0 rm -rf -- </run/observe-removed) && rm /run/observe-removed
+}
+
+unpack_tree() {
+  [ -f "$OBSERVE_INBOX/tree.tar" ] || return 0
+  tar -xmof "$OBSERVE_INBOX/tree.tar" -C "$OBSERVE_ROOT" &&
+    cp -R "$OBSERVE_INBOX/git" "$OBSERVE_ROOT/.git"
+}
+
+# An overlay's upper directory cannot lie on the root file system, so both are under the workspace.
+layer() {
+  set -- "$warm/$1" "$OBSERVE_ROOT/.git/$1" "$2"
+  mkdir -p "$3" "$2/upper" "$2/work" &&
+    mount -t overlay -o "lowerdir=$1,upperdir=$2/upper,workdir=$2/work" overlay "$3"
+}
+
+lay_disk_over_warm_cache() {
+  layer state "$OBSERVE_HOME" && layer workspace "$OBSERVE_ROOT" || return
+  [ ! -f "$OBSERVE_HOME/$owned" ] || tar -xpf "$OBSERVE_HOME/$owned" --numeric-owner -C /
+}
+
+# Logins stay in memory, since the disk is a file on the host.
+fill_home() {
+  for dir in ${secrets:+"$secrets"/home/.[!.]*}; do
+    [ -d "$dir" ] || continue
+    set -- "$HOME/${dir##*/}"
+    mkdir -p "$1" && mount -t tmpfs -o mode=700 logins "$1" && cp -R "$dir/." "$1" || return
+  done
+  mkdir -p "$HOME" && cp -R "$OBSERVE_INBOX/home/." "$HOME"
+}
+
+# rustup would try to download a pin such as `stable` that the image already satisfies.
+use_the_image_s_rust() {
+  RUSTUP_TOOLCHAIN=$(cd / && rustup default | cut -d' ' -f1)
+  export RUSTUP_TOOLCHAIN
+}
+
+# `copy_out FROM TO`, with exact times, which build tools compare.
+copy_out() {
+  find "$1" \( -type s -o -type p -o -type b -o -type c \) -exec rm -f {} +
+  if cp --version >/dev/null 2>&1; then
+    cp -RP --preserve=mode,timestamps,links "$1/." "$2"
+  else
+    cp -a "$1/." "$2"
+  fi || return
+  [ "$(cd "$1" && find . | wc -l)" = "$(cd "$2" && find . | wc -l)" ] && return
+  echo "some names in $1 differ only by case, which the host's disk cannot hold"
+  false
+}
+
+hand_back_warm_cache() {
+  (cd / && find ".$OBSERVE_ROOT" ".$OBSERVE_HOME" ! -type s \( ! -user 0 -o ! -group 0 \)) >/run/owned
+  if [ -s /run/owned ]; then
+    TAR_OPTIONS='--no-unquote --format=posix' \
+      tar -C / -cf "$OBSERVE_HOME/$owned" --no-recursion --numeric-owner -T /run/owned || return
+  fi
+  copy_out "$OBSERVE_ROOT" "$out/workspace" && copy_out "$OBSERVE_HOME" "$out/state"
+}

@@ -1,0 +1,31 @@
+//! The host's own web client, for images and for questions to registries. No guest is behind it.
+
+use std::time::Duration;
+use ureq::config::{ConfigBuilder, RedirectAuthHeaders};
+use ureq::tls::{RootCerts, TlsConfig, TlsConfigBuilder};
+use ureq::typestate::AgentScope;
+
+/// It trusts what the system trusts and obeys the proxy variables. It gives up on a server that
+/// is silent for as long as `patience`, and any status is an answer.
+pub fn client(patience: Duration) -> ConfigBuilder<AgentScope> {
+    ureq::Agent::config_builder()
+        .tls_config(tls().root_certs(RootCerts::PlatformVerifier).build())
+        .user_agent(concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
+        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+        .timeout_resolve(Some(patience))
+        .timeout_connect(Some(patience))
+        .timeout_per_read(Some(patience))
+}
+
+#[cfg(target_os = "linux")]
+#[allow(deprecated, reason = "the other provider takes minutes to compile")]
+fn tls() -> TlsConfigBuilder {
+    let ring = rustls::crypto::ring::default_provider();
+    TlsConfig::builder().unversioned_rustls_crypto_provider(ring.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn tls() -> TlsConfigBuilder {
+    TlsConfig::builder().provider(ureq::tls::TlsProvider::NativeTls)
+}

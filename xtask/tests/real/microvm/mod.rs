@@ -1,0 +1,151 @@
+//! The product as it comes: no flag and no config, real smolvm, an ordinary user, and images and
+//! packages from the mock registries of `scripts/with-registry`.
+
+mod slow;
+
+use crate::support::boundary::{Boundary, processes_with};
+use crate::support::{Run, World, eventually};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+const IMAGE_REGISTRY: &str = "registry-1.docker.io";
+
+/// Starts the calling test again beside the mock registries, and runs `test` there.
+pub fn with_registry(test: impl FnOnce(Registry)) {
+    if let Some(dir) = std::env::var_os("REGISTRY") {
+        return test(Registry(dir.into()));
+    }
+    let mut again = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/with-registry"));
+    again.arg(std::env::current_exe().unwrap()).args(["--nocapture", "--exact"]);
+    let run = Run::of(again.arg(std::thread::current().name().unwrap()));
+    eprint!("{}", run.exits(0).says("1 passed").stderr);
+}
+
+pub struct Registry(PathBuf);
+
+impl Registry {
+    /// `down` or `stall`.
+    fn set(&self, fault: &str, is_on: bool) {
+        let path = self.0.join(fault);
+        if is_on { fs::write(path, "") } else { fs::remove_file(path) }.unwrap();
+    }
+
+    fn requests(&self, text: &str) -> usize {
+        fs::read_to_string(self.0.join("log")).unwrap().matches(text).count()
+    }
+}
+
+pub fn user() -> Boundary {
+    Boundary { flags: Vec::new(), isolation: "microvm", as_ordinary_user: true }
+}
+
+/// Points the user's package managers at the mirror, and notes each boot with what is staged for it.
+pub fn settle_in(world: &mut World) {
+    let cargo = "source.crates-io.replace-with = 'corp'
+        source.corp.registry = 'sparse+https://mirror.test/cargo/'";
+    for (path, text) in [
+        (".cargo/config.toml", cargo),
+        (".config/pip/pip.conf", "[global]\nindex-url = https://mirror.test/simple"),
+        (".npmrc", "registry=https://mirror.test/npm/"),
+        (".config/go/env", "GOPROXY=https://mirror.test/go\nGOSUMDB=off\n"),
+    ] {
+        world.write(world.home.join(path), text);
+    }
+    let authority = world.env["SSL_CERT_FILE"].clone();
+    world.set("PIP_CERT", &authority).set("NODE_EXTRA_CA_CERTS", authority);
+    world.program(
+        "smolvm",
+        r#"[ "$2" != run ] || du -cb "$TMPDIR"/*/guest-*/inbox 2>/dev/null | tail -n 1 >>~/boots
+        PATH=${PATH#*:} exec smolvm "$@""#,
+    );
+}
+
+/// The bytes that were staged at each boot since the last call.
+fn take_boots(world: &World) -> Vec<u64> {
+    let lines = fs::read_to_string(world.home.join("boots")).unwrap_or_default();
+    let _ = fs::remove_file(world.home.join("boots"));
+    lines.lines().map(|line| line.split('\t').next().unwrap().parse().unwrap()).collect()
+}
+
+/// A project whose last commit edits two lines of `source`. The second breaks the test `value`.
+struct Regression<'a> {
+    files: &'a [(&'a str, &'a str)],
+    /// Its path, and a text with the words `harmless` and `42`.
+    source: (&'a str, &'a str),
+    image: &'a str,
+}
+
+impl Regression<'_> {
+    fn world(&self) -> World {
+        let (path, text) = self.source;
+        let edited = text.replace("harmless", "still harmless").replace("42", "41");
+        let mut world =
+            World::with_change(&[self.files, &[self.source]].concat(), &[(path, &edited)]);
+        settle_in(&mut world);
+        world
+    }
+
+    #[track_caller]
+    fn is_found(&self, world: &World) -> Run {
+        let args = ["observe", "--sandbox", "main", "--gate", "--json-only"];
+        let run = user().run(world, &args).exits(1);
+        let (path, text) = self.source;
+        let line = text.lines().position(|line| line.contains("42")).unwrap() + 1;
+        let entry = run.blames("alue", "APPLICATION_BUG", true);
+        assert_eq!(entry["culprit"], serde_json::json!({ "path": path, "line": line }));
+        let report = run.json();
+        assert_eq!(report["isolation"], "microvm");
+        assert_eq!(report["images"][0]["name"], self.image);
+        assert_eq!(report["tests"]["passed"], 1, "the test that uses the dependency");
+        assert_eq!(report["denied_hosts"], serde_json::json!([]));
+        assert_nothing_is_left(world);
+        eprintln!("{}", run.stderr);
+        run.never_says("warning")
+    }
+}
+
+/// No process, staging directory, machine or half-made entry.
+#[track_caller]
+fn assert_nothing_is_left(world: &World) {
+    let drafts = "find ~/.cache/xtask-observe -maxdepth 2 -name 'draft-*'";
+    eventually("the run's processes end", || {
+        processes_with(world.dir.to_str().unwrap()).is_empty()
+    });
+    eventually("its directories go", || {
+        world.leftovers().is_empty() && world.sh(drafts).stdout.is_empty()
+    });
+}
+
+#[test]
+fn a_pytest_regression_is_found_and_the_image_is_fetched_once() {
+    with_registry(|registry| {
+        let tests = "import app\ndef test_dependency():\n    import greeting\n\
+            def test_value():\n    assert app.VALUE == 42\n";
+        let project = Regression {
+            files: &[("requirements.txt", "greeting\npytest\n"), ("test_app.py", tests)],
+            source: ("app.py", "# harmless\n\n\nVALUE = 42\n"),
+            image: "python:3.13",
+        };
+        let world = project.world();
+
+        let first = project.is_found(&world).says("fetching the image python:3.13");
+
+        assert_eq!(registry.requests("200 files.test/greeting-1.0"), 1);
+        let digest = first.json()["images"][0]["digest"].as_str().unwrap().to_owned();
+        registry.set("down", true);
+        take_boots(&world);
+        let asked = registry.requests(IMAGE_REGISTRY);
+        let script = format!(
+            "command -v python3; getent hosts {IMAGE_REGISTRY}; stat -f -c %T .
+            grep -c 'virtiofs rw' /proc/mounts; true"
+        );
+        let second = user().exec(&world, &script).exits(0).never_says("once");
+        assert_eq!(second.stdout, "/usr/local/python/bin/python3\next2/ext3\n0\n");
+        second.says(&format!("denied hosts: {IMAGE_REGISTRY}"));
+        assert_eq!((registry.requests(IMAGE_REGISTRY), take_boots(&world).len()), (asked, 1));
+
+        user().run(&world, &["clean"]).exits(0).says(&format!("python:3.13 ({}", &digest[..19]));
+        assert_eq!(world.sh("find ~ -type f -size +1024k; find ~ -path '*smolvm*'").stdout, "");
+    });
+}

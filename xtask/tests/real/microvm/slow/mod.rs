@@ -1,0 +1,4 @@
+//! The third tier, which `scripts/test-slow` runs.
+
+mod languages;
+mod workflow;
