@@ -17,7 +17,7 @@ DEBS = {
         "usr/bin/greet": "#!/bin/sh\necho hello from apt\n",
         "usr/share/greeting/odd\\x2d name": "",
         "DEBIAN/postinst": "#!/bin/sh\nrm /etc/obsolete.conf\necho once >>/etc/greeted\n"
-        "chown 7:8 /etc/greeted\n",
+        "chown 7:8 /etc/greeted\nmkdir /run/greeting\n",
     },
     "broken-mount": {"usr/local/bin/mount": "#!/bin/sh\necho no overlays here >&2\nexit 32\n"},
 }

@@ -11,9 +11,13 @@ sources() {
 
 # Every file of the image, after the time of its last change.
 list_files() {
-  find . -xdev \( -path ./proc -o -path ./sys -o -path ./dev -o -path ./run -o -path ./tmp \
-    -o -path ./storage -o -path './observe*' -o -path ".$OBSERVE_ROOT" -o -path ".$OBSERVE_HOME" \) \
-    -prune -o ! -type s ! -path . -exec stat -c '%Z %n' {} + | sort
+  {
+    find . -xdev \( -path ./proc -o -path ./sys -o -path ./dev -o -path ./run -o -path ./tmp \
+      -o -path ./storage -o -path './observe*' -o -path ".$OBSERVE_ROOT" -o -path ".$OBSERVE_HOME" \) \
+      -prune -o ! -type s ! -path . -exec stat -c '%Z %n' {} +
+    # This one is in memory, yet services expect the directories that their packages made there.
+    find ./run -xdev -mindepth 1 -type d -exec stat -c '%Z %n' {} +
+  } | sort
 }
 
 install() {

@@ -24,8 +24,13 @@ pub fn clean(dry_run: bool) -> Result<Vec<Part>> {
     for path in KINDS.into_iter().flat_map(entries::list).chain(notes) {
         let name = warm::label_of(&path).or_else(|| image::label_of(&path));
         let name = name.unwrap_or_else(|| path.strip_prefix(&root).unwrap_or(&path).to_string());
-        let bytes = entries::size_of(&path);
-        parts.push(Part { name, bytes, is_in_use: !dry_run && !entries::remove_if_unused(&path) });
+        let link = image::smolvm_s_link_to(&path);
+        let bytes = entries::size_of(&path) + link.as_deref().map_or(0, entries::size_of);
+        let is_in_use = !dry_run && !entries::remove_if_unused(&path);
+        if let Some(link) = link.filter(|_| !dry_run && !is_in_use) {
+            let _ = fs::remove_dir_all(link);
+        }
+        parts.push(Part { name, bytes, is_in_use });
     }
     if !dry_run {
         KINDS.iter().for_each(|kind| drop(fs::remove_dir(root.join(kind))));

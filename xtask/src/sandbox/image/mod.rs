@@ -8,7 +8,7 @@ mod registry;
 mod store;
 mod user;
 
-pub(super) use store::{ENTRIES, label_of};
+pub(super) use store::{ENTRIES, label_of, smolvm_s_link_to};
 
 use super::RunDir;
 use crate::exit::usage;

@@ -3,9 +3,9 @@
 
 use super::super::{RunDir, entries};
 use super::manifest::architecture;
-use super::reference::Reference;
+use super::reference::{Reference, is_digest};
 use super::{Image, ImageId};
-use crate::config::cache;
+use crate::config::{cache, var};
 use crate::text::{digest, hex, terminal};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -35,6 +35,14 @@ pub fn label_of(entry: &Utf8Path) -> Option<String> {
         Some(digest) => format!("image {name} ({})", digest.get(..19)?),
         None => format!("what was made from the image {name}"),
     })
+}
+
+/// On macOS smolvm keeps a link to our archive in a directory of its own, under its checksum.
+pub fn smolvm_s_link_to(entry: &Utf8Path) -> Option<Utf8PathBuf> {
+    let checksum = entries::manifest_of::<Record>(entry)?.checksum;
+    let home = Utf8PathBuf::from(var("HOME")?);
+    (cfg!(target_os = "macos") && is_digest(&format!("sha256:{checksum}")))
+        .then(|| home.join("Library/Caches/smolvm-image-archives").join(checksum))
 }
 
 /// One download at a time, so that two runs never fetch the same image.

@@ -2,6 +2,7 @@
 
 mod faults;
 mod hostile_tree;
+mod images;
 mod network;
 mod smolvm_faults;
 mod staging;

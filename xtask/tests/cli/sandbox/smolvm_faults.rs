@@ -1,5 +1,6 @@
 //! Faults that real smolvm cannot be made to have on demand. The second tier runs the real one.
 
+use crate::support::boundary::processes_with;
 use crate::support::{Run, World};
 
 fn observe_with(version: &str, behaviour: &str, config: &str) -> (Run, World) {
@@ -10,6 +11,7 @@ fn observe_with(version: &str, behaviour: &str, config: &str) -> (Run, World) {
         "observe",
         "--sandbox",
         "--json-only",
+        "--image=../bin",
         "--",
         "sh",
         "-c",
@@ -29,7 +31,7 @@ fn an_old_version_stops_the_run_before_any_machine() {
 #[test]
 fn a_failed_boot_blames_no_test_and_names_its_cause() {
     for (behaviour, hint) in [
-        ("echo 'pull failed: lookup timed out (DNS)' >&2; exit 1", "resolver"),
+        ("echo 'write: No space left on device' >&2; exit 1", "xtask clean"),
         ("echo 'volume mount: permission denied' >&2; exit 1", "libkrun"),
         ("echo KVM_EXIT_INTERNAL_ERROR >&2; exit 1", "/dev/kvm"),
         ("exit 0", "did not boot"),
@@ -59,13 +61,26 @@ fn the_machine_is_ephemeral_bounded_and_has_only_the_listed_names() {
     };
     let listed = calls("[sandbox]\nallow_hosts = ['a.test']\ncpus = 3\nmemory_mib = 777");
     assert!(
-        listed.starts_with("machine run --cpus 3 --mem 777 --timeout ")
+        listed.starts_with("machine run ")
+            && listed.contains(" --cpus 3 --mem 777 --timeout ")
             && listed.contains(" --allow-host-pattern a.test "),
         "{listed}"
     );
     let unlisted = calls("");
-    assert!(
-        !unlisted.contains("--net") && !unlisted.contains("--allow") && !unlisted.contains("/repo"),
-        "{unlisted}"
-    );
+    assert!(unlisted.contains(" --deny-cidr 0.0.0.0/0 --deny-cidr ::/0 "), "{unlisted}");
+    assert!(!unlisted.contains("--net") && !unlisted.contains("/repo"), "{unlisted}");
+    let mounts: Vec<_> =
+        unlisted.split(" -v ").skip(1).flat_map(|it| it.split(' ').next()).collect();
+    assert!(matches!(mounts[..], [inbox] if inbox.ends_with(":/observe:ro")), "{unlisted}");
+}
+
+#[test]
+fn a_machine_that_outlives_smolvm_is_ended() {
+    let machine = r#"setsid sh -c 'touch ~/up; sleep 900; true' "$4/vms/a/boot-config.json" <&- >&- 2>&- &
+        until [ -e ~/up ]; do sleep 0.1; done; exit 1"#;
+    let (run, world) = observe_with("1.37.3", machine, "");
+    run.exits(125);
+    let machines = world.home.join(".cache/xtask-observe/machines");
+    assert_eq!(processes_with(machines.to_str().unwrap()), [""; 0]);
+    assert_eq!(std::fs::read_dir(machines).unwrap().count(), 0);
 }

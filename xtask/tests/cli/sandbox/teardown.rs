@@ -90,7 +90,7 @@ fn a_secret_file_is_private_and_is_overwritten_through_its_descriptor() {
     );
     let mut child = world
         .command(crate::support::XTASK)
-        .args(["exec", "--keep", "--", "true"])
+        .args(["exec", "--keep", "--image=../bin", "--", "true"])
         .stderr(Stdio::null())
         .spawn()
         .unwrap();

@@ -7,7 +7,7 @@ use crate::support::boundary::{Boundary, processes_with};
 use crate::support::{Run, World, eventually};
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 const IMAGE_REGISTRY: &str = "registry-1.docker.io";
 
@@ -18,8 +18,9 @@ pub fn with_registry(test: impl FnOnce(Registry)) {
     }
     let mut again = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/with-registry"));
     again.arg(std::env::current_exe().unwrap()).args(["--nocapture", "--exact"]);
-    let run = Run::of(again.arg(std::thread::current().name().unwrap()));
-    eprint!("{}", run.exits(0).says("1 passed").stderr);
+    // These tests take minutes, so what they print is shown as it comes.
+    again.arg(std::thread::current().name().unwrap()).stderr(Stdio::inherit());
+    Run::of(&mut again).exits(0).says("1 passed");
 }
 
 pub struct Registry(PathBuf);

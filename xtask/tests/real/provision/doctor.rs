@@ -7,5 +7,8 @@ fn boots_a_microvm_and_its_image() {
     let config = format!("[sandbox]\nimage = '{tools}/guest'\ncpus = 1\nmemory_mib = 1024\n");
     world.commit("Start", &[(".cargo/observe.toml", &config)]);
     let run = world.xtask(&["doctor", "--backend", "smolvm"]).exits(0);
-    run.says("/dev/kvm opens").says("started a guest").says("guest boots").never_says("FAIL");
+    run.says("/dev/kvm opens")
+        .says("started a guest")
+        .says("guest boots, with git version")
+        .never_says("FAIL");
 }

@@ -146,3 +146,19 @@ test('other', (t) => { t.equal(1, 1); t.end(); });";
     assert!(entry["path"] == "test.js" && entry["line"] == 2, "{entry:#}");
     assert_eq!(counts(&run), [1, 1, 0]);
 }
+
+#[test]
+fn a_native_addon_builds_with_no_download_of_headers() {
+    let addon = "#include <node_api.h>
+        NAPI_MODULE_INIT() { napi_value n; napi_create_int32(env, 7, &n); return n; }\n";
+    let test = "require('node:test')('loads', () =>
+        require('assert').equal(require('./build/Release/seven.node'), 7));\n";
+    let files = [
+        ("package.json", r#"{"name": "seven", "scripts": {"test": "node --test"}}"#),
+        ("binding.gyp", r#"{"targets": [{"target_name": "seven", "sources": ["seven.c"]}]}"#),
+        ("seven.c", addon),
+        ("seven.test.js", test),
+    ];
+    let run = World::with_change(&files, &[]).observe(&[]).exits(0);
+    assert_eq!((counts(&run), &run.json()["denied_hosts"]), ([1, 0, 0], &serde_json::json!([])));
+}

@@ -12,8 +12,7 @@ fn zero() { assert_eq!(shop::double(0), 0); }
 fn also_zero() { assert_eq!(shop::double(0), 0); }
 ";
 
-#[test]
-fn nextest() {
+fn nextest_story() -> Story<'static> {
     Story {
         base: &[
             ("Cargo.toml", MANIFEST),
@@ -25,7 +24,11 @@ fn nextest() {
         broken: ("shop::prices::doubles", "tests/prices.rs", 4),
         counts: [2, 2, 0],
     }
-    .check();
+}
+
+#[test]
+fn nextest() {
+    nextest_story().check();
 }
 
 #[test]
@@ -34,4 +37,22 @@ fn cargo_fetches_dependencies() {
     let test = "#[test]\nfn prints() { assert_eq!(itoa::Buffer::new().format(7), \"7\"); }";
     let world = World::with_change(&[("Cargo.toml", &manifest)], &[("src/lib.rs", test)]);
     assert_eq!(counts(&world.observe(&["main"]).exits(0)), [1, 0, 0]);
+}
+
+/// The third tier, which `scripts/test-slow` runs.
+mod slow {
+    use super::*;
+
+    #[test]
+    fn an_old_rust_gets_a_nextest_that_it_can_build() {
+        let tools =
+            std::env::var("OBSERVE_TEST_TOOLS").expect("run this through scripts/test-slow");
+        let story = nextest_story();
+        let mut world = story.world();
+        world.set("PATH", format!("{tools}/rust-old/bin:/usr/bin:/bin"));
+        world.env.remove("RUSTUP_HOME");
+        let check = "cargo --version | grep -F ' 1.75.' && ! cargo nextest --version";
+        world.xtask(&["exec", "--backend=namespace", "--", "sh", "-c", check]).exits(0);
+        story.is_told(&world);
+    }
 }

@@ -1,17 +1,6 @@
 //! Cargo, Node and Go. The second tier has pytest.
 
-use super::super::{Registry, Regression, take_boots, user, with_registry};
-use crate::support::World;
-
-/// Warms the base, and finds the regression again with neither kind of registry.
-fn is_found_warm_and_offline(project: &Regression, world: &mut World, registry: &Registry) {
-    registry.set("down", true);
-    user().run(world, &["warm", "main"]).exits(0);
-    world.set("AI_SANDBOX_ALLOW_HOSTS", "");
-    take_boots(world);
-    project.is_found(world).says("starting from the warm cache");
-    assert_eq!(take_boots(world).len(), 1);
-}
+use super::super::{Regression, take_boots, user, with_registry};
 
 #[test]
 fn cargo_with_doctor_and_the_demo() {
@@ -29,20 +18,21 @@ fn cargo_with_doctor_and_the_demo() {
             source: ("src/lib.rs", "// harmless\n\n\npub const VALUE: u8 = 42;\n"),
             image: "rust:1",
         };
-        let mut world = project.world();
+        let world = project.world();
 
         let doctor = user().run(&world, &["doctor"]).exits(0).never_says("FAIL");
         eprintln!("{}", doctor.says("rust:1@sha256:").says("boots, with cargo 1.").stdout);
-        project.is_found(&world).never_says("fetching");
+        registry.set("down", true);
+        project.is_found(&world);
 
         let demo = user().run(&world, &["demo", "--json-only"]).exits(0).says("The secret is safe");
         demo.blames("takes_a_tenth_off", "APPLICATION_BUG", true);
         demo.blames("fetches_exchange_rates", "ENVIRONMENT_ISSUE", false);
         assert_eq!(demo.json()["isolation"], "microvm");
 
-        is_found_warm_and_offline(&project, &mut world, &registry);
+        user().run(&world, &["warm", "main"]).exits(0);
         let verbose = user().run(&world, &["observe", "--sandbox", "--rev=main", "--verbose"]);
-        verbose.exits(0).says("PASSED").never_says("Compiling");
+        verbose.exits(0).says("from the warm cache").says("PASSED").never_says("Compiling");
     });
 }
 
@@ -70,17 +60,24 @@ func TestDependency(t *testing.T) { t.Log(greeting.Text) }
 func TestValue(t *testing.T) { if Value != 42 { t.Fatal(Value) } }\n";
         let project = Regression {
             files: &[
-                ("go.mod", "module app\n\ngo 1.24\n\nrequire example.com/greeting v1.0.0\n"),
+                ("go.mod", "module app\n\ngo 1.19\n\nrequire example.com/greeting v1.0.0\n"),
                 ("go.sum", GO_SUM),
                 ("app_test.go", tests),
             ],
             source: ("app.go", "// harmless\npackage app\n\nconst Value = 42\n"),
-            image: "golang:1.24",
+            image: "golang:1",
         };
         let mut world = project.world();
         project.is_found(&world);
         assert_eq!(registry.requests("200 files.test/go/example.com/greeting"), 1);
-        is_found_warm_and_offline(&project, &mut world, &registry);
+
+        // Warm, it needs neither kind of registry.
+        registry.set("down", true);
+        user().run(&world, &["warm", "main"]).exits(0);
+        world.set("AI_SANDBOX_ALLOW_HOSTS", "");
+        take_boots(&world);
+        project.is_found(&world).says("starting from the warm cache");
+        assert_eq!(take_boots(&world).len(), 1);
     });
 }
 
