@@ -1,6 +1,6 @@
 #!/bin/sh
 # Applies the directory $switch from the inbox: `remove` lists what goes, `files.tar` is what comes,
-# and `written` lists that.
+# `written` lists that, and `empty` the directories of submodules that have no content here.
 # shellcheck disable=SC2154 # The host sets $switch.
 
 set -e
@@ -11,4 +11,5 @@ if [ -s "$switch/written" ]; then
   true >"$OBSERVE_HOME/now"
   xargs -0 touch -h -c -r "$OBSERVE_HOME/now" -- <"$switch/written"
 fi
+[ ! -s "$switch/empty" ] || xargs -0 mkdir -p -- <"$switch/empty"
 [ ! -s .git/observe-empty ] || xargs -0 mkdir -p -- <.git/observe-empty

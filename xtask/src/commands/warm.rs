@@ -152,7 +152,7 @@ pub fn clean(args: &CleanArgs) -> Result<u8> {
             "{:>10}  {}{}",
             size(part.bytes),
             part.name,
-            if part.is_in_use { " (in use, so it stays)" } else { "" }
+            if part.is_in_use { " (in use or read-only, so it stays)" } else { "" }
         ));
     }
     let dead = if args.dry_run { 0 } else { sweep().len() };

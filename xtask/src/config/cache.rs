@@ -1,9 +1,9 @@
 //! The user's cache directory: our own downloads and notes, and what `warm` keeps.
 
-use crate::exit::usage;
+use crate::exit::{cannot_observe, usage};
 use crate::text::digest;
-use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
 use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 
@@ -19,8 +19,15 @@ pub fn root() -> Result<Utf8PathBuf> {
 pub fn dir(name: &str) -> Result<Utf8PathBuf> {
     let path = root()?.join(name);
     let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path);
-    made.with_context(|| format!("cannot create the cache directory {path}"))?;
+    made.map_err(|error| unwritable(&path, &error))?;
     Ok(path)
+}
+
+pub fn unwritable(path: &Utf8Path, error: &std::io::Error) -> anyhow::Error {
+    cannot_observe(
+        format!("cannot create the cache directory {path}: {error}"),
+        "point XDG_CACHE_HOME at a writable directory with free space",
+    )
 }
 
 /// The note filed under `key` in the subdirectory `kind`.

@@ -77,7 +77,7 @@ impl Draft {
         let unique = digest(run_dir.subdir(DRAFT)?.as_str());
         let dir = cache::dir(kind)?.join(format!("{DRAFT}-{}", &unique[..16]));
         run_dir.remove_at_end(&dir)?;
-        fs::create_dir(&dir).with_context(|| format!("cannot create {dir}"))?;
+        fs::create_dir(&dir).map_err(|error| cache::unwritable(&dir, &error))?;
         let lock = File::open(&dir)?;
         lock.lock_shared()?;
         Ok(Self { dir, _lock: lock })

@@ -88,7 +88,7 @@ impl<'a> Guest<'a> {
         let mut guest = Self {
             sandbox,
             scanners: [Scanner::new(&layout.marker), Scanner::new(&layout.marker)],
-            free_at_boot: free_space(&disk),
+            free_at_boot: 0,
             layout,
             lfs_pointers: Vec::new(),
             process,
@@ -103,6 +103,8 @@ impl<'a> Guest<'a> {
             is_idle: false,
         };
         guest.await_boot(boot_limit)?;
+        // Only now, since unpacking an image is not the guest's use of the disk.
+        guest.free_at_boot = free_space(&guest.disk);
         Ok(guest)
     }
 

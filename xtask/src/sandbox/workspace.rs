@@ -191,6 +191,9 @@ impl<'a> Workspace<'a> {
         };
         layout.send(&format!("{name}/remove"), list(&mut remove.iter()))?;
         layout.send(&format!("{name}/written"), list(&mut write.iter()))?;
+        let empty: Vec<RawPath> =
+            tree.absent_submodules().iter().map(|(path, _)| path.clone().into_bytes()).collect();
+        layout.send(&format!("{name}/empty"), list(&mut empty.iter()))?;
         let files = layout.host.inbox.join(&name).join("files.tar");
         let mut pointers = Vec::new();
         if !write.is_empty() {

@@ -228,9 +228,11 @@ impl From<std::process::Output> for Run {
 /// Waits for something that must happen. The limit only keeps a broken test from hanging.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let limit = Instant::now() + Duration::from_secs(300);
+    let started = Instant::now();
     while !holds() {
-        assert!(Instant::now() < limit, "never happened: {what}");
-        std::thread::sleep(Duration::from_millis(20));
+        assert!(started.elapsed() < Duration::from_secs(600), "never happened: {what}");
+        // Ever less often, since looking takes time from an emulated machine's one processor.
+        let pause = started.elapsed() / 20;
+        std::thread::sleep(pause.clamp(Duration::from_millis(20), Duration::from_secs(3)));
     }
 }

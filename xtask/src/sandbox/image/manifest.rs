@@ -11,6 +11,7 @@ const KINDS: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, \
     application/vnd.docker.distribution.manifest.v2+json";
+const MAX_NESTING: usize = 3;
 const MAX_DOCUMENT: u64 = 16 << 20;
 
 pub struct Manifest {
@@ -28,10 +29,17 @@ pub struct Part {
     platform: Option<Platform>,
 }
 
-#[derive(Deserialize, PartialEq)]
+#[derive(Deserialize)]
 struct Platform {
     os: String,
     architecture: String,
+    variant: Option<String>,
+}
+
+impl Platform {
+    fn is_ours(&self) -> bool {
+        self.os == "linux" && self.architecture == architecture()
+    }
 }
 
 #[derive(Deserialize)]
@@ -42,14 +50,12 @@ enum Document {
 }
 
 pub fn resolve(registry: &mut Registry, reference: &Reference) -> Result<Manifest> {
-    let ours = Platform { os: "linux".into(), architecture: architecture().into() };
     let top = fetch(registry, "manifests", &reference.version)?;
     let mut document = parse(registry, &top)?;
-    if let Document::Index { manifests } = &document {
-        let Some(part) = manifests.iter().find(|part| part.platform.as_ref() == Some(&ours)) else {
-            let offered = manifests.iter().flat_map(|part| &part.platform);
-            return Err(wrong_platform(registry, &ours, offered));
-        };
+    for _ in 0..MAX_NESTING {
+        let Document::Index { manifests } = &document else { break };
+        let offered = || manifests.iter().flat_map(|part| &part.platform);
+        let part = choose(manifests).ok_or_else(|| wrong_platform(registry, offered()))?;
         let chosen = fetch_part(registry, "manifests", part)?;
         document = parse(registry, &chosen)?;
     }
@@ -58,11 +64,18 @@ pub fn resolve(registry: &mut Registry, reference: &Reference) -> Result<Manifes
         return Err(no_image(registry));
     }
     let config = fetch_part(registry, "blobs", &config)?;
-    let platform = parse(registry, &config)?;
-    if platform != ours {
-        return Err(wrong_platform(registry, &ours, [&platform].into_iter()));
+    let platform: Platform = parse(registry, &config)?;
+    if !platform.is_ours() {
+        return Err(wrong_platform(registry, [&platform].into_iter()));
     }
     Ok(Manifest { digest: format!("sha256:{}", digest(top)), config, layers })
+}
+
+/// The variant that asks least of the processor, or else an entry that names no platform.
+fn choose(parts: &[Part]) -> Option<&Part> {
+    let ours = parts.iter().filter(|part| part.platform.as_ref().is_some_and(Platform::is_ours));
+    let plainest = ours.min_by_key(|part| part.platform.as_ref().map(|it| &it.variant));
+    plainest.or_else(|| parts.iter().find(|part| part.platform.is_none()))
 }
 
 /// As registries name it. A guest has the host's.
@@ -106,22 +119,45 @@ fn parse<T: DeserializeOwned>(registry: &Registry, document: &[u8]) -> Result<T>
 fn no_image(registry: &Registry) -> Error {
     registry.refusal(
         "the answer is not an OCI or Docker image with SHA-256 digests",
-        "check the name, and that no sign-in page of your network answered for the registry",
+        "check that the name is a container image's, and that no sign-in page of your network answered for the registry",
     )
 }
 
-fn wrong_platform<'a>(
-    registry: &Registry,
-    ours: &Platform,
-    offered: impl Iterator<Item = &'a Platform>,
-) -> Error {
+fn wrong_platform<'a>(registry: &Registry, offered: impl Iterator<Item = &'a Platform>) -> Error {
     let name = |platform: &Platform| format!("{}/{}", platform.os, platform.architecture);
     // Attestations are listed as images for the platform `unknown`.
     let mut offered: Vec<_> = offered.filter(|it| it.os != "unknown").map(name).collect();
     offered.dedup();
     let offered = one_line(&offered.join(", "), 300);
     registry.refusal(
-        &format!("it is not built for this architecture, {} (it has: {offered})", name(ours)),
+        &format!(
+            "it is not built for this architecture, linux/{} (it has: {offered})",
+            architecture()
+        ),
         "choose another tag or image, with `image` under [sandbox] or --image",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn the_plainest_variant_of_our_platform_is_chosen() {
+        let ours =
+            |variant| json!({"os": "linux", "architecture": architecture(), "variant": variant});
+        let windows = json!({"os": "windows", "architecture": architecture()});
+        for (platforms, expected) in [
+            (vec![windows.clone(), ours(Some("v4")), json!(null), ours(None)], Some(3)),
+            (vec![ours(Some("v3")), ours(Some("v1"))], Some(1)),
+            (vec![windows.clone(), json!(null)], Some(1)),
+            (vec![windows], None),
+        ] {
+            let part = |(at, platform)| json!({"digest": "", "size": at, "platform": platform});
+            let parts: Vec<Part> =
+                serde_json::from_value(platforms.iter().enumerate().map(part).collect()).unwrap();
+            assert_eq!(choose(&parts).map(|part| part.size), expected, "{platforms:?}");
+        }
+    }
 }

@@ -78,6 +78,7 @@ pub(super) fn obtain(
     if let Some(image) = store::find(name, &reference) {
         return Ok(image);
     }
+    store::discard(&reference);
     for mirror in user.mirrors(&reference) {
         let mut registry = Registry::new(name, mirror, &user);
         match download(name, &reference, &mut registry, run_dir) {

@@ -29,6 +29,8 @@ pub struct Location {
 impl Reference {
     pub fn parse(name: &str, default_registry: &str) -> Result<Self> {
         Self::split(name, default_registry).ok_or_else(|| {
+            // What precedes an `@` may be a login that was put in the wrong place.
+            let name = name.rsplit_once('@').map_or(name.into(), |(_, rest)| format!("…@{rest}"));
             usage(
                 format!("`{name}` is not an image's name"),
                 "write [HOST/]NAME[:TAG][@sha256:DIGEST], or a path that starts with / or .",

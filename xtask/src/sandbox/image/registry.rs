@@ -9,6 +9,7 @@ use crate::text::{hide, one_line, terminal};
 use anyhow::{Error, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::time::Duration;
+use ureq::http::Uri;
 use ureq::{Agent, Body, ResponseExt};
 use zeroize::Zeroizing;
 
@@ -46,7 +47,8 @@ impl<'a> Registry<'a> {
         if !location.base.contains("://") {
             // Like Docker, only a registry on this machine may do without TLS.
             let secure = format!("https://{}", location.base);
-            let is_plain = is_here && client().build().new_agent().get(&secure).call().is_err();
+            let try_tls = || client().build().new_agent().get(&secure).call();
+            let is_plain = is_here && try_tls().is_err_and(|error| !is_about_trust(&error));
             location.base = if is_plain { format!("http://{}", location.base) } else { secure };
         }
         let agent = client().https_only(location.base.starts_with("https:")).build().new_agent();
@@ -89,12 +91,28 @@ impl<'a> Registry<'a> {
     fn get(&mut self, path: &str, accept: &str) -> Result<Response, Fault> {
         let url = format!("{}/v2/{}/{path}", self.location.base, self.location.repository);
         let mut response = self.send(&url, accept)?;
-        // A token may also expire during a download. A server that we were sent on to gets no login.
-        if response.status() == 401 && response.get_uri() == url.as_str() {
+        // A token may also expire during a download. Another server's challenge gets no login.
+        if response.status() == 401 && self.is_from_here(&response) {
             self.answer_challenge(&response)?;
-            response = self.send(&url, accept)?;
+            response = self.send(&response.get_uri().to_string(), accept)?;
+        }
+        let status = response.status().as_u16();
+        let is_of_a_part = path.starts_with("blobs/") && status == 404;
+        if matches!(status, 400..429) && (is_of_a_part || !self.is_from_here(&response)) {
+            let host = response.get_uri().host().unwrap_or_default();
+            let why = format!("{} answered {status} for a part of it", one_line(host, 260));
+            let hint = format!("check that your network allows that host; {ELSEWHERE}");
+            return Err(Fault::Lasting(self.refusal(&why, &hint)));
         }
         self.accepted(response)
+    }
+
+    /// As opposed to a server that the registry sent us on to.
+    fn is_from_here(&self, response: &Response) -> bool {
+        let (theirs, ours) = (response.get_uri(), self.location.base.parse::<Uri>());
+        ours.is_ok_and(|ours| {
+            (ours.scheme(), ours.authority()) == (theirs.scheme(), theirs.authority())
+        })
     }
 
     fn send(&self, url: &str, accept: &str) -> Result<Response, Fault> {
@@ -111,7 +129,7 @@ impl<'a> Registry<'a> {
             .filter_map(|header| http_auth::parse_challenges(header.to_str().ok()?).ok())
             .flatten()
             .find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"));
-        let login = self.user.login(self.host());
+        let login = self.user.login(self.host(), &self.location.repository);
         self.has_login = login.is_some();
         let Some(bearer) = bearer else {
             self.authorization = login.as_ref().and_then(basic);
@@ -128,8 +146,14 @@ impl<'a> Registry<'a> {
             terminal::warn(&format!("{} refused your login; trying without it", self.host()));
             answer = self.ask_for_token(&realm, &service, None)?;
         }
-        let grant = json_of(self.accepted(answer)?);
-        let token = ["token", "access_token"].into_iter().find_map(|key| grant[key].as_str());
+        let grant = match answer.status().as_u16() {
+            404 => serde_json::Value::Null,
+            _ => json_of(self.accepted(answer)?),
+        };
+        let token = ["token", "access_token"]
+            .into_iter()
+            .filter_map(|key| grant[key].as_str())
+            .find(|token| !token.is_empty());
         let token = token.ok_or_else(|| Fault::Passing("the registry gave no token".into()))?;
         hide(token);
         self.authorization = Some(["Bearer ", token].concat().into());
@@ -198,15 +222,22 @@ impl<'a> Registry<'a> {
         {
             return Fault::Passing(format!("the connection broke off ({error})"));
         }
-        let said = one_line(&error.to_string(), 300);
-        let hint = if said.to_lowercase().contains("certificate") {
+        let said = one_line(error.to_string().split('?').next().unwrap_or_default(), 300);
+        let hint = if is_about_trust(error) {
             "add your company's authority to the system's certificates, or name it in SSL_CERT_FILE"
+        } else if matches!(error, ureq::Error::RequireHttpsOnly(_)) {
+            "the registry sent us on to a server without TLS, which its owner must mend"
         } else {
             "check your network, resolver (DNS), VPN and HTTPS_PROXY, since the first run needs the registry"
         };
         let why = format!("it cannot be reached ({said})");
         Fault::Lasting(self.refusal(&why, &format!("{hint}; {ELSEWHERE}")))
     }
+}
+
+/// Each TLS library has errors of its own, which have only this word in common.
+fn is_about_trust(error: &ureq::Error) -> bool {
+    error.to_string().to_lowercase().contains("certificate")
 }
 
 fn basic(login: &Login) -> Option<Zeroizing<String>> {

@@ -56,7 +56,21 @@ pub fn take_turn() -> Result<File> {
 }
 
 pub fn find(name: &str, reference: &Reference) -> Option<Image> {
-    open(name, &cache::recall(TAGS, &reference.to_string())?)
+    open(name, &known_digest(reference)?)
+}
+
+/// For an image that [`find`] has passed over.
+pub fn discard(reference: &Reference) {
+    if let Some(entry) = known_digest(reference).and_then(|digest| entry_of(&digest).ok()) {
+        entries::remove_if_unused(&entry);
+    }
+}
+
+fn known_digest(reference: &Reference) -> Option<String> {
+    if is_digest(&reference.version) {
+        return Some(reference.version.clone());
+    }
+    cache::recall(TAGS, &reference.to_string())
 }
 
 /// Unless another tag has brought this digest already, `write` makes its archive.

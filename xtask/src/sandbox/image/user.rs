@@ -3,8 +3,8 @@
 
 use super::super::provision::{Host, read};
 use super::reference::{HUB, Location, Reference};
-use crate::text::{hide, terminal};
-use camino::Utf8PathBuf;
+use crate::text::{hide, one_line, terminal};
+use camino::{Utf8Path, Utf8PathBuf};
 use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
 use zeroize::Zeroizing;
 
@@ -30,7 +30,12 @@ impl UserSettings {
 
     fn of(host: Host) -> Self {
         let file = host.place("SMOLVM_CONFIG", ".config/smolvm/config.toml");
-        let config = file.and_then(|file| read(&file)?.parse::<toml::Table>().ok());
+        let config = file.and_then(|file| {
+            // The parser's message would quote the line, which may hold a password.
+            let warn =
+                |_: &_| terminal::warn(&format!("{file} is not valid TOML, so it is ignored"));
+            read(&file)?.parse::<toml::Table>().inspect_err(warn).ok()
+        });
         Self { host, smolvm: config.and_then(|mut config| config.remove("images")) }
     }
 
@@ -75,8 +80,9 @@ impl UserSettings {
         files.into_iter().flatten().find_map(listed).unwrap_or_default()
     }
 
-    pub fn login(&self, registry: &str) -> Option<Login> {
-        let stored = || self.login_files().iter().find_map(|file| login_in(file, registry));
+    pub fn login(&self, registry: &str, repository: &str) -> Option<Login> {
+        let stored =
+            || self.login_files().iter().find_map(|file| login_in(file, registry, repository));
         let login = self.smolvm_login(registry).or_else(stored)?;
         let (Login::Password(_, secret) | Login::RefreshToken(secret)) = &login;
         hide(secret);
@@ -85,7 +91,13 @@ impl UserSettings {
 
     fn smolvm_login(&self, registry: &str) -> Option<Login> {
         let setting = |key| self.smolvm_setting(&["registries", registry, key]);
-        let password = setting("password_env").and_then(|name| self.host.var(name));
+        let password = setting("password_env").and_then(|name| {
+            let value = self.host.var(name);
+            if value.is_none() {
+                terminal::warn(&format!("{name} is not set, so smolvm's login has no password"));
+            }
+            value
+        });
         let password = password.or(setting("password"))?.to_owned();
         Some(Login::Password(setting("username")?.into(), password.into()))
     }
@@ -102,10 +114,17 @@ impl UserSettings {
 }
 
 /// The file may name a credential helper, which is then run.
-fn login_in(file: &Utf8PathBuf, registry: &str) -> Option<Login> {
+fn login_in(file: &Utf8PathBuf, registry: &str, repository: &str) -> Option<Login> {
     let text = Zeroizing::new(read(file)?);
-    let servers: &[&str] = if registry == HUB { &[HUB_LOGIN, HUB] } else { &[registry] };
-    for server in servers {
+    // Podman files a login under any start of the image's name, and the longest wins.
+    let scopes = Utf8Path::new(repository).ancestors().map(|start| format!("{registry}/{start}"));
+    let mut servers: Vec<_> = scopes.filter(|key| text.contains(&format!("\"{key}\""))).collect();
+    servers.extend((registry == HUB).then(|| HUB_LOGIN.into()));
+    servers.push(registry.into());
+    if text.contains("\"credsStore\"") || text.contains("\"credHelpers\"") {
+        terminal::status(&format!("asking the credential helper in {file}, which may prompt you"));
+    }
+    for server in &servers {
         match docker_credential::get_credential_from_reader(text.as_bytes(), server) {
             Ok(DockerCredential::UsernamePassword(user, password)) if !password.is_empty() => {
                 return Some(Login::Password(user, password.into()));
@@ -113,10 +132,13 @@ fn login_in(file: &Utf8PathBuf, registry: &str) -> Option<Login> {
             Ok(DockerCredential::IdentityToken(token)) => {
                 return Some(Login::RefreshToken(token.into()));
             }
-            // A helper fails when it has no such login.
-            Ok(_) | Err(Failure::NoCredentialConfigured | Failure::HelperFailure { .. }) => {}
+            Ok(_) | Err(Failure::NoCredentialConfigured) => {}
+            Err(Failure::HelperFailure { stdout, .. }) if stdout.contains("not found") => {}
             Err(why) => {
-                terminal::warn(&format!("{file} gives no login for {registry}: {why}"));
+                terminal::warn(&format!(
+                    "{file} gives no login for {registry}: {}",
+                    one_line(&why.to_string(), 300)
+                ));
                 break;
             }
         }
@@ -134,7 +156,7 @@ mod tests {
     use super::*;
 
     fn password(files: &[(&str, &str)], env: &[(&str, &str)], registry: &str) -> Option<String> {
-        match UserSettings::of(Fixture::new(files).host(env)).login(registry)? {
+        match UserSettings::of(Fixture::new(files).host(env)).login(registry, "team/app")? {
             Login::Password(user, password) => Some(format!("{user}:{}", *password)),
             Login::RefreshToken(token) => Some(token.to_string()),
         }
@@ -145,7 +167,8 @@ mod tests {
         // me:one
         let docker =
             "\u{feff}{\"auths\": {\"https://index.docker.io/v1/\": {\"auth\": \"bWU6b25l\"}}}\r\n";
-        let podman = r#"{"auths": {"a.test:5000": {"auth": "", "identitytoken": "two"}}}"#;
+        let podman = r#"{"auths": {"a.test:5000": {"identitytoken": "wide"},
+            "a.test:5000/team": {"identitytoken": "two"}, "a.test/other": {"identitytoken": "no"}}}"#;
         let smolvm = "[images.registries.'b.test']\nusername = 'me'\npassword_env = 'B_TOKEN'";
         let files = [
             ("home/.docker/config.json", docker),

@@ -9,7 +9,7 @@ mod toolchains;
 pub(super) use host::Fixture;
 pub(super) use host::{Host, read};
 pub use image::default_image;
-pub use registries::{Registries, registries};
+pub use registries::{Registries, registries, trusted_certificates};
 pub use toolchains::toolchains;
 
 use serde::{Deserialize, Serialize};

@@ -163,3 +163,14 @@ fn stdin_and_binary_output_pass_through() {
         .unwrap();
     assert!(output.status.success() && output.stdout == bytes);
 }
+
+#[test]
+fn the_base_has_the_empty_submodule_that_the_change_removed() {
+    let world = World::new();
+    let link = format!("160000,{},sub", "1".repeat(40));
+    world.sh(&format!("mkdir sub; git update-index --add --cacheinfo {link}")).exits(0);
+    world.commit("Start", &[("a", "")]);
+    world.sh("git rm -q sub; git commit -qm Remove").exits(0);
+    let run = world.observe(&["HEAD~1", "--gate=change", "--", "test", "-d", "sub"]).exits(1);
+    assert_eq!(run.entry("")["evidence"]["base"], "passes");
+}

@@ -129,6 +129,8 @@ fn a_pytest_regression_is_found_and_the_image_is_fetched_once() {
             image: "python:3.13",
         };
         let world = project.world();
+        // The host needs none.
+        world.program("python3", "exit 127");
 
         let first = project.is_found(&world).says("fetching the image python:3.13");
 

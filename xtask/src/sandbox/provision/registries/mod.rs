@@ -62,6 +62,11 @@ pub fn registries(
     Ok(combine(&host, found.collect()))
 }
 
+/// In PEM form. `None` where the user trusts only what the system comes with.
+pub fn trusted_certificates() -> Option<Vec<u8>> {
+    certificates::bundle(&Host::current(None), Vec::new()).map(|(pem, _)| pem)
+}
+
 fn source(ecosystem: Ecosystem) -> Source {
     match ecosystem {
         Ecosystem::Rust => cargo::SOURCE,

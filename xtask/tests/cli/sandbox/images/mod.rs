@@ -67,7 +67,8 @@ fn an_image_is_fetched_once_for_all_repositories_and_tags_until_clean() {
     world.repo = world.dir.join("other");
     fetches(&world, &format!(" {image} ")).never_says("fetching");
     assert_eq!(registry.state().requests.len(), asked);
-    fetches(&world, &format!("{}/app@{}", registry.host, index_digest()));
+    fetches(&world, &format!("{image}@{}", index_digest())).never_says("fetching");
+    fetches(&world, &format!("{}/app:same", registry.host));
     assert_eq!(registry.downloads(), 1);
 
     let listed = format!("KiB  image {image} ({})", &index_digest()[..19]);
@@ -157,6 +158,7 @@ fn each_refusal_names_its_cause_and_the_next_step() {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     is_refused(&world, &format!("{closed}/app")).says("cannot be reached").says("your network");
     Run::of(&mut command(&world, "no such name")).exits(2).says("not an image's name");
+    Run::of(&mut command(&world, "me:made-up@a.test/b")).exits(2).never_says("made-up");
     Run::of(&mut command(&world, "absent.tar")).exits(2).says("there is no image at");
 }
 
@@ -180,11 +182,13 @@ fn a_login_goes_to_the_registry_s_token_service_and_nowhere_else() {
     world.program("docker-credential-made-up", &helper);
 
     registry.state().faults = [Fault::ForeignChallenge].into();
-    is_refused(&world, &image);
+    is_refused(&world, &image).says("answered 401 for a part of it");
     fetches(&world, &image).never_says("made-up-password");
 
     for head in &registry.state().requests {
-        assert!(!head.contains("host: localhost") || !head.contains("authorization"), "{head}");
+        let is_elsewhere = !head.contains(&format!("host: {}", registry.host));
+        assert_eq!(is_elsewhere, head.starts_with("GET /stored"), "{head}");
+        assert!(!is_elsewhere || !head.contains("authorization"), "{head}");
         assert_eq!(head.contains(LOGIN), head.starts_with("GET /token"), "{head}");
     }
     world.sh(&format!("grep -r -e made-up-password -e {LOGIN} -e private-token ~/.cache")).exits(1);

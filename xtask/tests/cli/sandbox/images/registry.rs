@@ -1,5 +1,5 @@
 //! An image registry on loopback, with faults. It wants a token, and sends downloads on to another
-//! name for this machine.
+//! port.
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -30,6 +30,7 @@ pub struct State {
     pub faults: VecDeque<Fault>,
     /// The head of each request.
     pub requests: Vec<String>,
+    storage: String,
 }
 
 pub struct Registry {
@@ -68,16 +69,18 @@ pub fn index_digest() -> String {
 
 impl Registry {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let host = listener.local_addr().unwrap().to_string();
-        let state = Arc::<Mutex<State>>::default();
-        let shared = state.clone();
-        std::thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                let state = shared.clone();
-                std::thread::spawn(move || serve(client, &state));
-            }
-        });
+        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [host, storage] = listeners.each_ref().map(|it| it.local_addr().unwrap().to_string());
+        let state = Arc::new(Mutex::new(State { storage, ..State::default() }));
+        for listener in listeners {
+            let shared = state.clone();
+            std::thread::spawn(move || {
+                for client in listener.incoming().flatten() {
+                    let state = shared.clone();
+                    std::thread::spawn(move || serve(client, &state));
+                }
+            });
+        }
         Self { host, state }
     }
 
@@ -111,7 +114,7 @@ fn serve(mut client: TcpStream, state: &Mutex<State>) {
         Some(Fault::Status(code)) => status = code,
         Some(Fault::Corrupt) => body[1000] ^= 1,
         Some(Fault::CutShort | Fault::Stall) => sent /= 2,
-        Some(Fault::ForeignChallenge) => (status, header) = (401, challenge("localhost", port)),
+        Some(Fault::ForeignChallenge) => (status, header) = (401, challenge(port)),
         None => {}
     }
     let size = body.len();
@@ -125,8 +128,8 @@ fn serve(mut client: TcpStream, state: &Mutex<State>) {
     }
 }
 
-fn challenge(host: &str, port: u16) -> String {
-    format!("WWW-Authenticate: Bearer realm=\"http://{host}:{port}/token\",service=\"a, b\"\r\n")
+fn challenge(port: u16) -> String {
+    format!("WWW-Authenticate: Bearer realm=\"http://127.0.0.1:{port}/token\",service=\"a, b\"\r\n")
 }
 
 fn answer(head: &str, port: u16, state: &State) -> (u16, String, Vec<u8>) {
@@ -145,9 +148,9 @@ fn answer(head: &str, port: u16, state: &State) -> (u16, String, Vec<u8>) {
     }
     match (kind, stored) {
         ("/stored", Some(bytes)) => plain(200, bytes),
-        _ if !head.contains(token) => (401, challenge("127.0.0.1", port), Vec::new()),
+        _ if !head.contains(token) => (401, challenge(port), Vec::new()),
         (_, Some(_)) if kind.ends_with("/blobs") => {
-            (307, format!("Location: http://localhost:{port}/stored/{version}\r\n"), Vec::new())
+            (307, format!("Location: http://{}/stored/{version}\r\n", state.storage), Vec::new())
         }
         (_, Some(bytes)) => plain(200, bytes),
         _ if version == "absent" => plain(404, br#"{"errors": [{"message": "manifest unknown"}]}"#),
