@@ -1,5 +1,5 @@
 """An image registry. Like the public one it wants a token, lists an image for each platform, and
-sends downloads on to another host. Repositories under `private/` need the login me:made-up-password.
+sends downloads on to another host. Repositories under `private/` need a login.
 """
 
 import base64
