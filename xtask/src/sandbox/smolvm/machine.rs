@@ -1,5 +1,5 @@
-//! Where smolvm keeps one machine's disks and records: a directory of ours, which teardown removes
-//! with every process that belongs to it. So we never touch the user's own machines.
+//! Where smolvm keeps one machine's records and disks: directories of ours, which teardown removes
+//! with every process that belongs to them. So we never touch the user's own machines.
 //!
 //! Only on Linux does smolvm take such a directory. Elsewhere it uses its own, and clears up itself.
 
@@ -7,14 +7,19 @@ use super::super::RunDir;
 use super::super::boot::child_environment;
 use super::super::entries::Draft;
 use super::super::image::Image;
-use super::super::teardown::{MACHINE_VARIABLE, end_machine};
-use anyhow::Result;
-use camino::Utf8Path;
+use super::super::teardown::{MACHINE_VARIABLE, end_machine, remove_tree};
+use crate::text::digest;
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::OsString;
 use std::fs;
+use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
-/// In the cache and not in TMPDIR, which is often memory.
+/// Not in TMPDIR or the cache, whose paths may be long. smolvm's sockets lie 53 bytes below this
+/// directory, and with a path of over 107 bytes a boot hangs now and then.
+const STATE_PREFIX: &str = "/tmp/xtask-observe-vm.";
+/// For the disks. In the cache and not in TMPDIR, which is often memory.
 pub const MACHINES: &str = "machines";
 /// What smolvm makes of an image, by its place in smolvm's directory and in the image's entry.
 const KEPT_WITH_THE_IMAGE: [(&str, &str); 2] =
@@ -22,41 +27,49 @@ const KEPT_WITH_THE_IMAGE: [(&str, &str); 2] =
 
 pub struct Machine {
     program: PathBuf,
-    state: Draft,
+    state: Utf8PathBuf,
+    disks: Draft,
 }
 
 impl Machine {
     pub fn create(program: &Path, run_dir: &RunDir, image: Option<&Image>) -> Result<Self> {
-        let state = Draft::begin(MACHINES, run_dir)?;
-        run_dir.end_machine_at_end(&state.dir)?;
+        let disks = Draft::begin(MACHINES, run_dir)?;
+        // Nobody else can foresee this name, which comes from the run directory's random one.
+        let unique = digest(run_dir.subdir("machine")?.as_str());
+        let state = Utf8PathBuf::from(format!("{STATE_PREFIX}{}", &unique[..16]));
+        run_dir.end_machine_at_end(&state)?;
+        let made = fs::DirBuilder::new().mode(0o700).create(&state);
+        made.with_context(|| format!("cannot create {state}"))?;
+        fs::create_dir_all(state.join(".cache/smolvm"))?;
+        symlink(&disks.dir, state.join(".cache/smolvm/vms"))?;
         if let Some(image) = image {
-            fs::create_dir_all(state.dir.join(".cache/smolvm"))?;
             for (theirs, ours) in KEPT_WITH_THE_IMAGE {
                 fs::create_dir_all(image.dir.join(ours))?;
-                std::os::unix::fs::symlink(image.dir.join(ours), state.dir.join(theirs))?;
+                symlink(image.dir.join(ours), state.join(theirs))?;
             }
         }
-        Ok(Self { program: program.into(), state })
+        Ok(Self { program: program.into(), state, disks })
     }
 
-    pub fn dir(&self) -> &Utf8Path {
-        &self.state.dir
+    pub fn disks(&self) -> &Utf8Path {
+        &self.disks.dir
     }
 
     /// `smolvm machine VERB ARGS`.
     pub fn command(&self, verb: &str, args: Vec<String>) -> duct::Expression {
         let mut all = vec!["machine".to_owned(), verb.to_owned()];
         if cfg!(target_os = "linux") {
-            all.extend(["--state-dir".to_owned(), self.dir().to_string()]);
+            all.extend(["--state-dir".to_owned(), self.state.to_string()]);
         }
-        let mark = (MACHINE_VARIABLE.into(), self.dir().into());
+        let mark = (MACHINE_VARIABLE.into(), self.state.clone().into());
         smolvm(&self.program, all.into_iter().chain(args), Some(mark))
     }
 }
 
 impl Drop for Machine {
     fn drop(&mut self) {
-        end_machine(self.dir().as_std_path());
+        end_machine(self.state.as_std_path());
+        let _ = remove_tree(self.disks().as_std_path());
     }
 }
 

@@ -89,7 +89,7 @@ impl Smolvm {
     pub(super) fn command(&self, launch: &Launch, image: &Image) -> Result<Started> {
         let args = flags::of_guest(launch, image)?;
         let machine = Machine::create(&self.program, launch.sandbox.run_dir, Some(image))?;
-        let (command, disk) = (machine.command("run", args), machine.dir().to_owned());
+        let (command, disk) = (machine.command("run", args), machine.disks().to_owned());
         let denials = Denials::of(machine);
         Ok(Started { command, disk, ledger: Box::new(move |boot_log| denials.read(boot_log)) })
     }

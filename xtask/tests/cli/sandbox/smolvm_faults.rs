@@ -80,7 +80,10 @@ fn a_machine_that_outlives_smolvm_is_ended() {
         until [ -e ~/up ]; do sleep 0.1; done; exit 1"#;
     let (run, world) = observe_with("1.37.3", machine, "");
     run.exits(125);
+    let calls = std::fs::read_to_string(world.home.join("calls")).unwrap();
+    let state = calls.split(' ').nth(3).unwrap();
+    assert!(state.len() <= 54, "smolvm's sockets must fit below {state}");
+    assert_eq!((processes_with(state), std::fs::exists(state).unwrap()), (Vec::new(), false));
     let machines = world.home.join(".cache/xtask-observe/machines");
-    assert_eq!(processes_with(machines.to_str().unwrap()), [""; 0]);
     assert_eq!(std::fs::read_dir(machines).unwrap().count(), 0);
 }

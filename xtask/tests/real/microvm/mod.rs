@@ -109,9 +109,10 @@ impl Regression<'_> {
 /// No process, staging directory, machine or half-made entry.
 #[track_caller]
 fn assert_nothing_is_left(world: &World) {
-    let drafts = "find ~/.cache/xtask-observe -maxdepth 2 -name 'draft-*'";
+    let drafts = "find ~/.cache/xtask-observe -maxdepth 2 -name 'draft-*'
+        find /tmp -maxdepth 1 -name 'xtask-observe-vm.*' -user 1000";
     eventually("the run's processes end", || {
-        processes_with(world.dir.to_str().unwrap()).is_empty()
+        [world.dir.to_str().unwrap(), "xtask-observe-vm."].map(processes_with).concat().is_empty()
     });
     eventually("its directories go", || {
         world.leftovers().is_empty() && world.sh(drafts).stdout.is_empty()
