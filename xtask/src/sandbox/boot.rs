@@ -4,6 +4,7 @@ use super::guest::{Ended, Guest, Ledger, Output};
 use super::image::{self, Image};
 use super::layout::Layout;
 use super::provision::{self, Registries};
+use super::smolvm::{Smolvm, despite_stalls};
 use super::warm::Layers;
 use super::{Backend, GuestSpec, ImageId, Incidents, Isolation, Limit, RunDir, packages, stage};
 use crate::change::{Change, LOCAL_VARIABLES, both};
@@ -184,24 +185,30 @@ impl Sandbox<'_> {
 
     fn start(&self, launch: &Launch, image: Option<Image>) -> Result<Guest<'_>> {
         launch.layout.furnish(launch)?;
-        let (mut limit, mut unpacked_note) = (self.settings.timeout, None);
-        let started = match (self.backend, &image) {
+        let started = match (self.backend, image) {
             (Backend::Smolvm(smolvm), Some(image)) => {
-                limit = limit.max(MICROVM_BOOT_LIMIT);
-                let note = smolvm.unpacked_note(image, self.settings);
-                if image.path.is_file() && !note.exists() {
-                    terminal::status(&format!("unpacking the image {}, once", image.id.name));
-                    (limit, unpacked_note) = (limit + UNPACK_LIMIT, Some(note));
-                }
-                smolvm.command(launch, image)?
+                return self.start_microvm(smolvm, launch, image);
             }
             (Backend::Smolvm(_), None) => anyhow::bail!("a microVM needs an image"),
             #[cfg(target_os = "linux")]
             (Backend::Namespace(namespace), _) => namespace.command(launch)?,
             (Backend::Host, _) => host_command(launch),
         };
-        let guest = Guest::start(self, launch.layout.clone(), image, started, limit)?;
-        unpacked_note.map(std::fs::File::create).transpose()?;
+        Guest::start(self, launch.layout.clone(), started, self.settings.timeout)
+    }
+
+    fn start_microvm(&self, smolvm: &Smolvm, launch: &Launch, image: Image) -> Result<Guest<'_>> {
+        let mut limit = self.settings.timeout.max(MICROVM_BOOT_LIMIT);
+        let unpacked = smolvm.unpacked_note(&image, self.settings);
+        if image.path.is_file() && !unpacked.exists() {
+            terminal::status(&format!("unpacking the image {}, once", image.id.name));
+            limit += UNPACK_LIMIT;
+        }
+        let mut guest = despite_stalls(|| {
+            Guest::start(self, launch.layout.clone(), smolvm.command(launch, &image)?, limit)
+        })?;
+        std::fs::File::create(unpacked)?;
+        guest.image = Some(image);
         Ok(guest)
     }
 

@@ -58,7 +58,7 @@ pub struct Guest<'a> {
     events: Receiver<(Stream, Vec<u8>)>,
     scanners: [Scanner; 2],
     ledger: Ledger,
-    image: Option<Image>,
+    pub(super) image: Option<Image>,
     disk: Utf8PathBuf,
     boot_log: String,
     steps: u32,
@@ -73,7 +73,6 @@ impl<'a> Guest<'a> {
     pub(super) fn start(
         sandbox: &'a Sandbox,
         layout: Layout,
-        image: Option<Image>,
         Started { command, ledger, disk }: Started,
         boot_limit: Duration,
     ) -> Result<Self> {
@@ -95,7 +94,7 @@ impl<'a> Guest<'a> {
             stdin: Some(stdin),
             events,
             ledger,
-            image,
+            image: None,
             disk,
             boot_log: String::new(),
             steps: 0,

@@ -17,7 +17,7 @@ use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
 /// Not in TMPDIR or the cache, whose paths may be long. smolvm's sockets lie 53 bytes below this
-/// directory, and with a path of over 107 bytes a boot hangs now and then.
+/// directory, and a socket's path has room for 107.
 const STATE_PREFIX: &str = "/tmp/xtask-observe-vm.";
 /// For the disks. In the cache and not in TMPDIR, which is often memory.
 pub const MACHINES: &str = "machines";

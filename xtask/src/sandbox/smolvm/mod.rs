@@ -5,6 +5,7 @@ mod failure;
 mod flags;
 mod machine;
 
+pub(super) use failure::despite_stalls;
 pub(super) use machine::MACHINES;
 
 use super::RunDir;
@@ -54,6 +55,10 @@ impl Smolvm {
 
     /// Only a boot proves that a machine can run smolvm. This one is of smolvm's own small system.
     pub fn try_boot(&self, settings: &Settings) -> Result<()> {
+        despite_stalls(|| self.try_boot_once(settings))
+    }
+
+    fn try_boot_once(&self, settings: &Settings) -> Result<()> {
         let run_dir = RunDir::create(false)?;
         let machine = Machine::create(&self.program, &run_dir, None)?;
         let mut args = flags::resources(settings, BOOT_LIMIT);

@@ -87,3 +87,14 @@ fn a_machine_that_outlives_smolvm_is_ended() {
     let machines = world.home.join(".cache/xtask-observe/machines");
     assert_eq!(std::fs::read_dir(machines).unwrap().count(), 0);
 }
+
+#[test]
+fn only_a_boot_that_stalls_is_tried_again() {
+    let stall = "echo 'Error: wait for ready: agent did not become ready within 31 seconds' >&2";
+    for (behaviour, said, boots) in [(stall, "less busy", 3), ("exit 1", "did not boot", 1)] {
+        let (run, world) = observe_with("1.37.3", behaviour, "");
+        run.exits(125).says(said);
+        let calls = std::fs::read_to_string(world.home.join("calls")).unwrap();
+        assert_eq!(calls.lines().count(), boots);
+    }
+}

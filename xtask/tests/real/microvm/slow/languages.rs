@@ -29,6 +29,7 @@ fn cargo_with_doctor_and_the_demo() {
         demo.blames("takes_a_tenth_off", "APPLICATION_BUG", true);
         demo.blames("fetches_exchange_rates", "ENVIRONMENT_ISSUE", false);
         assert_eq!(demo.json()["isolation"], "microvm");
+        eprintln!("{}", demo.stderr);
 
         user().run(&world, &["warm", "main"]).exits(0);
         let verbose = user().run(&world, &["observe", "--sandbox", "--rev=main", "--verbose"]);

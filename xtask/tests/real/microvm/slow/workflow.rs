@@ -163,7 +163,7 @@ fn cold_warm_and_kept_runs_see_the_same_files() {
 
         let [warm, cold] = take_boots(&world)[..] else { panic!("one boot for each run") };
         eprintln!("bytes staged for 1,000 files: cold {cold}, warm {warm}");
-        assert!(warm < cold / 4);
+        assert!(warm + 1_000_000 < cold, "a warm run is not sent the files' 1 MB");
         world.sh("ls $TMPDIR/*/guest-*/workspace/made-by-test").exits(0);
     });
 }
