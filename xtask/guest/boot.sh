@@ -29,7 +29,8 @@ if [ -n "${env_file-}" ]; then
   . "$env_file" || exit
 fi
 if [ -n "${secrets-}" ]; then
-  umount "$secrets" || give_up unfit
+  # A microVM has them read-only. Uncovering them would show it nothing that it was not given.
+  mount -t tmpfs emptied "$secrets" || give_up unfit
 elif [ -n "${env_file-}" ]; then
   rm -f "$env_file" || exit
 fi

@@ -12,7 +12,7 @@ const AWKWARD: &str = "a 'b' \"c\" $HOME `d` \\ \n\tné 日本 \n";
 const SCRIPT: &str = r#"#!/bin/sh
 echo "bytes=$(printf %s "$AI_REVIEW_NOTE" | od -An -v -tx1 | tr -d ' \n')."
 echo "home=$(cd && find . -path './.codex/*' -type f | sort | xargs)."
-echo "env files=$(grep -rls 'AI_REVIEW_NOTE[=]' /observe "$HOME/.." --exclude-dir=tools | wc -l)."
+echo "env files=$(grep -rls 'AI_REVIEW_NOTE[=]' /observe /secrets "$HOME/.." --exclude-dir=tools | wc -l)."
 cat ~/.codex/auth.json | tr a-z A-Z
 codex exec --skip-git-repo-check Classify </dev/null
 "#;

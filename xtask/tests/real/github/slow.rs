@@ -1,12 +1,13 @@
 //! The third tier, which `scripts/test-slow` runs.
 
 use super::Scene;
-use crate::microvm::{user, with_registry};
+use crate::microvm::{allow_for_emulation, user, with_registry};
 
 #[test]
 fn a_pull_request_is_tested_in_the_default_microvm() {
     with_registry(|_| {
-        let scene = Scene::new();
+        let mut scene = Scene::new();
+        allow_for_emulation(&mut scene.world);
         let args = ["observe", "--pr", "7", "--post-comment", "--gate", "--json-only"];
         let run = user().run(&scene.world, &args).exits(1).never_says(super::hub::TOKEN);
 

@@ -41,8 +41,16 @@ pub fn user() -> Boundary {
     Boundary { flags: Vec::new(), isolation: "microvm", as_ordinary_user: true }
 }
 
+/// Under emulation, a guest of the default size boots in about the time that smolvm allows it.
+pub fn allow_for_emulation(world: &mut World) {
+    if std::path::Path::new("/run/job/command").exists() {
+        world.set("AI_SANDBOX_MEM", "1536").set("SMOLVM_AGENT_READY_TIMEOUT_SECS", "120");
+    }
+}
+
 /// Points the user's package managers at the mirror, and notes each boot with what is staged for it.
 pub fn settle_in(world: &mut World) {
+    allow_for_emulation(world);
     let cargo = "source.crates-io.replace-with = 'corp'
         source.corp.registry = 'sparse+https://mirror.test/cargo/'";
     for (path, text) in [

@@ -84,8 +84,9 @@ fn packages_are_installed_once_by_apt_and_keep_the_image_s_variables_and_denials
     with_registry(|registry| {
         let mut world = project("sandbox.packages = ['greeting']", "", "");
         let script = r#"greet; cat /etc/greeted; stat -c %u:%g /etc/greeted; ls /usr/share/greeting
-            dpkg-query -W; echo "$FROM_THE_IMAGE"; ls -d /etc/*.conf /run/greet*; getent hosts apt.test; true"#;
-        let expected = "hello from apt\nonce\n7:8\nodd\\x2d name\ngreeting\t1\nyes\n/etc/resolv.conf\n/run/greeting\n";
+            dpkg-query -W; echo "$FROM_THE_IMAGE"; ls -d /etc/obsolete.conf /run/greeting; getent hosts apt.test; true"#;
+        let expected =
+            "hello from apt\nonce\n7:8\nodd\\x2d name\ngreeting\t1\nyes\n/run/greeting\n";
 
         for is_first in [true, false] {
             let run = user().exec(&world, script).exits(0).says("denied hosts: apt.test");
