@@ -8,11 +8,11 @@ use super::super::boot::child_environment;
 use super::super::entries::Draft;
 use super::super::image::Image;
 use super::super::teardown::{MACHINE_VARIABLE, end_machine, remove_tree};
-use crate::text::digest;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::OsString;
 use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -34,9 +34,9 @@ pub struct Machine {
 impl Machine {
     pub fn create(program: &Path, run_dir: &RunDir, image: Option<&Image>) -> Result<Self> {
         let disks = Draft::begin(MACHINES, run_dir)?;
-        // Nobody else can foresee this name, which comes from the run directory's random one.
-        let unique = digest(run_dir.subdir("machine")?.as_str());
-        let state = Utf8PathBuf::from(format!("{STATE_PREFIX}{}", &unique[..16]));
+        // Random, since every user can write there.
+        let unique = RandomState::new().hash_one(());
+        let state = Utf8PathBuf::from(format!("{STATE_PREFIX}{unique:016x}"));
         run_dir.end_machine_at_end(&state)?;
         let made = fs::DirBuilder::new().mode(0o700).create(&state);
         made.with_context(|| format!("cannot create {state}"))?;
