@@ -3,7 +3,8 @@
 set -euo pipefail
 
 missing=()
-for pair in gh:gh curl:curl cmark-gfm:cmark-gfm xmllint:libxml2-utils script:bsdutils unshare:util-linux; do
+for pair in gh:gh curl:curl cmark-gfm:cmark-gfm xmllint:libxml2-utils script:bsdutils unshare:util-linux \
+  shellcheck:shellcheck; do
   command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then

@@ -45,7 +45,7 @@ fn install(project: &Project, purpose: Purpose) -> Install {
         install.setup = "cargo fetch\n".into();
     }
     if purpose.runner == "nextest" {
-        install.prelude += "export PATH=\"$PATH:$OBSERVE_STATE/cargo-tools/bin\"\n";
+        install.prelude += "export PATH=\"$OBSERVE_STATE/cargo-tools/bin:$PATH\"\n";
         install.tools = NEXTEST.into();
     }
     if purpose.runner == "command" {

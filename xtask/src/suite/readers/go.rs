@@ -149,6 +149,10 @@ impl Reader for GoReader {
             {
                 self.started += 1;
                 let order = self.started;
+                if action == "run" {
+                    // Before Go 1.20, no event starts a package.
+                    self.open.entry((key.0.clone(), String::new())).or_default();
+                }
                 let open = match &*action {
                     "output" if !key.1.is_empty() => self.open.get_mut(&key),
                     _ => Some(

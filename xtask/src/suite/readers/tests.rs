@@ -237,7 +237,11 @@ fn a_rust_test_cannot_print_results() {
 
 #[test]
 fn a_go_subtest_fails_once() {
-    assert_eq!(told(&from_output("go", GO, Some(1))), ["p.TestA/x: Failed a_test.go:3: no"]);
+    let (_, before_go_1_20) = GO.split_once('\n').unwrap();
+    for output in [GO, before_go_1_20] {
+        let results = from_output("go", output, Some(1));
+        assert_eq!(told(&results), ["p.TestA/x: Failed a_test.go:3: no"]);
+    }
 }
 
 #[test]

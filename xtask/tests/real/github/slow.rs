@@ -11,7 +11,8 @@ fn a_pull_request_is_tested_in_the_default_microvm() {
         let args = ["observe", "--pr", "7", "--post-comment", "--gate", "--json-only"];
         let run = user().run(&scene.world, &args).exits(1).never_says(super::hub::TOKEN);
 
-        assert_eq!(run.blames("", "APPLICATION_BUG", true)["culprit"]["path"], "test.sh");
+        // The pull request breaks the test script itself.
+        assert_eq!(run.blames("", "TEST_BUG", true)["culprit"]["path"], "test.sh");
         let digest = run.json()["images"][0]["digest"].as_str().unwrap().to_owned();
         let body = scene.comment_body();
         assert!(body.contains("isolation: microvm") && body.contains(&digest), "{body}");

@@ -104,6 +104,7 @@ impl Regression<'_> {
         let entry = run.blames("alue", "APPLICATION_BUG", true);
         assert_eq!(entry["culprit"], serde_json::json!({ "path": path, "line": line }));
         let report = run.json();
+        assert_eq!(report["classifications"], serde_json::json!([entry]));
         assert_eq!(report["isolation"], "microvm");
         assert_eq!(report["images"][0]["name"], self.image);
         assert_eq!(report["tests"]["passed"], 1, "the test that uses the dependency");

@@ -49,7 +49,10 @@ mod slow {
             std::env::var("OBSERVE_TEST_TOOLS").expect("run this through scripts/test-slow");
         let story = nextest_story();
         let mut world = story.world();
-        world.set("PATH", format!("{tools}/rust-old/bin:/usr/bin:/bin"));
+        // The guest also sees the system's programs, which may include a nextest.
+        world.program("cargo-nextest", "exit 127");
+        let stand_ins = world.dir.join("bin");
+        world.set("PATH", format!("{}:{tools}/rust-old/bin:/usr/bin:/bin", stand_ins.display()));
         world.env.remove("RUSTUP_HOME");
         let check = "cargo --version | grep -F ' 1.75.' && ! cargo nextest --version";
         world.xtask(&["exec", "--backend=namespace", "--", "sh", "-c", check]).exits(0);

@@ -34,7 +34,7 @@ fn the_hook_refuses_a_push_however_short_the_timeout_is_beside_the_pull() {
         });
 
         eprintln!("{}{}", push.stderr, push.stdout);
-        push.exits(1).says("APPLICATION_BUG").says("image: buildpack-deps:bookworm@sha256:");
+        push.exits(1).says("culprit  test.sh:1").says("image: buildpack-deps:bookworm@sha256:");
         assert_eq!(world.git(&["ls-remote", "origin", "topic"]), "");
         registry.set("down", true);
         world.commit("Mend it", &[("test.sh", "true # again")]);
@@ -121,7 +121,7 @@ fn a_private_image_s_login_stays_on_the_host_and_an_empty_allowlist_still_names_
         let login = serde_json::json!({"auths": {"https://index.docker.io/v1/": {"auth": auth}}});
         world.write(world.home.join(".docker/config.json"), &login.to_string());
 
-        let run = user().run(&world, &["observe", "--sandbox", "main", "--json-only"]).exits(0);
+        let run = user().run(&world, &["observe", "--sandbox", "main", "--json-only"]).exits(125);
 
         let cause = &run.blames("", "ENVIRONMENT_ISSUE", true)["evidence"]["outside_cause"];
         assert!(cause.to_string().contains("rates.test"), "{cause}");
