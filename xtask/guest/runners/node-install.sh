@@ -1,15 +1,20 @@
 # shellcheck shell=sh
 # `install_once COMMAND...` installs unless another suite of this workspace just did.
 install_once() {
+    # Not by cksum: Debian 12's dies of an illegal instruction on some virtual processors.
     fingerprint() {
         find . \( -name node_modules -o -name .git \) -prune -o -type f \( -name package.json \
             -o -name '*-lock.*' -o -name npm-shrinkwrap.json -o -name yarn.lock -o -name .npmrc \
             -o -name '.yarnrc*' -o -name pnpm-workspace.yaml -o -name '*.patch' -o -name '*.gyp' \
             -o -name '*.c' -o -name '*.cc' -o -name '*.cpp' -o -name '*.h' \) \
-            -exec cksum {} + | sort | cksum
+            -print0 | node -p 'const { readFileSync } = require("fs");
+            const hash = require("crypto").createHash("sha256");
+            for (const name of readFileSync(0, "latin1").split("\0").filter(Boolean).sort())
+                hash.update(name + "\0").update(readFileSync(Buffer.from(name, "latin1")));
+            hash.digest("hex")'
     }
     stamp=node_modules/.observe-installed
-    [ ! -f "$stamp" ] || [ "$(cat "$stamp")" != "$(fingerprint)" ] || return 0
+    [ ! -s "$stamp" ] || [ "$(cat "$stamp")" != "$(fingerprint)" ] || return 0
     rm -f "$stamp"
     "$@"
     mkdir -p node_modules

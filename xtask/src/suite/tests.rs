@@ -190,6 +190,8 @@ fn only_what_may_be_needed_is_downloaded() {
         let manifest = format!("{CRATE}\n{dependencies}");
         assert_eq!(suite(&[("Cargo.toml", &manifest)], &[]).downloads, downloads, "{dependencies}");
     }
+    let with_nextest = suite(&[("Cargo.toml", CRATE), (".config/nextest.toml", "")], &[]);
+    assert!(with_nextest.downloads, "the guest may have to install nextest");
 }
 
 #[test]

@@ -47,6 +47,7 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     if purpose.runner == "nextest" {
         install.prelude += "export PATH=\"$OBSERVE_STATE/cargo-tools/bin:$PATH\"\n";
         install.tools = NEXTEST.into();
+        install.downloads = true;
     }
     if purpose.runner == "command" {
         // Scripts look for what they built in the usual place.

@@ -111,7 +111,7 @@ impl Regression<'_> {
         assert_eq!(report["denied_hosts"], serde_json::json!([]));
         assert_nothing_is_left(world);
         eprintln!("{}", run.stderr);
-        run.never_says("warning")
+        run.never_says("warning").never_says("trying it again")
     }
 }
 
