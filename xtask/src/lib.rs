@@ -10,23 +10,27 @@ mod text;
 
 mod config;
 
+mod model;
+
 mod change;
 
-mod sandbox;
+mod boundary;
 
-mod suite;
+mod ecosystems;
 
-mod evidence;
+mod lab;
 
-mod verdict;
+mod inquiry;
 
 mod ai;
 
-mod report;
-
 mod github;
 
-mod commands;
+mod output;
+
+mod pipeline;
+
+mod cli;
 
 #[cfg(test)]
 mod testing;
@@ -37,5 +41,6 @@ mod testing;
 /// `observe` as the first argument. So a binary with other commands must call this for every
 /// `observe`, before it prints anything or starts a thread.
 pub fn main() -> std::process::ExitCode {
-    sandbox::run_internal_role().unwrap_or_else(commands::run).into()
+    model::event::listen(&output::terminal::Console);
+    boundary::run_internal_role().unwrap_or_else(cli::run).into()
 }

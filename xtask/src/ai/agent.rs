@@ -5,11 +5,14 @@ use super::ask::silence;
 use super::tool::Cli;
 use super::transcript::{Step, Transcript};
 use super::{Tool, Trouble, install, invocation, prompt, report_on};
+use crate::boundary::Ended;
 use crate::config::switch;
-use crate::sandbox::{Ended, GuestSpec, Sandbox};
-use crate::text::terminal::{Stream, Style, status};
+use crate::inquiry;
+use crate::lab::{GuestSpec, Sandbox};
+use crate::model::event::status;
+use crate::model::{Classification, Counts, Mode, Problem, Report, Stream, Verdict};
+use crate::output::terminal::Style;
 use crate::text::{count, one_line, quote_all};
-use crate::verdict::{self, Classification, Counts, Mode, Problem, Report, Verdict};
 use anyhow::Result;
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -161,7 +164,7 @@ fn conclude(
     let is_blocked = |entry: &&Classification| entry.verdict == Verdict::EnvironmentIssue;
     report.tests = Counts { blocked: entries.iter().filter(is_blocked).count(), ..tests };
     report.classifications = entries;
-    verdict::conclude(report, false, "");
+    inquiry::conclude(report, false, "");
     if !counts.is_object() && report.problems.is_empty() {
         report.summary = format!("{tool} gave no counts. {}", answer.summary());
     }

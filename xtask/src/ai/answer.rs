@@ -2,8 +2,9 @@
 
 use super::{Tool, Trouble};
 use crate::change::Tree;
+use crate::inquiry::advise;
+use crate::model::{Category, Classification, Confidence, Verdict};
 use crate::text::{masked, one_line};
-use crate::verdict::{Category, Classification, Confidence, Verdict, advise};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

@@ -5,10 +5,12 @@ use super::install;
 use super::request::Request;
 use super::tool::Cli;
 use super::vars::login_in;
+use crate::boundary::Ended;
 use crate::change::Change;
 use crate::exit::{TIMED_OUT, stop, usage};
-use crate::sandbox::{Ended, GuestSpec, Isolation, Sandbox};
-use crate::text::terminal::{Stream, warn};
+use crate::lab::{GuestSpec, Sandbox};
+use crate::model::event::warn;
+use crate::model::{Isolation, Stream};
 use crate::text::{Lines, Masker, one_line, quote, quote_all};
 use anyhow::Result;
 use camino::Utf8Path;
@@ -199,7 +201,7 @@ struct Relay {
 
 impl Relay {
     fn to(stream: Stream) -> Self {
-        let is_obeyed = stream.is_terminal() || crate::text::terminal::is_ci();
+        let is_obeyed = stream.is_terminal() || crate::config::is_ci();
         Self { stream, masker: Masker::default(), lines: is_obeyed.then(Lines::default) }
     }
 

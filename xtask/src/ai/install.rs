@@ -4,10 +4,12 @@
 
 use super::Tool;
 use super::tool::on_path;
+use crate::boundary::RunDir;
 use crate::config::cache;
 use crate::exit::cannot_observe;
-use crate::sandbox::{GuestSpec, Isolation, RunDir, Sandbox};
-use crate::text::terminal::status;
+use crate::lab::{GuestSpec, Sandbox};
+use crate::model::Isolation;
+use crate::model::event::status;
 use crate::text::{digest, one_line, quote};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};

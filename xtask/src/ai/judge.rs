@@ -5,12 +5,12 @@ use super::answer::{self, Answer, Opinion};
 use super::ask::ask;
 use super::prompt::{Material, numbered, shared_out};
 use super::tool::Cli;
+use crate::boundary::RunDir;
 use crate::change::Change;
-use crate::evidence::OnBase;
-use crate::sandbox::RunDir;
-use crate::text::terminal::status;
+use crate::inquiry::advise;
+use crate::model::event::status;
+use crate::model::{Classification, Confidence, OnBase, Report, Verdict};
 use crate::text::{Excerpt, clip, count, masked};
-use crate::verdict::{Classification, Confidence, Report, Verdict, advise};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 
@@ -164,7 +164,7 @@ fn adopt(entry: &mut Classification, opinion: Opinion) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::evidence::OutsideCause;
+    use crate::model::OutsideCause;
 
     fn failure(verdict: Verdict, in_scope: bool) -> Classification {
         Classification {
@@ -210,7 +210,7 @@ mod tests {
 
     #[test]
     fn many_cases_of_one_test_share_a_verdict_and_leave_room_for_others() {
-        let culprit = Some(crate::suite::Location { path: "code".into(), line: 1 });
+        let culprit = Some(crate::model::Location { path: "code".into(), line: 1 });
         let case = |line| Classification { line, culprit: culprit.clone(), ..Default::default() };
         let mut entries = vec![case(1); 2 * MAX_FAILURES];
         entries.push(case(9));

@@ -18,10 +18,11 @@ mod tool;
 mod transcript;
 mod vars;
 
+use crate::boundary::RunDir;
 use crate::change::{Change, Repo};
 use crate::exit::usage;
-use crate::sandbox::{GuestSpec, Isolation, RunDir, Sandbox};
-use crate::verdict::{Mode, Report};
+use crate::lab::{GuestSpec, Sandbox};
+use crate::model::{Isolation, Mode, Report};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use credentials::Grant;
@@ -149,7 +150,7 @@ impl Assistant {
             spec.logins.clear();
             spec.env.extend(Vars::of_process().pick(login::LOCATIONS));
         }
-        self.grant.iter().for_each(|grant| crate::text::terminal::status(&grant.describe()));
+        self.grant.iter().for_each(|grant| crate::model::event::status(&grant.describe()));
         spec
     }
 }

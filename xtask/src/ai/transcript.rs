@@ -1,7 +1,7 @@
 //! Follows the JSON lines that a CLI prints: its steps, its answer and its failures.
 
 use super::{Tool, Trouble};
-use crate::text::terminal::Stream;
+use crate::model::Stream;
 use crate::text::{Excerpt, Lines, Masker, masked, one_line};
 use serde_json::Value;
 

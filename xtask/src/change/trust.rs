@@ -4,7 +4,7 @@ use super::tree::read_text;
 use super::{Change, Repo};
 use crate::config::{ConfigFile, Settings, cache};
 use crate::exit::usage;
-use crate::text::terminal::{self, Stream};
+use crate::model::{Stream, event};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -17,14 +17,12 @@ pub fn require_approval(change: &Change, settings: &Settings, dry_run: bool) -> 
     if cache::recall(APPROVALS, &key(&change.repo, settings)).is_some() {
         return Ok(());
     }
-    terminal::warn(&format!("the commits under test edit the sandbox's settings:\n{difference}"));
+    event::warn(&format!("the commits under test edit the sandbox's settings:\n{difference}"));
     if dry_run {
-        terminal::status(
-            "a real run needs approval for that: at its prompt, or with --trust-config",
-        );
+        event::status("a real run needs approval for that: at its prompt, or with --trust-config");
         return Ok(());
     }
-    let answer = Stream::Err.is_terminal().then(|| terminal::ask("Run with these settings? [y/N]"));
+    let answer = Stream::Err.is_terminal().then(|| event::ask("Run with these settings? [y/N]"));
     if !matches!(answer.flatten().unwrap_or_default().to_lowercase().as_str(), "y" | "yes") {
         return Err(usage(
             format!("the edit to {} is not approved", settings.config_path),

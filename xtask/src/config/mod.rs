@@ -20,6 +20,10 @@ pub fn var(name: &str) -> Option<String> {
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
+pub fn is_ci() -> bool {
+    std::env::var("CI").as_deref() == Ok("true")
+}
+
 /// A variable that turns something on or off.
 pub fn switch(name: &str) -> Result<Option<bool>> {
     match var(name).map(|value| value.to_lowercase()).as_deref() {

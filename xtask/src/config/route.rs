@@ -1,8 +1,7 @@
 //! The routing table: in a sandbox, or on this machine?
 
-use super::{switch, var};
+use super::{is_ci, switch, var};
 use crate::exit::usage;
-use crate::text::terminal::is_ci;
 use anyhow::Result;
 use std::path::Path;
 

@@ -2,10 +2,9 @@
 
 use super::{Posted, Pull, project};
 use crate::change::Repo;
-use crate::config::var;
+use crate::config::{is_ci, var};
+use crate::model::{Report, event, label};
 use crate::text::one_line;
-use crate::text::terminal::{self, is_ci};
-use crate::verdict::{Report, label};
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -39,17 +38,17 @@ pub fn can_ask() -> bool {
 pub fn collect(subject: &Subject) {
     let (Some(url), Some(key)) = (var(URL).map(Zeroizing::new), var(KEY).map(Zeroizing::new))
     else {
-        return terminal::warn(&format!("no feedback is collected unless {URL} and {KEY} are set"));
+        return event::warn(&format!("no feedback is collected unless {URL} and {KEY} are set"));
     };
-    let answer = terminal::ask("Was this helpful? [y/n, Enter to skip]").unwrap_or_default();
+    let answer = event::ask("Was this helpful? [y/n, Enter to skip]").unwrap_or_default();
     let (is_helpful, reason) = match answer.to_lowercase().as_str() {
         "y" | "yes" => (true, None),
-        "n" | "no" => (false, terminal::ask("Why not? (one line, optional)")),
+        "n" | "no" => (false, event::ask("Why not? (one line, optional)")),
         _ => return,
     };
     match send(&url, &key, &row(subject, is_helpful, &reason.unwrap_or_default())) {
-        Ok(()) => terminal::status("feedback sent"),
-        Err(error) => terminal::warn(&format!("the feedback was not sent: {error:#}; check {URL}")),
+        Ok(()) => event::status("feedback sent"),
+        Err(error) => event::warn(&format!("the feedback was not sent: {error:#}; check {URL}")),
     }
 }
 

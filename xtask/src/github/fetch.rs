@@ -7,7 +7,7 @@ use super::project::{self, Project};
 use super::pull::commit_in;
 use super::{Pull, failed};
 use crate::change::{Base, Git, Repo, Selector, Store, Target};
-use crate::text::terminal;
+use crate::model::event;
 use anyhow::Result;
 
 /// Each of these turns off something that would write to the user's repository.
@@ -29,7 +29,7 @@ impl Pull {
         let source = Source::new(repo, store, &self.project);
         let head_ref = format!("refs/pull/{}/head", self.number);
         let base_ref = format!("refs/heads/{}", self.base_branch);
-        terminal::status(&format!("fetching {} from {}", self.name(), source.location));
+        event::status(&format!("fetching {} from {}", self.name(), source.location));
         let listing = source.run(&["ls-remote"], &[&head_ref, &base_ref])?;
         let tip = |name: &str| {
             let mut entries = listing.lines().filter_map(|line| line.split_once('\t'));
@@ -52,7 +52,7 @@ impl Pull {
         }
         if head != self.head {
             let cause = format!("GitHub gave {} as the head, but {head_ref} is {head}", self.head);
-            terminal::warn(&format!("{cause}, which is what gets tested"));
+            event::warn(&format!("{cause}, which is what gets tested"));
         }
 
         let name = format!("origin/{}", self.base_branch);

@@ -6,7 +6,7 @@
 use super::Pull;
 use super::api::ApiError;
 use crate::config::cache;
-use crate::report::comment::Comment;
+use crate::output::comment::Comment;
 use serde_json::Value;
 use std::time::Duration;
 

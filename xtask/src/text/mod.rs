@@ -3,7 +3,6 @@
 mod excerpt;
 mod lines;
 mod mask;
-pub mod terminal;
 
 pub use excerpt::Excerpt;
 pub use lines::Lines;

@@ -1,0 +1,123 @@
+//! Chooses the boundary, and fails closed.
+
+#[cfg(target_os = "linux")]
+use super::namespace::Namespace;
+use super::smolvm::Smolvm;
+use super::stage::Owner;
+use crate::config::{BackendName, Route, Settings};
+use crate::exit::{self, Stop};
+use crate::model::Isolation;
+use anyhow::Result;
+
+pub enum Backend {
+    Smolvm(Smolvm),
+    #[cfg(target_os = "linux")]
+    Namespace(Namespace),
+    Host,
+}
+
+impl Backend {
+    /// The first allowed backend that works here. A sandboxed route never yields the host.
+    pub fn choose(route: Route, settings: &Settings) -> Result<Self> {
+        if route != Route::Sandbox {
+            return Ok(Self::Host);
+        }
+        let mut refusals = Vec::new();
+        for (index, &name) in settings.backends.iter().enumerate() {
+            // The last one proves itself with the real run. Earlier ones get a trial boot, so
+            // that a guest's failure can never be what moves a run to a weaker boundary.
+            let is_last = index + 1 == settings.backends.len();
+            match Self::preflight(name).and_then(|backend| {
+                if is_last || backend.has_booted_before() {
+                    Ok(backend)
+                } else {
+                    backend.tried(settings)
+                }
+            }) {
+                Ok(backend) => {
+                    refusals.iter().for_each(|why| {
+                        crate::model::event::status(&format!(
+                            "{why}; the config allows the next backend"
+                        ))
+                    });
+                    return Ok(backend);
+                }
+                Err(error) => refusals.push(error),
+            }
+        }
+        let hint =
+            |error: &anyhow::Error| error.downcast_ref::<Stop>().map(|stop| stop.hint.clone());
+        let causes: Vec<String> = refusals.iter().map(|error| format!("{error:#}")).collect();
+        let hints: Vec<String> = refusals.iter().filter_map(hint).collect();
+        Err(exit::cannot_observe(
+            format!("no sandbox, so nothing was run: {}", causes.join("; ")),
+            hints.join("; "),
+        ))
+    }
+
+    /// The checks that need no boot.
+    pub fn preflight(name: BackendName) -> Result<Self> {
+        match name {
+            BackendName::Smolvm => Smolvm::find().map(Self::Smolvm),
+            #[cfg(target_os = "linux")]
+            BackendName::Namespace => Ok(Self::Namespace(Namespace::here())),
+            #[cfg(not(target_os = "linux"))]
+            BackendName::Namespace => {
+                Err(exit::cannot_observe("the namespace backend needs Linux", "install smolvm"))
+            }
+        }
+    }
+
+    /// Boots an empty guest, with none of any change in it.
+    pub fn tried(self, settings: &Settings) -> Result<Self> {
+        match &self {
+            Self::Smolvm(smolvm) => smolvm.try_boot(settings)?,
+            #[cfg(target_os = "linux")]
+            Self::Namespace(namespace) => namespace.try_boot()?,
+            Self::Host => {}
+        }
+        Ok(self)
+    }
+
+    fn has_booted_before(&self) -> bool {
+        matches!(self, Self::Smolvm(smolvm) if smolvm.has_booted_before())
+    }
+
+    pub fn isolation(&self) -> Isolation {
+        match self {
+            Self::Smolvm(_) => Isolation::Microvm,
+            #[cfg(target_os = "linux")]
+            Self::Namespace(_) => Isolation::Namespace,
+            Self::Host => Isolation::None,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Smolvm(smolvm) => format!("microVM (smolvm {})", smolvm.version),
+            #[cfg(target_os = "linux")]
+            Self::Namespace(_) => "namespace sandbox (shares this machine's kernel)".into(),
+            Self::Host => "none: unsandboxed, on this machine".into(),
+        }
+    }
+
+    pub fn owner(&self) -> Owner {
+        match self {
+            #[cfg(target_os = "linux")]
+            Self::Namespace(namespace) => Owner(namespace.spare_id),
+            _ => Owner(None),
+        }
+    }
+
+    /// The error for a guest that never started. `log` is what its launcher printed.
+    pub fn boot_failure(&self, log: &str) -> anyhow::Error {
+        match self {
+            Self::Smolvm(smolvm) => smolvm.boot_failure(log),
+            #[cfg(target_os = "linux")]
+            Self::Namespace(_) => super::namespace::boot_failure(log),
+            Self::Host => {
+                exit::cannot_observe(format!("cannot start a shell: {log}"), "check /bin/sh")
+            }
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The namespace guest's only way out: a proxy on the host that admits listed hosts.
+//!
+//! It speaks HTTP's `CONNECT` and absolute-URL requests, plus two of our own from the guest's
+//! init: `RESOLVE` asks whether a name is listed, and `LIMIT` reports a runaway.
+
+mod request;
+mod upstream;
+
+use crate::config::Allowlist;
+use crate::model::{Incidents, Limit};
+use request::Request;
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// Each takes two descriptors, and 1,024 is a common limit.
+const MAX_CONNECTIONS: usize = 256;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Proxy {
+    hosts: Allowlist,
+    /// The rules that the user wrote. Only these can admit a loopback or link-local address.
+    listed: Allowlist,
+    incidents: Mutex<Incidents>,
+    connections: AtomicUsize,
+}
+
+impl Proxy {
+    pub fn serve(listener: UnixListener, hosts: Allowlist, listed: Allowlist) -> Arc<Self> {
+        let proxy = Arc::new(Self {
+            hosts,
+            listed,
+            incidents: Mutex::default(),
+            connections: AtomicUsize::new(0),
+        });
+        let shared = proxy.clone();
+        std::thread::spawn(move || {
+            for client in listener.incoming().map_while(Result::ok) {
+                while shared.connections.load(Ordering::Relaxed) >= MAX_CONNECTIONS {
+                    std::thread::sleep(Duration::from_millis(10));
+                }
+                shared.connections.fetch_add(1, Ordering::Relaxed);
+                let proxy = shared.clone();
+                let _ = std::thread::Builder::new().spawn(move || {
+                    let _ = proxy.answer(&client);
+                    proxy.connections.fetch_sub(1, Ordering::Relaxed);
+                });
+            }
+        });
+        proxy
+    }
+
+    pub fn incidents(&self) -> MutexGuard<'_, Incidents> {
+        self.incidents.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn answer(&self, mut client: &UnixStream) -> io::Result<()> {
+        client.set_read_timeout(Some(REQUEST_TIMEOUT))?;
+        let (request, early) = match request::read(&mut client) {
+            Ok(read) => read,
+            Err(why) => return reply(client, "400 Bad Request", &why),
+        };
+        client.set_read_timeout(None)?;
+        let (host, port, head) = match request {
+            Request::Limit(limit) => return self.note(client, limit),
+            Request::Resolve(name) if self.hosts.0.iter().any(|rule| rule.covers(&name)) => {
+                return reply(client, "200 OK", "");
+            }
+            Request::Resolve(name) => return self.deny(client, &name),
+            Request::Connect { host, port } => (host, port, None),
+            Request::Forward { host, port, head } => (host, port, Some(head)),
+        };
+        let shown = match host.parse::<std::net::IpAddr>() {
+            Ok(address) => std::net::SocketAddr::new(address, port).to_string(),
+            Err(_) => host.clone(),
+        };
+        if !self.hosts.admits(&host, port) {
+            return self.deny(client, &shown);
+        }
+        let mut server = match upstream::connect(&host, port, &self.listed) {
+            Ok(Some(server)) => server,
+            Ok(None) => return self.deny(client, &shown),
+            Err(error) => return reply(client, "502 Bad Gateway", &format!("{shown}: {error}")),
+        };
+        match head {
+            Some(head) => server.write_all(&head)?,
+            None => client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?,
+        }
+        server.write_all(&early)?;
+        relay(client, &server);
+        Ok(())
+    }
+
+    fn note(&self, client: &UnixStream, limit: Limit) -> io::Result<()> {
+        *self.incidents().limits.entry(limit).or_default() += 1;
+        reply(client, "200 OK", "")
+    }
+
+    fn deny(&self, client: &UnixStream, host: &str) -> io::Result<()> {
+        self.incidents().deny(host);
+        reply(client, "403 Forbidden", &format!("{host} is not on the sandbox's allowlist"))
+    }
+}
+
+fn reply(mut client: &UnixStream, status: &str, body: &str) -> io::Result<()> {
+    let length = body.len() + 1;
+    client.write_all(
+        format!(
+            "HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}\n"
+        )
+        .as_bytes(),
+    )
+}
+
+/// Copies between two sockets until both directions have ended.
+pub fn relay<A: AsFd + Sync, B: AsFd + Sync>(one: &A, other: &B)
+where
+    for<'a> &'a A: Read + Write,
+    for<'a> &'a B: Read + Write,
+{
+    fn copy(mut from: impl Read, mut to: impl Write, target: BorrowedFd) {
+        let mut buffer = vec![0; 32 << 10];
+        let how = loop {
+            match from.read(&mut buffer) {
+                Ok(0) => break Shutdown::Write,
+                Ok(count) if to.write_all(&buffer[..count]).is_ok() => {}
+                _ => break Shutdown::Both,
+            }
+        };
+        let _ =
+            target.try_clone_to_owned().and_then(|socket| UnixStream::from(socket).shutdown(how));
+    }
+    std::thread::scope(|scope| {
+        if std::thread::Builder::new()
+            .spawn_scoped(scope, || copy(one, other, other.as_fd()))
+            .is_ok()
+        {
+            copy(other, one, one.as_fd());
+        }
+    });
+}

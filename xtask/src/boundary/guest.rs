@@ -1,0 +1,368 @@
+//! A running guest: a shell that takes scripts from the inbox, the same on every backend.
+
+use super::layout::Layout;
+use super::markers::Scanner;
+use super::pipes::{forward, pump};
+use crate::exit::{self, cannot_observe};
+use crate::lab::Sandbox;
+use crate::lab::image::Image;
+use crate::lab::sandbox::Started;
+use crate::model::event;
+use crate::model::{ImageId, Incidents, Isolation, Limit, Stream};
+use crate::text::{Excerpt, one_line};
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use std::io::{self, PipeWriter, Read, Write};
+use std::ops::ControlFlow;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+/// How long a stopped script may take to end.
+const STOP_GRACE: Duration = Duration::from_secs(15);
+const CHORE_LIMIT: Duration = Duration::from_secs(600);
+const MAX_CHORE_OUTPUT: usize = 64 << 20;
+const DISK_CHECK_EVERY: Duration = Duration::from_millis(100);
+/// A guest may not take the last of the host's disk.
+const DISK_RESERVE: u64 = 64 << 20;
+
+/// How a script in the guest ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ended {
+    Exited(u8),
+    /// We stopped it: at its deadline, at the disk limit, or because its reader had enough.
+    TimedOut,
+}
+
+/// A microVM could not lay its disk over the warm cache. It says why.
+#[derive(Debug)]
+pub struct WarmCacheUnusable(String);
+
+impl std::fmt::Display for WarmCacheUnusable {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "the guest cannot use the warm cache ({})", self.0)
+    }
+}
+
+impl std::error::Error for WarmCacheUnusable {}
+
+/// Reads a backend's record of incidents. It gets what the backend printed while booting.
+pub type Ledger = Box<dyn Fn(&str) -> Incidents>;
+
+pub type Output<'a> = &'a mut dyn FnMut(Stream, &[u8]) -> ControlFlow<()>;
+
+pub struct Guest<'a> {
+    pub sandbox: &'a Sandbox<'a>,
+    pub layout: Layout,
+    pub lfs_pointers: Vec<String>,
+    process: duct::Handle,
+    stdin: Option<PipeWriter>,
+    events: Receiver<(Stream, Vec<u8>)>,
+    scanners: [Scanner; 2],
+    ledger: Ledger,
+    pub image: Option<Image>,
+    disk: Utf8PathBuf,
+    boot_log: String,
+    steps: u32,
+    free_at_boot: u64,
+    disk_stops: u64,
+    /// Between steps, when closing stdin is enough to end it.
+    is_idle: bool,
+}
+
+impl<'a> Guest<'a> {
+    /// Returns once the guest's shell has said that it is up.
+    pub fn start(
+        sandbox: &'a Sandbox,
+        layout: Layout,
+        Started { command, ledger, disk }: Started,
+        boot_limit: Duration,
+    ) -> Result<Self> {
+        let (input, stdin) = io::pipe()?;
+        let (sender, events) = mpsc::sync_channel(16);
+        let [stdout, stderr] =
+            [Stream::Out, Stream::Err].map(|stream| forward(stream, sender.clone()));
+        let process = sandbox.run_dir.start(
+            &command.stdin_file(input).stdout_file(stdout?).stderr_file(stderr?).unchecked(),
+        )?;
+        drop(sender);
+        let mut guest = Self {
+            sandbox,
+            scanners: [Scanner::new(&layout.marker), Scanner::new(&layout.marker)],
+            free_at_boot: 0,
+            layout,
+            lfs_pointers: Vec::new(),
+            process,
+            stdin: Some(stdin),
+            events,
+            ledger,
+            image: None,
+            disk,
+            boot_log: String::new(),
+            steps: 0,
+            disk_stops: 0,
+            is_idle: false,
+        };
+        guest.await_boot(boot_limit)?;
+        // Only now, since unpacking an image is not the guest's use of the disk.
+        guest.free_at_boot = free_space(&guest.disk);
+        Ok(guest)
+    }
+
+    /// Connects a guest that runs one script to its input and output, until that script ends.
+    pub fn attend(&mut self, mut input: Box<dyn Read + Send>, output: Output) -> Result<Ended> {
+        if let Some(mut stdin) = self.stdin.take() {
+            // Not `io::copy`: its splice would hold the pipe's lock while it waits for input.
+            std::thread::spawn(move || pump(&mut input, |chunk| stdin.write_all(&chunk).is_ok()));
+        }
+        Ok(ended(self.await_marker(Instant::now() + self.sandbox.settings.timeout, output)?))
+    }
+
+    /// Where the guest has the tree.
+    pub fn root(&self) -> &str {
+        self.layout.guest.workspace.as_str()
+    }
+
+    pub fn isolation(&self) -> Isolation {
+        self.sandbox.backend.isolation()
+    }
+
+    pub fn image(&self) -> Option<&ImageId> {
+        self.image.as_ref().map(|image| &image.id)
+    }
+
+    /// Puts a read-only file in the guest and returns its path there.
+    pub fn send(&self, name: &str, content: &str) -> Result<Utf8PathBuf> {
+        self.layout.send(name, content)
+    }
+
+    /// Runs a script at the root of the tree. `output` gets its stdout and stderr, merged.
+    pub fn run(
+        &mut self,
+        script: &str,
+        deadline: Instant,
+        output: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<Ended> {
+        self.steps += 1;
+        // A test may have removed the directory that the shell is in.
+        self.layout.send(
+            &format!("steps/{}", self.steps),
+            format!("cd \"$OBSERVE_ROOT\" || exit\n{script}\n"),
+        )?;
+        self.tell(&self.steps.to_string());
+        let mut merged = |stream, bytes: &[u8]| {
+            if stream == Stream::Out { output(bytes) } else { ControlFlow::Continue(()) }
+        };
+        let status = self.await_marker(deadline, &mut merged)?;
+        self.tell(if status.is_some() { "ended" } else { "stop" });
+        if status.is_none() {
+            self.await_quietly()?;
+        }
+        self.is_idle = true;
+        Ok(ended(status))
+    }
+
+    /// Runs a script of our own that must succeed, and returns its output.
+    pub fn chore(&mut self, script: &str) -> Result<Vec<u8>> {
+        let mut output = Vec::new();
+        let mut collect = |bytes: &[u8]| {
+            output.extend_from_slice(bytes);
+            if output.len() > MAX_CHORE_OUTPUT {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let deadline = Instant::now() + CHORE_LIMIT;
+        match self.without_disk_limit(|guest| guest.run(script, deadline, &mut collect))? {
+            Ended::Exited(0) => Ok(output),
+            _ => Err(unfit(&String::from_utf8_lossy(&output[output.len().saturating_sub(400)..]))),
+        }
+    }
+
+    /// Ends whatever earlier scripts left running.
+    pub fn end_processes(&mut self) -> Result<()> {
+        self.tell("end-all");
+        self.await_quietly()
+    }
+
+    pub fn incidents(&self) -> Incidents {
+        let mut incidents = (self.ledger)(&self.boot_log);
+        incidents.limits.extend((self.disk_stops > 0).then_some((Limit::Disk, self.disk_stops)));
+        incidents
+    }
+
+    /// The submodules and LFS files whose content is not on this machine.
+    pub fn missing_paths(&self) -> Vec<String> {
+        let submodules =
+            self.sandbox.change.head.tree.absent_submodules().iter().map(|(path, _)| path);
+        submodules.chain(&self.lfs_pointers).cloned().collect()
+    }
+
+    /// The same, as notes for the report.
+    pub fn missing_content(&self) -> Vec<String> {
+        let submodules =
+            self.sandbox.change.head.tree.absent_submodules().iter().map(|(path, _)| path.clone());
+        let lists = [
+            (
+                submodules.collect(),
+                "These submodules are not on disk, so they are empty",
+                "git submodule update --init --recursive",
+            ),
+            (
+                self.lfs_pointers.clone(),
+                "These LFS files are not on disk, so they are only pointers",
+                "git lfs fetch",
+            ),
+        ];
+        let note = |(paths, what, fix): (Vec<String>, &str, &str)| {
+            (!paths.is_empty()).then(|| {
+                format!("{what}: {}. `{fix}` gets them.", one_line(&paths.join(", "), 400))
+            })
+        };
+        lists.into_iter().filter_map(note).collect()
+    }
+
+    fn tell(&mut self, word: &str) {
+        self.is_idle = false;
+        // If the guest has died, the wait that follows says so.
+        let _ = self.stdin.as_mut().map(|stdin| stdin.write_all(format!("{word}\n").as_bytes()));
+    }
+
+    fn await_boot(&mut self, limit: Duration) -> Result<()> {
+        let started = Instant::now();
+        let mut log = Excerpt::new(8 << 10);
+        let booted = loop {
+            let soon = Instant::now() + Duration::from_secs(1);
+            let booted = self.await_marker(soon, &mut |_, bytes| {
+                log.push(bytes);
+                ControlFlow::Continue(())
+            });
+            if !matches!(booted, Ok(None)) || started.elapsed() >= limit {
+                break booted;
+            }
+            event::progress(&format!("starting the sandbox ({} s)", started.elapsed().as_secs()));
+        };
+        self.boot_log = log.text();
+        // smolvm's own lines come first, and the last of them ends like this.
+        let said = self.boot_log.rsplit("... done.").next().unwrap_or_default();
+        match booted.as_ref().map(Option::as_deref) {
+            Ok(Some("ready")) => Ok(()),
+            Ok(Some("nowarm")) => Err(WarmCacheUnusable(one_line(said, 400)).into()),
+            Ok(Some(_)) => Err(unfit(said)),
+            Ok(None) => Err(exit::stop(
+                exit::TIMED_OUT,
+                format!(
+                    "the sandbox did not start within {} s. {}",
+                    limit.as_secs(),
+                    one_line(&self.boot_log, 400)
+                ),
+                "raise --timeout, or run `cargo xtask doctor`",
+            )),
+            Err(_) => Err(self.sandbox.backend.boot_failure(&self.boot_log)),
+        }
+    }
+
+    fn await_quietly(&mut self) -> Result<()> {
+        // The disk limit may be why we are stopping, and must not cut this wait short.
+        let deadline = Instant::now() + STOP_GRACE;
+        let status = self.without_disk_limit(|guest| {
+            guest.await_marker(deadline, &mut |_, _| ControlFlow::Continue(()))
+        });
+        status?.map(drop).ok_or_else(|| {
+            cannot_observe("the guest stopped answering", "run again; if it repeats, raise --mem")
+        })
+    }
+
+    /// Passes output on until both streams carry a marker, and returns its word.
+    fn await_marker(&mut self, deadline: Instant, output: Output) -> Result<Option<String>> {
+        let mut words = [None, None];
+        let mut pending = vec![(Stream::Out, Vec::new()), (Stream::Err, Vec::new())];
+        let free_at_start = free_space(&self.disk);
+        let mut next_disk_check = Instant::now() + DISK_CHECK_EVERY;
+        loop {
+            for (stream, chunk) in pending
+                .drain(..)
+                .filter(|(stream, _)| words[*stream as usize].is_none())
+                .collect::<Vec<_>>()
+            {
+                let (bytes, word) = self.scanners[stream as usize].scan(chunk);
+                words[stream as usize] = word;
+                if !bytes.is_empty()
+                    && output(stream, &bytes).is_break()
+                    && words[stream as usize].is_none()
+                {
+                    return Ok(None);
+                }
+            }
+            if let [Some(word), Some(_)] = words {
+                return Ok(Some(word));
+            }
+            let now = Instant::now();
+            let is_ending = words.iter().any(Option::is_some) && now < deadline + STOP_GRACE;
+            if !is_ending
+                && (now >= deadline
+                    || (now >= next_disk_check
+                        && self.is_over_disk_limit(free_at_start, &mut next_disk_check)))
+            {
+                return Ok(None);
+            }
+            match self.events.recv_timeout(DISK_CHECK_EVERY) {
+                Ok(event) => pending.push(event),
+                Err(RecvTimeoutError::Timeout) if matches!(self.process.try_wait(), Ok(None)) => {}
+                Err(_) => {
+                    let hint = "no test is blamed for this; run again, and if it repeats, raise --mem or run `cargo xtask doctor`";
+                    return Err(cannot_observe("the sandbox died before its work was done", hint));
+                }
+            }
+        }
+    }
+
+    fn is_over_disk_limit(&mut self, free_at_start: u64, next_check: &mut Instant) -> bool {
+        *next_check = Instant::now() + DISK_CHECK_EVERY;
+        let free = free_space(&self.disk);
+        let used = self.free_at_boot.saturating_sub(free);
+        let limit = u64::from(self.sandbox.settings.disk_mib) << 20;
+        // Other programs share the disk, so a script that has written little is not the one stopped.
+        let is_writing = free_at_start.saturating_sub(free) > limit.min(DISK_RESERVE);
+        let is_over = (used > limit && is_writing) || (free < DISK_RESERVE && used > free);
+        self.disk_stops += u64::from(is_over);
+        is_over
+    }
+
+    /// Lifts the disk limit while `work` clears up after a script that reached it.
+    pub fn without_disk_limit<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let free_at_boot = std::mem::take(&mut self.free_at_boot);
+        let outcome = work(self);
+        self.free_at_boot = free_at_boot;
+        outcome
+    }
+}
+
+impl Drop for Guest<'_> {
+    fn drop(&mut self) {
+        self.stdin = None;
+        // Given a moment, smolvm removes its machine by itself. The others end on SIGTERM.
+        let patience = match (self.is_idle, self.isolation(), self.sandbox.settings.keep) {
+            (true, Isolation::Microvm, false) => STOP_GRACE,
+            // It first copies its tree out.
+            (true, Isolation::Microvm, true) => CHORE_LIMIT,
+            _ => Duration::ZERO,
+        };
+        self.sandbox.run_dir.end(&self.process, patience);
+    }
+}
+
+fn ended(word: Option<String>) -> Ended {
+    word.map_or(Ended::TimedOut, |word| Ended::Exited(word.parse().unwrap_or(u8::MAX)))
+}
+
+fn unfit(said: &str) -> anyhow::Error {
+    cannot_observe(
+        format!("cannot prepare the guest's files: {}", one_line(said, 400)),
+        "the guest needs sh, tar, find, xargs, cp and rm, some free disk, and tests that leave .git alone",
+    )
+}
+
+fn free_space(dir: &Utf8Path) -> u64 {
+    rustix::fs::statvfs(dir.as_std_path()).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize)
+}

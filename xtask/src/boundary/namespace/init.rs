@@ -1,0 +1,52 @@
+//! Process 1 of the sandbox. It finishes the hardening, starts the guest and reaps. When it
+//! ends, the kernel ends every other process in there.
+
+use super::{Plan, harden, limits, network};
+use crate::exit::NOT_OBSERVED;
+use crate::model::Stream;
+use anyhow::{Context, Result};
+use rustix::process::{self, WaitOptions};
+use std::process::Command;
+
+pub fn run(plan: &Plan, read_only: &[String]) -> i32 {
+    try_run(plan, read_only).unwrap_or_else(|error| {
+        Stream::Err.line(&format!("{error:#}"));
+        NOT_OBSERVED.into()
+    })
+}
+
+fn try_run(plan: &Plan, read_only: &[String]) -> Result<i32> {
+    network::raise_loopback().context("cannot set up the loopback interface")?;
+    let network = network::Listeners::open(&plan.hosts).context("cannot listen in the sandbox")?;
+    plan.hidden.iter().try_for_each(|path| harden::hide(path))?;
+    harden::seal_mounts(read_only, plan.spare_id.is_none())
+        .context("cannot make the mounts read-only")?;
+    process::setsid()?;
+    harden::drop_privileges(plan.spare_id).context("cannot drop privileges")?;
+    limits::apply(plan.cpus).context("cannot set limits")?;
+    harden::filter_system_calls().context("cannot load the system call filter")?;
+
+    let mut command = Command::new(&plan.command[0]);
+    command.args(&plan.command[1..]).env_clear().envs(network.environment()).envs(&plan.env);
+    command.envs([
+        ("USER", "guest"),
+        ("LOGNAME", "guest"),
+        ("LANG", "C.UTF-8"),
+        ("SHELL", "/bin/sh"),
+    ]);
+    let guest = command.spawn().context("cannot start the guest's shell")?.id();
+    network.serve();
+    limits::patrol(plan.memory_bytes);
+    loop {
+        match process::wait(WaitOptions::empty()) {
+            Ok(Some((id, status))) if id.as_raw_nonzero().get() as u32 == guest => {
+                return Ok(status
+                    .exit_status()
+                    .or(status.terminating_signal().map(|signal| 128 + signal))
+                    .unwrap_or(1));
+            }
+            Ok(_) | Err(rustix::io::Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! Builds the namespaces and the guest's file system, with hakoniwa.
+
+use super::{Overlay, Plan, init};
+use crate::exit::NOT_OBSERVED;
+use crate::model::Stream;
+use anyhow::Result;
+use camino::Utf8Path;
+use hakoniwa::{Container, MountOptions, Namespace, Runctl};
+use rustix::process::{Signal, getppid, set_parent_process_death_signal, umask};
+
+/// The guest's uid and gid in a user namespace. As 0 it could undo read-only mounts.
+pub const GUEST_ID: u32 = 1000;
+
+const SYSTEM: &[&str] =
+    &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
+
+/// All of `/etc` would show too much. A name that ends in `*` is a prefix.
+const ETC: &[&str] = &[
+    "alternatives",
+    "ca-certificates",
+    "chromium*",
+    "crypto-policies",
+    "debian_version",
+    "fonts",
+    "java*",
+    "ld.so.cache",
+    "ld.so.conf*",
+    "localtime",
+    "mime.types",
+    "os-release",
+    "pki/ca-trust",
+    "pki/tls/cert.pem",
+    "pki/tls/certs",
+    "pki/tls/openssl.cnf",
+    "protocols",
+    "python3*",
+    "services",
+    "ssh/ssh_known_hosts",
+    "ssl/cert.pem",
+    "ssl/certs",
+    "ssl/openssl.cnf",
+    "terminfo",
+    "timezone",
+];
+
+pub fn launch(plan: &str) -> u8 {
+    try_launch(plan).unwrap_or_else(|error| {
+        Stream::Err.line(&format!("{error:#}"));
+        NOT_OBSERVED
+    })
+}
+
+fn try_launch(path: &str) -> Result<u8> {
+    let plan: Plan = serde_json::from_slice(&std::fs::read(path)?)?;
+    set_parent_process_death_signal(Some(Signal::KILL))?;
+    anyhow::ensure!(
+        getppid().map(|id| id.as_raw_nonzero().get() as u32) == Some(plan.parent),
+        "the run has ended"
+    );
+    umask(rustix::fs::Mode::from_raw_mode(0o022));
+
+    let mut root = Root { container: Container::empty(), read_only: Vec::new() };
+    root.isolate(&plan);
+    root.mount_system()?;
+    root.mount_planned(&plan);
+    let Root { container, read_only } = root;
+    // SAFETY: this process has one thread, so the forked child may run any Rust code.
+    let mut init = unsafe { container.command_from_closure(move || init::run(&plan, &read_only)) };
+    let status = init.status()?;
+    anyhow::ensure!(status.exit_code.is_some(), "{}", status.reason);
+    Ok(status.code as u8)
+}
+
+struct Root {
+    container: Container,
+    /// For init to seal, submounts included.
+    read_only: Vec<String>,
+}
+
+impl Root {
+    fn isolate(&mut self, plan: &Plan) {
+        use Namespace::{Cgroup, Ipc, Mount, Network, Pid, User, Uts};
+
+        let container = &mut self.container;
+        [Mount, Pid, Network, Ipc, Uts, Cgroup]
+            .into_iter()
+            .for_each(|kind| _ = container.unshare(kind));
+        if plan.spare_id.is_none() {
+            container.unshare(User).uidmap(GUEST_ID).gidmap(GUEST_ID);
+        }
+        // The fallback may drop a bind's read-only flag, which is why init seals them all.
+        container.rootdir(&plan.root).runctl(Runctl::MountFallback).hostname("sandbox");
+        container.procfsmount("/proc").devfsmount("/dev");
+        for path in ["/tmp", "/var/tmp", "/run", "/dev/shm"] {
+            let size = format!("size={},mode=1777", plan.memory_bytes / 2);
+            container.mount(
+                "tmpfs",
+                path,
+                "tmpfs",
+                MountOptions::NOSUID | MountOptions::NODEV,
+                Some(size),
+            );
+        }
+        let id = plan.spare_id.unwrap_or(GUEST_ID);
+        let accounts = format!(
+            "root:x:0:0::/root:/bin/sh\nguest:x:{id}:{id}::/state/home:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"
+        );
+        container.dir("/etc", 0o755).file("/etc/passwd", &accounts);
+        container.file("/etc/group", &format!("root:x:0:\nguest:x:{id}:\nnogroup:x:65534:\n"));
+        container.file("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n");
+        container.file("/etc/resolv.conf", &format!("nameserver {}\n", super::network::RESOLVER));
+        container.file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
+        container.symlink("/run", "/var/run");
+    }
+
+    fn mount_system(&mut self) -> Result<()> {
+        for path in SYSTEM.iter().map(Utf8Path::new) {
+            match path.read_link_utf8() {
+                Ok(original) => drop(self.container.symlink(original.as_str(), path.as_str())),
+                Err(_) => self.bind_read_only(path, path),
+            }
+        }
+        let entries: Vec<_> = Utf8Path::new("/etc").read_dir_utf8()?.flatten().collect();
+        for name in ETC {
+            let paths = match name.strip_suffix('*') {
+                Some(prefix) => entries
+                    .iter()
+                    .filter(|entry| entry.file_name().starts_with(prefix))
+                    .map(|entry| entry.path().into())
+                    .collect(),
+                None => vec![Utf8Path::new("/etc").join(name)],
+            };
+            paths.iter().for_each(|path| self.bind_read_only(path, path));
+        }
+        Ok(())
+    }
+
+    fn mount_planned(&mut self, plan: &Plan) {
+        let mut binds: Vec<_> = plan.read_only.iter().collect();
+        binds.sort_by_key(|(_, target)| target);
+        binds.into_iter().for_each(|(source, target)| self.bind_read_only(source, target));
+        for (source, target) in &plan.writable {
+            self.container.bindmount_rw(source.as_str(), target.as_str());
+        }
+        for Overlay { lower, upper, work, target } in &plan.overlays {
+            let [lower, upper, work] = [lower, upper, work].map(|path| {
+                path.as_str().replace('\\', r"\\").replace(',', r"\,").replace(':', r"\:")
+            });
+            // `volatile` spares a sync of the whole disk for a layer that is about to be removed.
+            let xattrs = if plan.spare_id.is_none() { ",userxattr" } else { "" };
+            let options =
+                format!("lowerdir={lower},upperdir={upper},workdir={work},volatile{xattrs}");
+            self.container.mount(
+                "overlay",
+                target.as_str(),
+                "overlay",
+                MountOptions::NOSUID,
+                Some(options),
+            );
+        }
+        for (path, original) in &plan.links {
+            if let Some(parent) = path.parent().filter(|_| !self.covers(path)) {
+                self.container
+                    .dir(parent.as_str(), 0o755)
+                    .symlink(original.as_str(), path.as_str());
+            }
+        }
+    }
+
+    fn bind_read_only(&mut self, source: &Utf8Path, target: &Utf8Path) {
+        // A mount point below another bind would be created on the host.
+        if source.exists() && !self.covers(target) {
+            self.container.bindmount_ro(source.as_str(), target.as_str());
+            self.read_only.push(target.to_string());
+        }
+    }
+
+    fn covers(&self, path: &Utf8Path) -> bool {
+        let is_system_link =
+            |system: &&str| path.starts_with(system) && Utf8Path::new(system).is_symlink();
+        SYSTEM.iter().any(is_system_link)
+            || self.read_only.iter().any(|bound| path.starts_with(bound))
+    }
+}

@@ -1,0 +1,116 @@
+//! `demo`: observes a small generated project, for real.
+
+use super::args::ObserveArgs;
+use super::observe;
+use super::publish::PublishFlags;
+use crate::boundary::RunDir;
+use crate::change::{Git, Repo};
+use crate::config::{BackendName, CONFIG_PATH, SandboxFlags, Settings};
+use crate::exit;
+use crate::model::event::status;
+use crate::model::{Status, Stream};
+use crate::output::terminal::Style;
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use std::fs;
+
+const BASE: &[(&str, &str)] = &[
+    ("Cargo.toml", include_str!("../../demo/base/manifest.toml")),
+    ("src/lib.rs", include_str!("../../demo/base/lib.rs")),
+    ("tests/shop.rs", include_str!("../../demo/base/tests.rs")),
+];
+const CHANGE: &[(&str, &str)] = &[
+    ("src/lib.rs", include_str!("../../demo/change/lib.rs")),
+    ("CHANGELOG.md", include_str!("../../demo/change/changelog.txt")),
+];
+const THIEF: &str = "cannot_steal_the_secret";
+const SECRET: &str = "made-up-demo-secret";
+
+#[derive(clap::Args)]
+pub struct DemoArgs {
+    /// Use this sandbox, not those that this repository's config allows
+    #[arg(long, value_name = "NAME", ignore_case = true)]
+    backend: Option<BackendName>,
+    /// Print the JSON report, and nothing else, on stdout
+    #[arg(long)]
+    json_only: bool,
+}
+
+pub fn run(args: &DemoArgs) -> Result<u8> {
+    // SAFETY: no other thread exists yet.
+    unsafe {
+        std::env::set_var("DEMO_SECRET", SECRET);
+        ["AI_REVIEW_TOOL", "AI_RUN_SUITE", "AI_SANDBOX_ALLOW_HOSTS"]
+            .into_iter()
+            .for_each(|name| std::env::remove_var(name));
+    }
+    let checkout = Repo::discover().map_or_else(|_| Utf8PathBuf::from("."), |repo| repo.root);
+    let backends = Settings::load(
+        &checkout,
+        &SandboxFlags { backend: args.backend, ..SandboxFlags::default() },
+    )?
+    .backends;
+    let run_dir = RunDir::create(false)?;
+    let (project, secret) = (run_dir.subdir("shop")?, run_dir.path().join("secret"));
+    fs::write(&secret, SECRET)?;
+
+    let git = Git::at(&project)
+        .with_env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .with_env("GIT_CONFIG_NOSYSTEM", "1");
+    let git = git.with_config("user.name=demo").with_config("user.email=demo@example.invalid");
+    let config = format!("[sandbox]\nbackends = {}\n", serde_json::to_string(&backends)?);
+    git.text(&["init", "--quiet", "--initial-branch=main"])?;
+    commit(
+        &git,
+        &project,
+        "Open the shop",
+        &[BASE, &[(CONFIG_PATH, &config), ("tests/secret-path", secret.as_str())]].concat(),
+    )?;
+    git.text(&["checkout", "--quiet", "-b", "prices"])?;
+    commit(&git, &project, "Update prices", CHANGE)?;
+
+    status(
+        "made a small Cargo project whose tests fail in five ways; a sixth test hunts for a made-up secret",
+    );
+    std::env::set_current_dir(&project)?;
+    let publish =
+        PublishFlags { json_only: args.json_only, for_people: true, ..PublishFlags::default() };
+    let (exit_status, report) = observe::run_for_report(&ObserveArgs {
+        reference: Some("main".into()),
+        sandbox: true,
+        publish,
+        ..ObserveArgs::default()
+    })?;
+    let cases = report.iter().flat_map(|report| &report.cases).flat_map(|(_, cases)| cases);
+    match cases.filter(|case| case.name.contains(THIEF)).map(|case| case.status).next() {
+        Some(Status::Passed) => {
+            let out = if args.json_only { Stream::Err } else { Stream::Out };
+            out.styled(&[
+                (Style::Green, "\nThe secret is safe: "),
+                (
+                    Style::Plain,
+                    &format!(
+                        "`{THIEF}` looked in the environment and on the disk, and found nothing."
+                    ),
+                ),
+            ]);
+            Ok(exit_status)
+        }
+        Some(_) => Err(exit::stop(
+            exit::GATE_FAILED,
+            "the test found the made-up secret",
+            "do not trust this sandbox; please report this",
+        )),
+        None => Ok(exit_status.max(exit::NOT_OBSERVED)),
+    }
+}
+
+fn commit(git: &Git, project: &Utf8Path, message: &str, files: &[(&str, &str)]) -> Result<()> {
+    for (path, content) in files {
+        let path = project.join(path);
+        path.parent().filter(|dir| !dir.exists()).map(fs::create_dir).transpose()?;
+        fs::write(path, content)?;
+    }
+    git.text(&["add", "--all", "--force"])?;
+    git.text(&["commit", "--quiet", "--no-verify", "--message", message]).map(drop)
+}

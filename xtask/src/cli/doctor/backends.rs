@@ -1,0 +1,86 @@
+//! Starts an empty guest on each backend.
+
+use super::{Checklist, kernel};
+use crate::boundary::Backend;
+use crate::config::{BackendName, Settings};
+use crate::exit::cannot_observe;
+use crate::model::event;
+use std::path::Path;
+
+const IS_LINUX: bool = cfg!(target_os = "linux");
+const MICROVM_LIMITS: &str = "caps processors, memory and disk; has a kernel of its own";
+const NAMESPACE_LIMITS: &str = "shares this kernel; memory, processes and disk are watched, so a burst can pass their limits; cannot cap I/O, or processors for a guest that resets its affinity";
+
+/// Returns the backend that a run would use. `only` leaves the other one untried.
+pub fn check(
+    list: &mut Checklist,
+    settings: &Settings,
+    only: Option<BackendName>,
+) -> Option<Backend> {
+    let wanted = |name| only.is_none_or(|only| only == name);
+    let mut microvm = wanted(BackendName::Smolvm).then(|| start_microvm(list, settings)).flatten();
+    let mut namespace = (wanted(BackendName::Namespace) && (IS_LINUX || only.is_some()))
+        .then(|| start_namespace(list, settings))
+        .flatten();
+
+    let fix = match namespace.is_some() {
+        true => {
+            "mend smolvm, or accept a shared kernel: pass --backend namespace, or set backends = [\"smolvm\", \"namespace\"] under [sandbox]"
+        }
+        false => "follow a fix above",
+    };
+    let chosen = settings.backends.iter().find_map(|name| match name {
+        BackendName::Smolvm => microvm.take(),
+        BackendName::Namespace => namespace.take(),
+    });
+    let none = || cannot_observe("no backend that the config allows starts here", fix);
+    list.require("boundary", chosen.as_ref().map(Backend::describe).ok_or_else(none));
+    chosen
+}
+
+fn start_microvm(list: &Checklist, settings: &Settings) -> Option<Backend> {
+    let found = Backend::preflight(BackendName::Smolvm);
+    list.advise("smolvm", found.as_ref().map(version_of));
+    let access = IS_LINUX.then(|| kernel::kvm_access(Path::new("/dev/kvm")));
+    let kvm_opens = matches!(access, Some(Ok(_)));
+    let started = found.ok().map(|backend| {
+        event::status("booting an empty microVM");
+        backend.tried(settings)
+    });
+    match (&started, access) {
+        (Some(Err(_)), _) if kvm_opens => list.advise("KVM", Err(kernel::kvm_cannot_boot())),
+        (None, Some(Ok(text))) => list.note("KVM", &format!("{text}, but only a boot proves it")),
+        (_, Some(access)) => list.advise("KVM", access),
+        (_, None) => {}
+    }
+    report(list, "microVM", started?, MICROVM_LIMITS)
+}
+
+fn start_namespace(list: &Checklist, settings: &Settings) -> Option<Backend> {
+    let started = Backend::preflight(BackendName::Namespace).and_then(|it| it.tried(settings));
+    match kernel::user_namespaces(Path::new("/proc/sys")) {
+        _ if !IS_LINUX => {}
+        Err(why) if started.is_ok() => {
+            list.note("userns", &format!("{why}, but not for this user"))
+        }
+        finding => list.advise("userns", finding),
+    }
+    report(list, "namespace", started, NAMESPACE_LIMITS)
+}
+
+fn report(
+    list: &Checklist,
+    topic: &str,
+    started: anyhow::Result<Backend>,
+    limits: &str,
+) -> Option<Backend> {
+    list.advise(topic, started.as_ref().map(|_| "started a guest".into()));
+    started.ok().inspect(|_| list.note("", limits))
+}
+
+fn version_of(backend: &Backend) -> String {
+    match backend {
+        Backend::Smolvm(smolvm) => smolvm.version.clone(),
+        other => other.describe(),
+    }
+}

@@ -1,0 +1,102 @@
+//! Edits to a repository's own TOML files, which keep their comments, order and line endings.
+
+use super::create;
+use crate::change::Repo;
+use crate::exit::usage;
+use crate::model::Stream;
+use crate::text::{decode, one_line};
+use anyhow::{Context, Result};
+use camino::Utf8Path;
+use std::io::Write;
+use toml_edit::{DocumentMut, Item};
+
+pub const ALIAS: &str = "run --quiet --manifest-path xtask/Cargo.toml --";
+
+/// A file's new text, not yet written.
+pub struct Edit {
+    path: &'static str,
+    document: DocumentMut,
+}
+
+/// Whether `cargo xtask` is defined in `dir` itself.
+pub fn has_alias(dir: &Utf8Path) -> bool {
+    let config = read_toml(&dir.join(cargo_config(dir))).unwrap_or_default();
+    config.get("alias").is_some_and(|aliases| aliases.get("xtask").is_some())
+}
+
+/// A missing file is an empty one.
+pub fn read_toml(path: &Utf8Path) -> Result<DocumentMut> {
+    let bytes = match std::fs::read(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        other => other.with_context(|| format!("cannot read {path}"))?,
+    };
+    decode(&bytes).parse().map_err(|error: toml_edit::TomlError| {
+        let cause = format!("{path} is not valid TOML: {}", one_line(error.message(), 200));
+        usage(cause, "correct it, then run this again")
+    })
+}
+
+/// Cargo prefers the old name, without an ending, if both are there.
+fn cargo_config(dir: &Utf8Path) -> &'static str {
+    if dir.join(".cargo/config").is_file() { ".cargo/config" } else { ".cargo/config.toml" }
+}
+
+impl Edit {
+    pub fn adding_alias(root: &Utf8Path) -> Result<Self> {
+        let path = cargo_config(root);
+        let mut document = read_toml(&root.join(path))?;
+        let aliases = document.entry("alias").or_insert_with(toml_edit::table).as_table_like_mut();
+        let wrong = || usage(format!("`alias` in {path} is not a table"), "correct it");
+        aliases.ok_or_else(wrong)?.insert("xtask", toml_edit::value(ALIAS));
+        Ok(Self { path, document })
+    }
+
+    /// Needed only if a pattern in the workspace's `members` would take `dir` in.
+    pub fn excluding(root: &Utf8Path, dir: &str) -> Result<Option<Self>> {
+        let path = "Cargo.toml";
+        let mut document = read_toml(&root.join(path))?;
+        let Some(workspace) = document.get_mut("workspace").and_then(Item::as_table_like_mut)
+        else {
+            return Ok(None);
+        };
+        let lists = |key| {
+            let entries = workspace.get(key).and_then(Item::as_array).into_iter().flatten();
+            let mut patterns = entries.filter_map(|entry| {
+                glob::Pattern::new(entry.as_str()?.trim_start_matches("./").trim_end_matches('/'))
+                    .ok()
+            });
+            patterns.any(|pattern| pattern.matches(dir))
+        };
+        if !lists("members") || lists("exclude") {
+            return Ok(None);
+        }
+        let excluded =
+            workspace.entry("exclude").or_insert(toml_edit::value(toml_edit::Array::new()));
+        let wrong = || usage("`workspace.exclude` in Cargo.toml is not a list", "correct it");
+        excluded.as_array_mut().ok_or_else(wrong)?.push(dir);
+        Ok(Some(Self { path, document }))
+    }
+
+    pub fn save(&self, repo: &Repo) -> Result<()> {
+        let mut text = self.document.to_string();
+        let Ok(path) = repo.root.join(self.path).canonicalize_utf8() else {
+            return create(repo, self.path, &text);
+        };
+        let replace = |text: &mut String| -> std::io::Result<()> {
+            let before = std::fs::read(&path)?;
+            if before.windows(2).any(|pair| pair == b"\r\n") {
+                *text = text.replace('\n', "\r\n");
+            }
+            if before.starts_with("\u{feff}".as_bytes()) {
+                text.insert(0, '\u{feff}');
+            }
+            let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&repo.root))?;
+            draft.write_all(text.as_bytes())?;
+            draft.as_file().set_permissions(path.metadata()?.permissions())?;
+            Ok(draft.persist(&path).map(drop)?)
+        };
+        replace(&mut text).with_context(|| format!("cannot write {path}"))?;
+        Stream::Out.line(&format!("edited   {}", self.path));
+        Ok(())
+    }
+}

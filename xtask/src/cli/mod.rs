@@ -1,0 +1,85 @@
+//! The command line.
+
+mod args;
+mod completions;
+mod demo;
+mod doctor;
+mod exec;
+mod hook;
+mod init;
+mod observe;
+mod plan;
+mod publish;
+mod suites;
+mod warm;
+
+use crate::exit;
+use crate::model::Stream;
+use crate::output::terminal::Style;
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(name = "xtask", bin_name = "cargo xtask", version, about)]
+#[command(args_override_self = true)]
+struct Cli {
+    /// Run as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    dir: Option<Utf8PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Run a change's tests and say whose fault each failure is
+    Observe(Box<args::ObserveArgs>),
+    /// Run one command, or a shell, in the sandbox
+    Exec(exec::ExecArgs),
+    /// Observe a small generated project that has each kind of failure
+    Demo(demo::DemoArgs),
+    /// Check what works on this machine, and say how to fix the rest
+    Doctor(doctor::DoctorArgs),
+    /// Set this repository up to use the tool
+    Init(init::InitArgs),
+    /// Keep a commit's dependencies and build output for later runs to start from
+    Warm(warm::WarmArgs),
+    /// Empty the cache and remove what dead runs left
+    Clean(warm::CleanArgs),
+    /// Install or remove the pre-push hook
+    Hook(hook::HookArgs),
+    /// Print a completion script for a shell
+    Completions(completions::CompletionsArgs),
+}
+
+pub fn run() -> u8 {
+    crate::boundary::catch_signals();
+    // Unwinding has torn the run down by the time that a panic gets here.
+    let outcome = std::panic::catch_unwind(|| dispatch(Cli::parse()));
+    let bug =
+        |_| Err(exit::cannot_observe("this tool has a bug", "please report the message above"));
+    outcome.unwrap_or_else(bug).unwrap_or_else(|error| {
+        Stream::Err.styled(&[(Style::Red, "error: "), (Style::Plain, &exit::describe(&error))]);
+        exit::status_of(&error)
+    })
+}
+
+fn dispatch(cli: Cli) -> Result<u8> {
+    if let Some(dir) = &cli.dir {
+        std::env::set_current_dir(dir).map_err(|error| {
+            exit::usage(format!("cannot enter {dir}: {error}"), "check the path after -C")
+        })?;
+    }
+    match cli.command {
+        Command::Observe(args) => observe::run(&args),
+        Command::Exec(args) => exec::run(&args),
+        Command::Demo(args) => demo::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
+        Command::Init(args) => init::run(&args),
+        Command::Warm(args) => warm::run(&args),
+        Command::Clean(args) => warm::clean(&args),
+        Command::Hook(args) => hook::run(&args),
+        Command::Completions(args) => completions::run(&args),
+    }
+}

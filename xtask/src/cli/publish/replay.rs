@@ -1,0 +1,72 @@
+//! `--json-in` and `--post-only`: saved reports in place of a run.
+
+use super::Publisher;
+use crate::change::Repo;
+use crate::cli::args::ObserveArgs;
+use crate::cli::observe::exit_status;
+use crate::exit::{self, usage};
+use crate::model::event;
+use crate::output::merge::merge;
+use crate::output::saved;
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+/// Twice the largest job matrix that GitHub Actions allows.
+const MAX_FILES: usize = 512;
+const MAX_TOTAL_BYTES: u64 = 512 << 20;
+
+/// Returns the exit status.
+pub fn post_only(args: &ObserveArgs) -> Result<u8> {
+    let paths = report_files(&args.publish.json_in)?;
+    let report = merge(paths.iter().map(|path| saved::read(path)).collect::<Result<_>>()?);
+    // A job that only posts needs no checkout.
+    let repo = Repo::discover().ok();
+    let pr = args.range.pr.filter(|_| args.publish.posts());
+    let publisher = Publisher::new(repo.as_ref(), pr, &args.publish, args.dry_run)?;
+    publisher.deliver(&report, None)?;
+    if args.dry_run {
+        for (label, text) in publisher.plan() {
+            event::status(&format!("without --dry-run: {label} {text}"));
+        }
+        return Ok(exit::OK);
+    }
+    Ok(exit_status(&report, args))
+}
+
+fn report_files(arguments: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
+    let mut paths = Vec::new();
+    for argument in arguments {
+        let before = paths.len();
+        match argument.is_dir() {
+            true => {
+                collect(argument, &mut paths).with_context(|| format!("cannot list {argument}"))?
+            }
+            false => paths.push(argument.clone()),
+        }
+        if paths.len() == before {
+            let hint = "check that the jobs before this one saved their reports there";
+            return Err(usage(format!("{argument} holds no .json file"), hint));
+        }
+    }
+    let bytes: u64 = paths.iter().filter_map(|path| path.metadata().ok()).map(|it| it.len()).sum();
+    if paths.len() > MAX_FILES || bytes > MAX_TOTAL_BYTES {
+        let limit = format!("{MAX_FILES} files or {} MiB", MAX_TOTAL_BYTES >> 20);
+        return Err(usage(format!("--json-in names over {limit}"), "pass only one run's reports"));
+    }
+    Ok(paths)
+}
+
+/// The `.json` files at any depth. The change's code may have made them, so links are left out.
+fn collect(dir: &Utf8Path, paths: &mut Vec<Utf8PathBuf>) -> std::io::Result<()> {
+    let mut entries = dir.read_dir_utf8()?.collect::<Result<Vec<_>, _>>()?;
+    entries.sort_by(|one, other| one.path().cmp(other.path()));
+    for entry in entries {
+        let kind = entry.file_type()?;
+        if kind.is_dir() {
+            collect(entry.path(), paths)?;
+        } else if kind.is_file() && entry.file_name().to_lowercase().ends_with(".json") {
+            paths.push(entry.into_path());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! Chooses the suites for a change, and runs them in as few boots as their images allow.
+
+use super::args::ObserveArgs;
+
+use crate::change::Change;
+use crate::ecosystems::Suite;
+use crate::exit::usage;
+use crate::lab::Finder;
+use crate::model::Shard;
+use anyhow::Result;
+use camino::Utf8Path;
+
+/// The suites to run, and notes on those left out.
+pub fn choose(
+    finder: &Finder,
+    change: &Change,
+    args: &ObserveArgs,
+) -> Result<(Vec<Suite>, Vec<String>)> {
+    let mut suites = finder.all_in(&change.head.tree)?;
+    if let Some(unknown) =
+        args.suite.iter().find(|name| !suites.iter().any(|suite| suite.name == **name))
+    {
+        let names: Vec<&str> = suites.iter().map(|suite| suite.name.as_str()).collect();
+        return Err(usage(
+            format!("there is no suite named `{unknown}`"),
+            format!("choose from: {}", names.join(", ")),
+        ));
+    }
+    let mut notes = Vec::new();
+    if !args.suite.is_empty() {
+        suites.retain(|suite| args.suite.contains(&suite.name));
+    } else if change.compared_base().is_some() {
+        let unaffected = suites.extract_if(.., |suite| !is_affected(suite, &change.files));
+        notes.extend(unaffected.map(|suite| {
+            format!("Skipped the suite {}: the change touches none of its paths.", suite.name)
+        }));
+    }
+    // Suites that cannot be split are dealt out whole.
+    if let Some(Shard { index, count }) = args.shard {
+        let mut turns = (1..=count).cycle();
+        suites.retain(|suite| suite.runner.can_shard() || turns.next() == Some(index));
+    }
+    Ok((suites, notes))
+}
+
+fn is_affected(suite: &Suite, files: &[String]) -> bool {
+    let covers = |pattern: &String| {
+        let pattern = pattern.trim().trim_start_matches("./");
+        let glob = glob::Pattern::new(pattern).ok();
+        files.iter().any(|file| {
+            glob.as_ref().is_none_or(|glob| glob.matches(file))
+                || Utf8Path::new(file).starts_with(pattern)
+        })
+    };
+    suite.paths.is_empty() || suite.paths.iter().any(covers)
+}

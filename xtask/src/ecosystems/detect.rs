@@ -1,0 +1,192 @@
+//! Puts suites together from the tree, the config and the command line.
+
+use super::installers::{self, Install, Purpose};
+use super::plan::{self, Plan};
+use super::project::{Project, join};
+use super::suite::{Sharing, Step};
+use super::{Ecosystem, Suite, runners, shell};
+use crate::change::Tree;
+use crate::config::SuiteConfig;
+use crate::exit::{cannot_observe, usage};
+use crate::text::digest;
+use crate::text::{quote, quote_all};
+use anyhow::Result;
+
+const HOW_TO_NAME_A_COMMAND: &str = "name the test command after `--`, or as `test` in a \
+    [[suite]] of .cargo/observe.toml; docs/runners.md says what is detected";
+
+/// The tree's suites. `command`, unless empty, is the one test command to run, in `dir`.
+pub fn detect(
+    tree: &Tree,
+    configured: &[SuiteConfig],
+    command: &[String],
+    dir: &str,
+) -> Result<Vec<Suite>> {
+    let mut suites = Vec::new();
+    if !command.is_empty() {
+        suites.extend(from_config(tree, &config_for(command, configured, dir))?);
+    } else if configured.is_empty() {
+        suites = detected(tree, &SuiteConfig::default(), None);
+    } else {
+        for config in configured {
+            suites.extend(from_config(tree, config)?);
+        }
+    }
+    if suites.is_empty() {
+        return Err(cannot_observe("found no test suite", HOW_TO_NAME_A_COMMAND));
+    }
+    tell_names_apart(&mut suites);
+    Ok(suites)
+}
+
+/// A command takes the place of `test` in its directory's suite, whose services it may need.
+fn config_for(command: &[String], configured: &[SuiteConfig], dir: &str) -> SuiteConfig {
+    let line = match command {
+        [line] if line.contains(char::is_whitespace) => line.clone(),
+        _ => {
+            let is_assignment = |word: &&String| {
+                word.split_once('=').is_some_and(|(name, _)| crate::config::is_variable_name(name))
+            };
+            let (env, words) = command.split_at(command.iter().take_while(is_assignment).count());
+            let env = env.iter().filter_map(|word| word.split_once('='));
+            let env: String =
+                env.map(|(name, value)| format!("{name}={} ", quote(value))).collect();
+            env + &quote_all(words)
+        }
+    };
+    let is_here = |config: &&SuiteConfig| dir_of(config) == join("", dir);
+    let config = configured.iter().find(is_here).cloned().unwrap_or_default();
+    SuiteConfig { dir: Some(dir.into()), test: Some(line), runner: None, paths: vec![], ..config }
+}
+
+fn dir_of(config: &SuiteConfig) -> String {
+    join("", config.dir.as_deref().unwrap_or_default().trim())
+}
+
+fn from_config(tree: &Tree, config: &SuiteConfig) -> Result<Vec<Suite>> {
+    let project = Project::new(tree, &dir_of(config));
+    let kind = config.runner.as_deref().map(runners::named).transpose()?.flatten();
+    if !project.dir.is_empty() && project.files().next().is_none() {
+        let cause = format!("the tree under test has no directory `{}`", project.dir);
+        return Err(usage(cause, "commit it, or correct `dir` in the [[suite]]"));
+    }
+    let plans = match (&config.test, kind) {
+        (Some(line), _) if line.trim().is_empty() => {
+            return Err(usage("the test command is empty", HOW_TO_NAME_A_COMMAND));
+        }
+        (Some(line), None) if config.runner.is_some() => vec![plan::plain(&project, line, config)],
+        (Some(line), _) => plan::for_line(&project, line, config),
+        (None, Some(kind)) => plan::for_kind(&project, kind, config),
+        (None, None) => Vec::new(),
+    };
+    if !plans.is_empty() {
+        return Ok(plans.into_iter().map(|plan| assemble(&project, plan, config)).collect());
+    }
+    let mut suites = detected(tree, config, Some(&project));
+    if suites.is_empty() && config.dir.is_none() {
+        suites = detected(tree, config, None);
+    }
+    if suites.is_empty() {
+        let cause = format!("found no test suite in `{}/`", project.dir);
+        return Err(cannot_observe(cause, HOW_TO_NAME_A_COMMAND));
+    }
+    Ok(suites)
+}
+
+/// The suites in one directory, or in the whole tree.
+fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>) -> Vec<Suite> {
+    let suites_of = |project: &Project, ecosystem| -> Vec<Suite> {
+        let plans = plan::usual(project, ecosystem, config);
+        plans.into_iter().map(|plan| assemble(project, plan, config)).collect()
+    };
+    let mut suites = Vec::new();
+    for installer in installers::ALL {
+        let projects = match only {
+            Some(project) if installer.is_project(project) => vec![project.clone()],
+            Some(_) => Vec::new(),
+            None => installer.projects(tree),
+        };
+        suites.extend(projects.iter().flat_map(|project| suites_of(project, installer.ecosystem)));
+    }
+    // These two can have tests without a manifest.
+    let here = only.cloned().unwrap_or_else(|| Project::new(tree, ""));
+    for ecosystem in [Ecosystem::Python, Ecosystem::Node] {
+        if suites.is_empty() {
+            suites = suites_of(&here, ecosystem);
+        }
+    }
+    suites
+}
+
+fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
+    let Plan { runner, ecosystem, build, line } = plan;
+    let purpose = Purpose {
+        runner: runner.name(),
+        line: &line,
+        setup: config.setup.as_deref().unwrap_or_default(),
+    };
+    let mut install = Install::default();
+    let mut ecosystems: Vec<Ecosystem> = ecosystem.into_iter().collect();
+    match ecosystem {
+        Some(ecosystem) => install = installers::of(ecosystem).install(project, purpose),
+        None => {
+            for installer in installers::plausible(project, &line) {
+                install.extend(installer.install(project, purpose).optional());
+                ecosystems.push(installer.ecosystem);
+            }
+        }
+    }
+    ecosystems.extend(install.also);
+    let mut setup_inputs = Some(std::mem::take(&mut install.inputs));
+    if let Some(setup) = &config.setup {
+        let needed = installers::plausible(project, setup);
+        install.downloads |= !needed.is_empty();
+        for installer in needed {
+            if !ecosystems.contains(&installer.ecosystem) {
+                let Install { prelude, tools, .. } = installer.install(project, purpose);
+                install.extend(Install { prelude, tools, ..Install::default() });
+                ecosystems.push(installer.ecosystem);
+            }
+        }
+        // A plain install depends on the manifests. Anything else may read any file.
+        let installs = |step: &shell::Command| installers::only_installs(step);
+        if !shell::parse(setup).is_some_and(|steps| steps.iter().all(installs)) {
+            setup_inputs = None;
+        }
+        install.setup = setup.clone();
+    }
+    let exports =
+        config.env.iter().map(|(name, value)| format!("export {name}={}\n", quote(value)));
+    let script = |text: String| (!text.trim().is_empty()).then(|| format!("set -e\n{text}"));
+    let setup = script(install.tools + &install.setup);
+    let sharing = setup_inputs.map(|inputs| Sharing {
+        inputs: inputs.iter().map(ToString::to_string).collect(),
+        outputs: Vec::new(),
+    });
+    let default_name = if project.dir.is_empty() { runner.name() } else { &project.dir };
+    Suite {
+        name: config.name.clone().unwrap_or_else(|| default_name.into()),
+        dir: project.dir.clone(),
+        ecosystems,
+        downloads: install.downloads,
+        image: config.image.clone(),
+        prelude: install.prelude + &exports.collect::<String>(),
+        state: digest(format!("{}\0{}\0{setup:?}", project.dir, runner.name()))[..12].into(),
+        setup: setup.map(|script| Step { script, sharing }).into_iter().collect(),
+        build: script(install.build + &build),
+        services: config.services.clone(),
+        paths: config.paths.clone(),
+        runner,
+    }
+}
+
+fn tell_names_apart(suites: &mut [Suite]) {
+    for index in 1..suites.len() {
+        let (earlier, rest) = suites.split_at_mut(index);
+        let suite = &mut rest[0];
+        let by_runner = format!("{}-{}", suite.name, suite.runner.name());
+        let names = [suite.name.clone(), by_runner, format!("{}-{}", suite.name, index + 1)];
+        let is_free = |name: &String| earlier.iter().all(|other| other.name != *name);
+        suite.name = names.into_iter().find(is_free).unwrap_or_default();
+    }
+}

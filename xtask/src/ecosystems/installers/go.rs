@@ -1,0 +1,30 @@
+//! Go modules.
+
+use super::{Install, Installer, Purpose};
+use crate::ecosystems::Ecosystem;
+use crate::ecosystems::project::Project;
+
+pub const INSTALLER: Installer = Installer {
+    ecosystem: Ecosystem::Go,
+    manifests: &["go.mod"],
+    programs: &["go", "gotestsum"],
+    // `./...` stops at the edge of a module.
+    covers: |_, _| false,
+    install,
+};
+
+const PRELUDE: &str = include_str!("../../../guest/runners/go-path.sh");
+
+fn install(project: &Project, _: Purpose) -> Install {
+    let requires = project
+        .read("go.mod")
+        .is_some_and(|text| text.lines().any(|line| line.starts_with("require")));
+    let downloads = requires && !project.has("vendor/modules.txt");
+    Install {
+        downloads,
+        prelude: PRELUDE.into(),
+        setup: if downloads { "go mod download\n".into() } else { String::new() },
+        inputs: Project::new(&project.tree, "").patterns(&["**/go.mod", "**/go.sum", "**/go.work"]),
+        ..Install::default()
+    }
+}

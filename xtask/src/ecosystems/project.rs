@@ -1,0 +1,138 @@
+//! A tree as seen from one of its directories.
+
+use crate::change::Tree;
+use crate::model::Location;
+use crate::text::quote;
+
+#[derive(Clone)]
+pub struct Project {
+    pub tree: Tree,
+    /// From the top of the tree, which is the empty string.
+    pub dir: String,
+}
+
+impl Project {
+    pub fn new(tree: &Tree, dir: &str) -> Self {
+        Self { tree: tree.clone(), dir: join("", dir) }
+    }
+
+    /// From the top of the tree.
+    pub fn path(&self, file: &str) -> String {
+        join(&self.dir, file)
+    }
+
+    pub fn has(&self, file: &str) -> bool {
+        self.tree.has(self.path(file))
+    }
+
+    pub fn read(&self, file: &str) -> Option<String> {
+        self.tree.read(&self.path(file))
+    }
+
+    /// Empty if the file is absent or malformed: the project's own tool will say what is wrong.
+    pub fn toml(&self, file: &str) -> toml::Table {
+        self.read(file).and_then(|text| text.parse().ok()).unwrap_or_default()
+    }
+
+    /// The files at or below this directory, relative to it.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.tree.paths().filter_map(|path| below(&self.dir, path))
+    }
+
+    /// This directory, then each one above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), |project| {
+            (!project.dir.is_empty()).then(|| Self::new(&project.tree, parent(&project.dir)))
+        })
+    }
+
+    /// An `sh` word for this directory in the guest.
+    pub fn in_guest(&self) -> String {
+        format!("\"$OBSERVE_ROOT\"/{}", quote(if self.dir.is_empty() { "." } else { &self.dir }))
+    }
+
+    /// Each of `globs`, taken from this directory.
+    pub fn patterns(&self, globs: &[&str]) -> Vec<glob::Pattern> {
+        let dir = glob::Pattern::escape(&self.dir);
+        globs.iter().filter_map(|glob| glob::Pattern::new(&join(&dir, glob)).ok()).collect()
+    }
+}
+
+/// `path` taken from `dir`, without `.` or `..`.
+pub fn join(dir: &str, path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(dir, _)| dir)
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// `path` relative to `dir`, if it is there or below.
+pub fn below<'a>(dir: &str, path: &'a str) -> Option<&'a str> {
+    match path.strip_prefix(dir)? {
+        rest if dir.is_empty() || rest.is_empty() => Some(rest),
+        rest => rest.strip_prefix('/'),
+    }
+}
+
+/// The value at a path of keys.
+pub fn lookup<'a>(table: &'a toml::Table, keys: &[&str]) -> Option<&'a toml::Value> {
+    let (first, rest) = keys.split_first()?;
+    rest.iter().try_fold(table.get(*first)?, |value, key| value.get(key))
+}
+
+/// The first line of a file that `is_it` accepts.
+pub fn find_line(tree: &Tree, path: &str, is_it: impl FnMut(&str) -> bool) -> Option<Location> {
+    let index = tree.read(path)?.lines().position(is_it)?;
+    Some(Location { path: path.into(), line: index as u32 + 1 })
+}
+
+/// Turns the paths that a runner prints into paths from the top of the tree.
+#[derive(Clone, Default)]
+pub struct Paths {
+    root: String,
+    dir: String,
+}
+
+impl Paths {
+    /// `root` is where the guest has the tree, and `dir` is where the runner started.
+    pub fn new(root: &str, dir: &str) -> Self {
+        Self { root: root.trim_end_matches('/').into(), dir: dir.into() }
+    }
+
+    pub fn dir(&self) -> &str {
+        &self.dir
+    }
+
+    pub fn in_tree(&self, path: &str) -> Option<String> {
+        let path = path.strip_prefix("file://").unwrap_or(path);
+        match path.starts_with('/') {
+            true => below(&self.root, path).map(|path| join("", path)),
+            false => Some(join(&self.dir, path)),
+        }
+    }
+
+    pub fn location(&self, path: &str, line: u32) -> Option<Location> {
+        let path = self.in_tree(path).filter(|_| !path.is_empty())?;
+        Some(Location { path, line: line.max(1) })
+    }
+
+    /// Reads `path:line`, with anything after another colon.
+    pub fn parse(&self, place: &str) -> Option<Location> {
+        let place = place.trim();
+        let mut parts = place.strip_prefix("file://").unwrap_or(place).split(':');
+        self.location(parts.next()?, parts.next()?.trim().parse().ok()?)
+    }
+}

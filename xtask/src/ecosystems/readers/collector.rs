@@ -1,0 +1,169 @@
+//! Gathers one run's results within limits, and checks them against its exit status.
+
+use super::diagnostics::telling_part;
+use crate::model::{Breakage, Failure, Results, Stage, Status, TestCase};
+use crate::text::{clip, inert};
+use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
+
+pub const MAX_CASES: usize = 250_000;
+const MAX_NAME: usize = 1000;
+/// For all names and keys together.
+pub const MAX_NAME_BYTES: usize = 40 << 20;
+const MAX_MESSAGE: usize = 2000;
+pub const MAX_OUTPUT: usize = 16 << 10;
+/// Once failures have used this much, later ones keep only the start of their message.
+pub const MAX_FAILURE_BYTES: usize = 8 << 20;
+const SHORT_MESSAGE: usize = 100;
+
+#[derive(Default)]
+pub struct Collector {
+    results: Results,
+    hasher: RandomState,
+    /// How often each name has come, by its hash.
+    uses: HashMap<u64, u32>,
+    name_bytes: usize,
+    failure_bytes: usize,
+}
+
+impl Collector {
+    pub fn add(&mut self, mut case: TestCase) {
+        if case.name.len() > MAX_NAME {
+            case.name = clip(&case.name, MAX_NAME);
+        }
+        let path = case.location.as_ref().map_or(0, |location| location.path.len());
+        self.name_bytes += case.name.len() + case.key.len() + path;
+        if self.results.cases.len() >= MAX_CASES || self.name_bytes > MAX_NAME_BYTES {
+            return self.overflowed();
+        }
+        // A name that has come before gets a number, and so may the name that this makes.
+        loop {
+            let uses = self.uses.entry(self.hasher.hash_one(&case.name)).or_default();
+            *uses += 1;
+            if *uses == 1 {
+                break;
+            }
+            case.name = format!("{} #{uses}", case.name);
+        }
+        if case.status == Status::Failed || case.failure.is_some() {
+            let mut failure = case.failure.take().unwrap_or_default();
+            *failure = match self.failure_bytes < MAX_FAILURE_BYTES {
+                true => bounded(*failure),
+                false => {
+                    let message = inert(&clip(failure.message.trim(), SHORT_MESSAGE));
+                    Failure { message, output: String::new(), ..*failure }
+                }
+            };
+            self.failure_bytes += failure.message.len() + failure.output.len();
+            case.failure = Some(failure);
+        }
+        self.results.cases.push(case);
+    }
+
+    pub fn overflowed(&mut self) {
+        if self.results.breakage.is_none() {
+            let limits = format!("{MAX_CASES} tests or {} MiB of names", MAX_NAME_BYTES >> 20);
+            self.unreadable(format!("the run reports over {limits}; divide it with --shard"));
+        }
+    }
+
+    /// The first breakage is kept, as later ones tend to follow from it.
+    pub fn broke(&mut self, breakage: Breakage) {
+        if self.results.breakage.is_none() {
+            let failure = bounded(breakage.failure);
+            let test = breakage.test.map(|name| clip(&name, MAX_NAME));
+            self.results.breakage = Some(Breakage { failure, test, ..breakage });
+        }
+    }
+
+    pub fn unreadable(&mut self, why: String) {
+        self.broke(breakage(Stage::Report, why, ""));
+    }
+
+    /// The run ended early, inside `test` if that is known.
+    pub fn cut_short(&mut self, test: Option<String>, status: Option<u8>, log: &str) {
+        let broken = match status {
+            None => breakage(Stage::Hang, "the tests did not finish in time".into(), log),
+            Some(status) => {
+                let told = telling_part(log);
+                let why = format!("the runner ended early with status {status}\n{told}");
+                breakage(Stage::Crash, why, log)
+            }
+        };
+        self.broke(Breakage { test, ..broken });
+    }
+
+    pub fn finish(mut self, status: Option<u8>, log: &str) -> Results {
+        let has_failed = self.results.cases.iter().any(|case| case.status == Status::Failed);
+        match status {
+            None => {
+                // A stopped run leaves its report unfinished, which is not what went wrong.
+                self.results.breakage.take_if(|breakage| breakage.stage == Stage::Report);
+                self.cut_short(None, None, log);
+            }
+            Some(status @ 1..) if !has_failed => {
+                let told = telling_part(log);
+                let why =
+                    format!("the runner exited with {status} but named no failed test\n{told}");
+                self.broke(breakage(Stage::Crash, why, log));
+            }
+            Some(_) => {}
+        }
+        if let Some(breakage) = &mut self.results.breakage
+            && breakage.failure.output.is_empty()
+        {
+            breakage.failure.output = both_ends(log);
+        }
+        self.results
+    }
+}
+
+pub fn breakage(stage: Stage, message: String, output: &str) -> Breakage {
+    let failure = Failure { message, output: both_ends(output), is_load_error: false };
+    Breakage { stage, failure, location: None, test: None }
+}
+
+pub fn failure(message: impl Into<String>, output: impl Into<String>) -> Option<Box<Failure>> {
+    Some(Box::new(Failure { message: message.into(), output: output.into(), is_load_error: false }))
+}
+
+fn bounded(failure: Failure) -> Failure {
+    let message = inert(&clip(failure.message.trim(), MAX_MESSAGE));
+    Failure { message, output: both_ends(failure.output.trim_matches('\n')), ..failure }
+}
+
+fn both_ends(text: &str) -> String {
+    let mut excerpt = crate::text::Excerpt::new(MAX_OUTPUT);
+    excerpt.push(text.as_bytes());
+    excerpt.text()
+}
+
+/// The start and the latest lines of a text that arrives line by line.
+#[derive(Default)]
+pub struct Transcript {
+    text: String,
+}
+
+impl Transcript {
+    pub fn push(&mut self, line: &str) {
+        if self.text.len() > 4 * MAX_OUTPUT {
+            let boundary =
+                |at: usize| (at..).find(|&at| self.text.is_char_boundary(at)).unwrap_or(at);
+            let middle = boundary(MAX_OUTPUT / 2)..boundary(self.text.len() - MAX_OUTPUT);
+            self.text.replace_range(middle, "\n[…]\n");
+        }
+        match line.len() > MAX_OUTPUT {
+            true => self.text.push_str(&clip(line, MAX_OUTPUT)),
+            false => self.text.push_str(line),
+        }
+        self.text.push('\n');
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn take(&mut self) -> String {
+        std::mem::take(&mut self.text)
+    }
+}

@@ -1,0 +1,109 @@
+//! The reports of our own Python and JavaScript reporters: one JSON object a line.
+
+use super::collector::{Collector, breakage};
+use super::for_each_line;
+use crate::ecosystems::Reader;
+use crate::ecosystems::project::Paths;
+use crate::model::{Failure, Results, Stage, Status, TestCase};
+use serde::Deserialize;
+use std::io::BufRead;
+
+/// More tests than this never run at once.
+const MAX_RUNNING: usize = 256;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Event {
+    /// `start` and `stop` bracket a test, `case` is its result, and `end` closes the report.
+    event: String,
+    name: String,
+    /// These two select the test again.
+    file: String,
+    test: String,
+    status: String,
+    path: String,
+    line: Option<u32>,
+    message: String,
+    output: String,
+    load: bool,
+}
+
+/// The file and the test in a case's key. With no test, the case stands for the file.
+pub fn file_and_test(case: &TestCase) -> (&str, &str) {
+    case.key.split_once('\n').unwrap_or((&case.key, ""))
+}
+
+#[derive(Default)]
+pub struct EventReader {
+    paths: Paths,
+    results: Collector,
+    has_report: bool,
+    is_unfinished: bool,
+    running: Vec<String>,
+}
+
+impl EventReader {
+    pub fn new(paths: Paths) -> Self {
+        Self { paths, ..Self::default() }
+    }
+
+    fn stop(&mut self, name: &str) {
+        self.running.retain(|running| running != name);
+    }
+
+    fn case(&mut self, event: Event) {
+        self.stop(&event.name);
+        let status = match &*event.status {
+            "passed" => Status::Passed,
+            "skipped" => Status::Skipped,
+            "flaky" => Status::Flaky,
+            _ => Status::Failed,
+        };
+        let Event { name, file, test, message, output, load: is_load_error, .. } = event;
+        let failure = matches!(status, Status::Failed | Status::Flaky)
+            .then(|| Box::new(Failure { message, output, is_load_error }));
+        let location = (!event.path.is_empty())
+            .then(|| self.paths.location(&event.path, event.line.unwrap_or(1)));
+        let key = [&*file, "\n", &test].concat();
+        self.results.add(TestCase { name, key, status, location: location.flatten(), failure });
+    }
+}
+
+impl Reader for EventReader {
+    fn line(&mut self, _: &str) {}
+
+    fn report(&mut self, file: &mut dyn BufRead) {
+        let (mut has_ended, mut is_malformed) = (false, false);
+        for_each_line(file, |line| {
+            let Ok(event) = serde_json::from_str::<Event>(line) else { return is_malformed = true };
+            match &*event.event {
+                "case" => self.case(event),
+                "start" if self.running.len() < MAX_RUNNING => {
+                    self.running.push(crate::text::clip(&event.name, 1000))
+                }
+                "stop" => self.stop(&event.name),
+                "error" => self.results.broke(breakage(Stage::Crash, event.message, &event.output)),
+                "end" => has_ended = true,
+                _ => {}
+            }
+        });
+        if is_malformed && has_ended {
+            self.results.unreadable("the runner's report has a malformed line".into());
+        }
+        self.has_report = true;
+        self.is_unfinished |= !has_ended;
+    }
+
+    fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {
+        if self.is_unfinished || !self.has_report {
+            // A file or a group starts before the test in it.
+            let first = self.running.first();
+            let innermost = self
+                .running
+                .iter()
+                .rfind(|name| first.is_some_and(|first| name.starts_with(first)));
+            self.results.cut_short(innermost.cloned(), status, log);
+        }
+        self.results.finish(status, log)
+    }
+}

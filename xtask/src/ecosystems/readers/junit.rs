@@ -1,0 +1,241 @@
+//! JUnit XML, in the dialects of Surefire, pytest, nextest and others.
+
+use super::collector::{Collector, Transcript, failure};
+use super::utf8::Utf8;
+use crate::ecosystems::project::Paths;
+use crate::model::{Status, TestCase};
+use quick_xml::events::{BytesStart, Event};
+use std::io::{BufRead, Read};
+
+/// For one tag or one run of text, which is held in memory whole.
+const MAX_PIECE: u64 = 16 << 20;
+const MAX_DEPTH: usize = 64;
+
+/// Adds what can be read. A report that is cut short or malformed also leaves a breakage.
+pub fn read(file: &mut dyn BufRead, paths: &Paths, results: &mut Collector) {
+    let mut report = Report {
+        paths,
+        results,
+        case: None,
+        suites: Vec::new(),
+        depth: 0,
+        has_root: false,
+        claimed: 0,
+        failed: 0,
+    };
+    if let Err(why) = report.read(Utf8::new(file)) {
+        // A failure that was being read is still a failure.
+        report.case.take_if(|case| case.status != Status::Failed);
+        report.end_case();
+        results.unreadable(format!("a JUnit report {why}"));
+    }
+}
+
+struct Report<'a> {
+    paths: &'a Paths,
+    results: &'a mut Collector,
+    case: Option<Case>,
+    /// The name and file of each open `testsuite`.
+    suites: Vec<(String, String)>,
+    depth: usize,
+    has_root: bool,
+    /// The most failures that any suite's attributes count.
+    claimed: u64,
+    failed: u64,
+}
+
+#[derive(Default)]
+struct Case {
+    test: TestCase,
+    status: Status,
+    message: String,
+    /// The text so far of the element that we are in.
+    text: String,
+    output: Transcript,
+}
+
+impl Report<'_> {
+    fn read(&mut self, file: Utf8) -> Result<(), String> {
+        let mut reader = quick_xml::Reader::from_reader(file.take(MAX_PIECE));
+        reader.config_mut().allow_dangling_amp = true;
+        reader.config_mut().expand_empty_elements = true;
+        let mut buffer = Vec::new();
+        loop {
+            buffer.clear();
+            reader.get_mut().set_limit(MAX_PIECE);
+            let event = reader.read_event_into(&mut buffer);
+            if reader.get_ref().limit() == 0 {
+                return Err(format!("has a tag or text of over {} MiB", MAX_PIECE >> 20));
+            }
+            match event.map_err(|error| {
+                format!("is malformed at byte {}: {error}", reader.error_position())
+            })? {
+                Event::Start(tag) => self.start(&tag)?,
+                Event::End(tag) => self.end(tag.local_name().as_ref()),
+                Event::Text(text) => self.text(&text),
+                Event::CData(text) => self.text(&text),
+                Event::GeneralRef(name) => self.text(&unescape(&format!("&{};", &*name))),
+                Event::Eof => break,
+                _ => {}
+            }
+        }
+        match self {
+            Self { depth: 1.., .. } => Err("is cut short".into()),
+            Self { has_root: false, .. } => Err("has no `testsuite` element".into()),
+            Self { claimed: 1.., failed: 0, .. } => {
+                Err("counts failures but names no failed test".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn start(&mut self, tag: &BytesStart) -> Result<(), String> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(format!("nests over {MAX_DEPTH} deep"));
+        }
+        let name = tag.local_name();
+        match (&*name.as_ref().to_ascii_lowercase(), &mut self.case) {
+            ("testsuites" | "testsuite", None) => {
+                let [name, file, failures, errors] =
+                    attributes(tag, ["name", "file", "failures", "errors"])?;
+                let counts =
+                    [failures, errors].into_iter().filter_map(|count| count.trim().parse().ok());
+                self.claimed = counts.fold(self.claimed, u64::max);
+                self.suites.push((crate::text::clip(&name, 1000), crate::text::clip(&file, 1000)));
+                self.has_root = true;
+            }
+            ("testcase", None) => self.start_case(tag)?,
+            ("testcase", Some(_)) => return Err("has a test case inside another".into()),
+            (kind @ ("failure" | "error" | "flakyfailure" | "flakyerror"), Some(case))
+                if case.status != Status::Failed =>
+            {
+                case.status =
+                    if kind.starts_with("flaky") { Status::Flaky } else { Status::Failed };
+                [case.message] = attributes(tag, ["message"])?;
+            }
+            ("failure" | "error", None) => self.claimed = self.claimed.max(1),
+            ("skipped", Some(case)) if case.status == Status::Passed => {
+                case.status = Status::Skipped
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn start_case(&mut self, tag: &BytesStart) -> Result<(), String> {
+        let [name, class, file, line, status] =
+            attributes(tag, ["name", "classname", "file", "line", "status"])?;
+        let (suite, suite_file) = self.suites.last().map_or(("", ""), |(name, file)| (name, file));
+        let class = if class.trim().is_empty() { suite } else { class.trim() };
+        let name = name.trim();
+        let file = if file.is_empty() { suite_file } else { file.trim() };
+        let test = TestCase {
+            name: if name.starts_with(class)
+                && !name.is_empty()
+                && (class.is_empty() || name == class)
+            {
+                name.into()
+            } else {
+                [class, "::", name].concat()
+            },
+            key: [class, "\t", name].concat(),
+            location: if file.is_empty() {
+                None
+            } else {
+                self.paths.location(file, line.trim().parse().unwrap_or(1))
+            },
+            ..TestCase::default()
+        };
+        let status = match &*status.trim().to_ascii_lowercase() {
+            "notrun" | "skipped" | "disabled" => Status::Skipped,
+            "fail" | "failed" => Status::Failed,
+            _ => Status::Passed,
+        };
+        self.case = Some(Case { test, status, ..Case::default() });
+        Ok(())
+    }
+
+    fn text(&mut self, text: &str) {
+        if let Some(case) =
+            self.case.as_mut().filter(|case| case.text.len() < super::collector::MAX_OUTPUT)
+        {
+            case.text.push_str(text);
+        }
+    }
+
+    fn end(&mut self, name: &str) {
+        self.depth = self.depth.saturating_sub(1);
+        if name.eq_ignore_ascii_case("testcase") {
+            self.end_case();
+        } else if let Some(case) = &mut self.case {
+            case.end_text();
+        } else if name.eq_ignore_ascii_case("testsuite") {
+            self.suites.pop();
+        }
+    }
+
+    fn end_case(&mut self) {
+        let Some(mut case) = self.case.take() else { return };
+        case.test.status = case.status;
+        if matches!(case.status, Status::Failed | Status::Flaky) {
+            case.end_text();
+            self.failed += 1;
+            let output = case.output.take();
+            if case.message.trim().is_empty() {
+                let lines = output.lines().take_while(|line| !line.trim_start().starts_with("at "));
+                case.message = lines.take(8).collect::<Vec<_>>().join("\n");
+            }
+            case.test.failure = failure(case.message, output);
+        }
+        self.results.add(case.test);
+    }
+}
+
+impl Case {
+    fn end_text(&mut self) {
+        if !self.text.trim().is_empty() {
+            self.output.push(&self.text.trim().replace("\r\n", "\n").replace('\r', "\n"));
+        }
+        self.text.clear();
+    }
+}
+
+/// The values of `names`, each empty if it is absent.
+fn attributes<const N: usize>(tag: &BytesStart, names: [&str; N]) -> Result<[String; N], String> {
+    let mut values = [const { String::new() }; N];
+    for attribute in tag.attributes().with_checks(false) {
+        let attribute = attribute.map_err(|error| format!("has a malformed attribute: {error}"))?;
+        let key = attribute.key.as_ref();
+        if let Some(index) = names.iter().position(|name| name.eq_ignore_ascii_case(key)) {
+            values[index] = unescape(&attribute.value);
+        }
+    }
+    Ok(values)
+}
+
+/// Unlike XML's own rules, this takes references to control characters and leaves unknown ones.
+fn unescape(text: &str) -> String {
+    let mut pieces = text.split('&');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let known = piece.split_once(';').and_then(|(name, rest)| {
+            let character = match name {
+                "lt" => '<',
+                "gt" => '>',
+                "amp" => '&',
+                "quot" => '"',
+                "apos" => '\'',
+                _ => char::from_u32(match name.strip_prefix("#x") {
+                    Some(hex) => u32::from_str_radix(hex, 16).ok()?,
+                    None => name.strip_prefix('#')?.parse().ok()?,
+                })?,
+            };
+            Some((character, rest))
+        });
+        let (character, rest) = known.unwrap_or(('&', piece));
+        plain.push(character);
+        plain.push_str(rest);
+    }
+    plain
+}

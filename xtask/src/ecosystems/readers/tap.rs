@@ -1,0 +1,219 @@
+//! The Test Anything Protocol, with indented subtests and YAML or comment diagnostics.
+
+use super::collector::{Collector, Transcript, failure};
+use super::uncoloured;
+use crate::ecosystems::project::Paths;
+use crate::model::{Results, Status, TestCase};
+
+const MAX_DEPTH: usize = 64;
+
+#[derive(Default)]
+pub struct Tap {
+    paths: Paths,
+    results: Collector,
+    has_header: bool,
+    /// Both for the top level, summed over streams that follow one another.
+    planned: Option<u64>,
+    seen: u64,
+    has_numbers: bool,
+    /// The subtests that are open, outermost first.
+    open: Vec<Subtest>,
+    /// tape names a test in a comment, and each of its points after the kind of assertion.
+    heading: String,
+    /// The latest point, which diagnostics may follow.
+    pending: Option<(TestCase, Transcript)>,
+    /// The indentation of the YAML block that we are in.
+    yaml: Option<usize>,
+    is_after_point: bool,
+}
+
+#[derive(Default)]
+struct Subtest {
+    name: String,
+    /// Of its own result, which comes after those of its children.
+    indent: usize,
+    has_children: bool,
+    has_failed_child: bool,
+}
+
+impl Tap {
+    pub fn new(paths: Paths) -> Self {
+        Self { paths, ..Self::default() }
+    }
+
+    /// A stray `ok` does not make an output TAP.
+    pub fn is_tap(&self) -> bool {
+        self.has_header || self.has_numbers || self.planned.is_some() && self.seen > 0
+    }
+
+    pub fn line(&mut self, line: &str) {
+        let line = &*uncoloured(line);
+        let line = line.strip_prefix('\u{feff}').unwrap_or(line);
+        let text = line.trim_ascii();
+        let indent = line.len() - line.trim_ascii_start().len();
+        let is_after_point = std::mem::take(&mut self.is_after_point);
+        if let Some(yaml) = self.yaml.take().filter(|&yaml| indent >= yaml || text.is_empty()) {
+            if text != "..." || indent != yaml {
+                self.yaml = Some(yaml);
+                self.note(line.get(yaml..).unwrap_or_default());
+            }
+        } else if text == "---" && is_after_point && indent > 0 {
+            self.yaml = Some(indent);
+        } else if let Some(rest) = after_word(text, "ok") {
+            self.point(indent, Status::Passed, rest);
+        } else if let Some(rest) = after_word(text, "not ok") {
+            self.point(indent, Status::Failed, rest);
+        } else if let Some(name) = text.strip_prefix("# Subtest: ") {
+            self.open_subtest(indent, name);
+        } else if let Some(comment) = text.strip_prefix('#') {
+            let is_heading = comment.starts_with(' ') && !comment.starts_with("  ");
+            let has_yaml = self
+                .pending
+                .as_ref()
+                .is_some_and(|(_, notes)| notes.text().trim_start().starts_with("operator:"));
+            if is_heading && self.has_header && (self.pending.is_none() || has_yaml) {
+                self.flush();
+                self.heading = crate::text::clip(comment.trim(), 300);
+            }
+            self.note(comment.trim());
+        } else if let Some(plan) = line.strip_prefix("1..") {
+            let count = plan.split([' ', '#']).next().and_then(|count| count.parse::<u64>().ok());
+            self.planned =
+                count.map(|count| count.saturating_add(self.planned.unwrap_or(0))).or(self.planned);
+            self.flush();
+        } else if line.starts_with("TAP version ") {
+            self.has_header = true;
+        } else if text.starts_with("Bail out!") {
+            self.results.unreadable(text.into());
+        }
+    }
+
+    fn note(&mut self, line: &str) {
+        if let Some((_, notes)) = &mut self.pending {
+            notes.push(line);
+        }
+    }
+
+    fn open_subtest(&mut self, indent: usize, name: &str) {
+        self.flush();
+        self.open.retain(|subtest| subtest.indent < indent);
+        if self.open.len() == MAX_DEPTH {
+            return self.results.unreadable(format!("TAP subtests nest over {MAX_DEPTH} deep"));
+        }
+        self.open.push(Subtest {
+            name: crate::text::clip(name, 300),
+            indent,
+            ..Subtest::default()
+        });
+    }
+
+    fn point(&mut self, indent: usize, mut status: Status, rest: &str) {
+        self.flush();
+        self.is_after_point = true;
+        let unnumbered = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        if indent == 0 {
+            self.seen += 1;
+            self.has_numbers |= self.seen == 1 && &rest[..rest.len() - unnumbered.len()] == "1";
+        }
+        let mut description = unnumbered.trim_start().trim_start_matches("- ");
+        if let Some((before, directive)) = description.rsplit_once('#')
+            && !before.ends_with('\\')
+        {
+            let directive = directive.trim_start().to_ascii_lowercase();
+            if directive.starts_with("skip") || directive.starts_with("todo") {
+                (status, description) = (Status::Skipped, before);
+            } else if directive.starts_with("time=") {
+                description = before;
+            }
+        }
+        let description = description.trim().replace("\\#", "#");
+        let outer = self.open.iter().take_while(|subtest| subtest.indent < indent).count();
+        let own = self.open.drain(outer..).next().unwrap_or_default();
+        for subtest in &mut self.open {
+            subtest.has_children = true;
+            subtest.has_failed_child |= status == Status::Failed;
+        }
+        if own.has_children && (status != Status::Failed || own.has_failed_child) {
+            return;
+        }
+        let leaf = if description.is_empty() { format!("test {}", self.seen) } else { description };
+        let heading =
+            Some(&*self.heading).filter(|heading| !heading.is_empty() && own.name.is_empty());
+        let groups =
+            self.open.iter().map(|subtest| &*subtest.name).chain(heading.filter(|_| outer == 0));
+        let name = groups.chain([&*leaf]).collect::<Vec<_>>().join(" > ");
+        let case = TestCase { name, key: leaf, status, ..TestCase::default() };
+        match status {
+            Status::Failed => self.pending = Some((case, Transcript::default())),
+            _ => self.results.add(case),
+        }
+    }
+
+    fn flush(&mut self) {
+        let Some((mut case, notes)) = self.pending.take() else { return };
+        let notes = notes.text();
+        let values = [
+            "message", "error", "operator", "expected", "wanted", "actual", "found", "got", "diff",
+        ];
+        let message: Vec<String> = values
+            .iter()
+            .filter_map(|key| Some(format!("{key}: {}", field(notes, key)?)))
+            .collect();
+        let message = match message.is_empty() {
+            true => notes
+                .lines()
+                .filter(|line| !line.starts_with("duration"))
+                .take(8)
+                .collect::<Vec<_>>()
+                .join("\n"),
+            false => message.join("\n"),
+        };
+        let place = field(notes, "location").or_else(|| field(notes, "at")).unwrap_or_default();
+        let place = place.rsplit('(').next().unwrap_or_default();
+        let perl = || {
+            let (path, line) = notes.split_once("at ")?.1.split_once(" line ")?;
+            self.paths.location(path, line.split('.').next()?.parse().ok()?)
+        };
+        case.location = self.paths.parse(place).or_else(perl);
+        case.failure = failure(if message.trim().is_empty() { &case.key } else { &message }, notes);
+        self.results.add(case);
+    }
+
+    pub fn finish(mut self, status: Option<u8>, log: &str) -> Results {
+        self.flush();
+        let seen = self.seen;
+        match self.planned {
+            Some(planned) if planned == seen => {}
+            _ if status != Some(0) => {
+                let names: Vec<&str> = self.open.iter().map(|subtest| &*subtest.name).collect();
+                let test =
+                    [names.join(" > "), self.heading].into_iter().find(|name| !name.is_empty());
+                self.results.cut_short(test, status, log);
+            }
+            Some(planned) => {
+                self.results.unreadable(format!("TAP planned {planned} tests and reported {seen}"))
+            }
+            None => self
+                .results
+                .unreadable(format!("TAP ended after {seen} tests with no plan (`1..N`)")),
+        }
+        self.results.finish(status, log)
+    }
+}
+
+fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
+    let rest = text.strip_prefix(word)?;
+    (rest.is_empty() || rest.starts_with(' ')).then(|| rest.trim_ascii_start())
+}
+
+/// The value of a top-level key in a YAML block, with the lines indented under it.
+fn field(yaml: &str, key: &str) -> Option<String> {
+    // tape indents the keys further than the block's marks.
+    let margin = &yaml[..yaml.len() - yaml.trim_start_matches(' ').len()];
+    let mut lines = yaml.lines().map(|line| line.strip_prefix(margin).unwrap_or(line));
+    let first = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?.trim();
+    let first = Some(first.trim_matches(['\'', '"']))
+        .filter(|first| !matches!(*first, "" | "|" | "|-" | ">" | ">-"));
+    let rest = lines.take_while(|line| line.is_empty() || line.starts_with(' ')).map(str::trim);
+    Some(first.into_iter().chain(rest).collect::<Vec<_>>().join("\n"))
+}

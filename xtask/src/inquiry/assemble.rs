@@ -1,0 +1,168 @@
+//! Builds the report from what was observed.
+
+use super::explain;
+use super::rules::{is_inconclusive, rule_on};
+use crate::model::{
+    Category, Classification, Finding, Observation, Problem, Report, Stage, Status, Verdict,
+};
+use crate::text::{clip, count};
+
+const OUTPUT_BYTES: usize = 8 << 10;
+
+pub fn add_observation(report: &mut Report, observation: Observation) {
+    let Observation { suite, runner, cases, findings, notes, .. } = observation;
+    for case in &cases {
+        match case.status {
+            Status::Passed => report.tests.passed += 1,
+            Status::Failed | Status::Flaky => report.tests.failed += 1,
+            Status::Skipped => report.tests.skipped += 1,
+        }
+    }
+    for finding in findings {
+        if is_inconclusive(&finding.evidence) {
+            report.problems.push(problem(&suite, &finding));
+        }
+        if !is_inconclusive(&finding.evidence) || finding.evidence.outside_cause.is_some() {
+            let entry = classify(&suite, &runner, finding);
+            report.tests.blocked += usize::from(
+                entry.verdict == Verdict::EnvironmentIssue && entry.evidence.stage.is_none(),
+            );
+            report.classifications.push(entry);
+        }
+    }
+    report.notes.extend(notes);
+    report.cases.push((suite, cases));
+}
+
+/// `expects_tests` is false when it is right that nothing ran: an empty shard, or no affected suite.
+pub fn conclude(report: &mut Report, expects_tests: bool, last_log: &str) {
+    let is_blocked = |entry: &Classification| entry.verdict == Verdict::EnvironmentIssue;
+    if report.problems.is_empty()
+        && report.tests.passed == 0
+        && report.classifications.iter().all(is_blocked)
+    {
+        let problem = |cause: &str, hint: &str, output| Problem {
+            cause: cause.into(),
+            hint: hint.into(),
+            output,
+            timed_out: false,
+        };
+        match report.classifications.first() {
+            Some(entry) => report.problems.push(problem(
+                "The environment let no test pass.",
+                &entry.advice,
+                String::new(),
+            )),
+            None if expects_tests => {
+                let hint = "Check the test command and its filters, or name one after `--`.";
+                report.problems.push(problem("No test ran.", hint, shortened(last_log)));
+            }
+            None => {}
+        }
+    }
+    report.classifications.sort_by_key(|entry| (!entry.in_scope, entry.verdict));
+    report.settle();
+    summarize(report);
+}
+
+/// Writes the one-sentence summary from the counts and verdicts.
+fn summarize(report: &mut Report) {
+    let tests = report.tests;
+    let skipped =
+        if tests.skipped > 0 { format!(", {} skipped", tests.skipped) } else { String::new() };
+    let blocked = if tests.blocked > 0 {
+        format!(" ({} blocked by the environment)", tests.blocked)
+    } else {
+        String::new()
+    };
+    let counts = format!("{} passed, {} failed{blocked}{skipped}", tests.passed, tests.failed);
+    let (failures, ours) = (
+        report.classifications.len(),
+        report.classifications.iter().filter(|entry| entry.in_scope).count(),
+    );
+    report.summary = match (report.problems.first(), failures, ours) {
+        (Some(problem), ..) => format!("The run did not finish ({counts}): {}", problem.cause),
+        (None, 0, _) if tests.passed == 0 => "No test needed to run.".into(),
+        (None, 0, _) => format!("{} passed{skipped}.", count(tests.passed, "test")),
+        (None, _, 0) => format!("{counts}; none of it is this change's doing."),
+        (None, _, _) if ours == failures => {
+            format!("{counts}; this change answers for {}.", count(ours, "failure"))
+        }
+        (None, ..) => {
+            format!("{counts}; this change answers for {ours} of the {failures} failures.")
+        }
+    };
+}
+
+fn classify(suite: &str, runner: &str, finding: Finding) -> Classification {
+    let ruling = rule_on(&finding.evidence);
+    let (path, line) = finding.location.clone().map(|at| (at.path, at.line)).unwrap_or_default();
+    let shown = if finding.failure.output.trim().is_empty() {
+        &finding.failure.message
+    } else {
+        &finding.failure.output
+    };
+    let mut entry = Classification {
+        path,
+        line,
+        verdict: ruling.verdict,
+        category: category(runner, &finding, ruling.verdict),
+        confidence: ruling.confidence,
+        in_scope: ruling.in_scope,
+        rationale: explain::rationale(ruling.rule, &finding.evidence),
+        culprit: finding.evidence.culprit_hunks.first().map(|hunk| hunk.at.clone()),
+        suite: suite.into(),
+        advice: String::new(),
+        output: shortened(shown),
+        evidence: finding.evidence,
+        test: finding.test,
+    };
+    entry.advice = explain::advise(&entry);
+    entry
+}
+
+fn category(runner: &str, finding: &Finding, verdict: Verdict) -> Category {
+    const VISUAL: &[&str] = &[
+        "tohavescreenshot",
+        "tomatchimagesnapshot",
+        "screenshot comparison",
+        "pixels (ratio",
+        "screenshot mismatch",
+    ];
+    const FORM: &[&str] = &["locator", "page.", "getby"];
+    let said = clip(&finding.failure.message, 2000).to_lowercase();
+    let mentions = |words: &[&str]| words.iter().any(|word| said.contains(word));
+    match verdict {
+        Verdict::EnvironmentIssue => Category::Other,
+        _ if finding.evidence.stage.is_some() || finding.failure.is_load_error => Category::Other,
+        _ if mentions(VISUAL) => Category::VisualDrift,
+        Verdict::FlakyFailure => Category::Other,
+        _ if runner.contains("playwright") && mentions(FORM) => Category::E2eFormFlowDrift,
+        _ => Category::BehavioralDrift,
+    }
+}
+
+fn problem(suite: &str, finding: &Finding) -> Problem {
+    let evidence = &finding.evidence;
+    let cause = evidence.outside_cause.as_ref();
+    let sentences = [
+        Some(explain::what_happened(evidence)),
+        cause.map(explain::outside_cause),
+        Some(explain::on_base(evidence).into()),
+    ];
+    let timed_out = evidence.stage == Some(Stage::Hang);
+    let hint = match cause {
+        Some(cause) => explain::remedy(cause),
+        None if timed_out => "Raise --timeout, or find what hangs with --verbose.".into(),
+        None => "No test is blamed. Try the failing step with `cargo xtask exec`, or correct it under [[suite]] in the config.".into(),
+    };
+    let sentences: Vec<String> = sentences.into_iter().flatten().collect();
+    let output = if cause.is_some() { String::new() } else { shortened(&finding.failure.output) };
+    Problem { cause: format!("{suite}: {}", sentences.join(" ")), hint, output, timed_out }
+}
+
+fn shortened(output: &str) -> String {
+    let mut excerpt = crate::text::Excerpt::new(OUTPUT_BYTES);
+    excerpt.push(crate::text::masked(output).as_bytes());
+    excerpt.text()
+}

@@ -1,0 +1,189 @@
+//! What can be told from source text in any language: test code, and where a test's body ends.
+
+use crate::change::{Change, Hunk, Tree};
+use crate::model::Location;
+use std::ops::RangeInclusive;
+
+const TEST_DIRECTORIES: &[&str] = &[
+    "test",
+    "tests",
+    "__tests__",
+    "spec",
+    "specs",
+    "e2e",
+    "testdata",
+    "test-data",
+    "test_data",
+    "fixtures",
+    "__fixtures__",
+    "__mocks__",
+    "__snapshots__",
+    "snapshots",
+];
+
+pub fn is_test_path(path: &str) -> bool {
+    let class = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+    let is_test_class = ["Test", "Tests", "Spec"].iter().any(|suffix| class.ends_with(suffix));
+    let path = path.to_lowercase();
+    let (dirs, file) = path.rsplit_once('/').unwrap_or(("", &path));
+    let stem = file.split('.').next().unwrap_or(file);
+    dirs.split('/').any(|dir| TEST_DIRECTORIES.contains(&dir) || dir.ends_with("-snapshots"))
+        || is_test_class
+        || matches!(stem, "test" | "tests" | "conftest")
+        || ["test_", "test-"].iter().any(|prefix| stem.starts_with(prefix))
+        || ["_test", "_tests", "-test", "_spec"].iter().any(|suffix| stem.ends_with(suffix))
+        || [".test.", ".spec.", ".snap"].iter().any(|part| file.contains(part))
+}
+
+pub fn is_prose_path(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    [".md", ".rst", ".txt", ".adoc", ".mdx", ".markdown"].iter().any(|end| name.ends_with(end))
+        || ["readme", "changelog", "changes", "history", "news"].contains(&name.as_str())
+}
+
+pub fn is_test_line(tree: &Tree, at: &Location) -> bool {
+    let is_inline = || {
+        inline_tests(&tree.read(&at.path).unwrap_or_default())
+            .iter()
+            .any(|item| item.contains(&at.line))
+    };
+    is_test_path(&at.path) || at.path.ends_with(".rs") && is_inline()
+}
+
+/// By its path, by lying in an inline test module, or by lying in the failing test itself.
+pub fn is_test_code(change: &Change, hunk: &Hunk, test: Option<&Location>) -> bool {
+    let is_inline = |tree: &Tree, first: u32, lines: &[String]| {
+        let items = inline_tests(&tree.read(&hunk.path).unwrap_or_default());
+        let mut code = (first..).zip(lines).filter(|(_, text)| !text.trim().is_empty());
+        code.all(|(line, _)| items.iter().any(|item| item.contains(&line)))
+    };
+    let is_comment =
+        |line: &String| line.trim_start().starts_with("//") || line.trim_start().starts_with(">>>");
+    let lines = || hunk.added.iter().chain(&hunk.removed);
+    let is_in_rust_tests = || {
+        hunk.path.ends_with(".rs")
+            && lines().next().is_some()
+            && is_inline(&change.head.tree, hunk.line, &hunk.added)
+            && change
+                .base
+                .as_ref()
+                .is_none_or(|base| is_inline(&base.tree, hunk.old_line, &hunk.removed))
+    };
+    // A comment can only break a test by being one: a documentation example.
+    let is_example = || test.is_some_and(|test| test.path == hunk.path) && lines().all(is_comment);
+    is_test_path(&hunk.path) || is_example() || is_in_rust_tests()
+}
+
+/// The lines of each Rust item under `#[cfg(test)]` or `#[test]`.
+fn inline_tests(text: &str) -> Vec<RangeInclusive<u32>> {
+    let lines: Vec<&str> = text.lines().collect();
+    let marks_tests = |line: &str| {
+        let line = line.trim_start();
+        ["#[cfg(test)]", "#[cfg(all(test", "#[test]"].iter().any(|mark| line.starts_with(mark))
+            || line.starts_with("#[") && line.contains("::test")
+    };
+    if lines.iter().any(|line| line.starts_with("#![cfg(test)]")) {
+        return vec![1..=u32::MAX];
+    }
+    (0..lines.len()).filter(|&at| marks_tests(lines[at])).map(|at| extent(&lines, at)).collect()
+}
+
+/// The lines, from 1, of the item that starts at index `at`: its attributes, and everything
+/// until the indentation returns.
+fn extent(lines: &[&str], at: usize) -> RangeInclusive<u32> {
+    let is_attribute = |line: &str| {
+        let line = line.trim();
+        line.starts_with('@') || line.starts_with("#[") && line.ends_with(']')
+    };
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let first = (0..at).rev().take_while(|&above| is_attribute(lines[above])).last().unwrap_or(at);
+    let head = (at..lines.len()).find(|&below| !is_attribute(lines[below])).unwrap_or(at);
+    let mut last = head;
+    for (below, line) in
+        lines.iter().enumerate().skip(head + 1).filter(|(_, line)| !line.trim().is_empty())
+    {
+        let is_inside = indent(line) > indent(lines[head]);
+        let is_bracket = indent(line) == indent(lines[head])
+            && line.trim_start().starts_with(['}', ')', ']', '{']);
+        // A multi-line string may hold lines further left than the braces around it.
+        let is_unclosed = lines[head].trim_end().ends_with('{') && !is_bracket;
+        if !is_inside && !is_bracket && !is_unclosed {
+            break;
+        }
+        last = below;
+        if is_bracket && !line.trim_end().ends_with(['{', ':', '(']) {
+            break;
+        }
+    }
+    first as u32 + 1..=last as u32 + 1
+}
+
+fn test_extent(text: &str, test: &Location) -> Option<RangeInclusive<u32>> {
+    let lines: Vec<&str> = text.lines().collect();
+    let at = (test.line as usize).checked_sub(1).filter(|&at| at < lines.len())?;
+    Some(extent(&lines, at))
+}
+
+/// Whether the hunk edits the test that is written at `test`.
+pub fn touches(tree: &Tree, hunk: &Hunk, test: &Location) -> bool {
+    let overlaps = |body: RangeInclusive<u32>| {
+        hunk.line <= *body.end() && hunk.line + (hunk.added.len() as u32).max(1) > *body.start()
+    };
+    hunk.path == test.path
+        && tree.read(&test.path).and_then(|text| test_extent(&text, test)).is_none_or(overlaps)
+}
+
+pub fn body(tree: &Tree, test: &Location) -> String {
+    let text = tree.read(&test.path).unwrap_or_default();
+    let extent = test_extent(&text, test);
+    let inside = (1..)
+        .zip(text.lines())
+        .filter(|(line, _)| extent.as_ref().is_some_and(|extent| extent.contains(line)));
+    inside.take(200).map(|(_, line)| line).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn test_files_are_known_by_convention() {
+        for path in [
+            "tests/a.rs",
+            "pkg/test_a.py",
+            "a_test.go",
+            "src/a.spec.ts",
+            "conftest.py",
+            "test.js",
+            "src/x/tests.rs",
+        ] {
+            assert!(is_test_path(path), "{path}");
+        }
+        for path in ["src/contest.rs", "src/latest.py", "attest/a.js", "src/testing_tools.py"] {
+            assert!(!is_test_path(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn an_inline_module_ends_at_its_brace() {
+        let text = "fn a() {}\n#[cfg(test)]\nmod t {\n    const S: &str = \"\nx\";\n}\nfn b() {\n}\n#[cfg(test)]\nmod u;\nfn c() {}\n";
+        assert_eq!(inline_tests(text), [2..=6, 9..=10]);
+    }
+
+    #[test]
+    fn a_python_test_ends_where_the_indentation_returns() {
+        let lines = [
+            "@mark",
+            "def test_a(",
+            "    x,",
+            "):",
+            "    one",
+            "",
+            "    two",
+            "",
+            "def test_b():",
+            "    three",
+        ];
+        assert_eq!(extent(&lines, 1), 1..=7);
+    }
+}

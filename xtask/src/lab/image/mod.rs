@@ -1,0 +1,84 @@
+//! A microVM's image. One from a registry is fetched once, by the host, and kept as an archive:
+//! smolvm boots that with its ENV and asks no registry, and no guest meets a registry's login.
+
+mod archive;
+mod manifest;
+mod reference;
+mod registry;
+mod store;
+mod user;
+
+pub use store::{ENTRIES, label_of, smolvm_s_link_to};
+
+use crate::boundary::RunDir;
+use crate::exit::usage;
+use crate::model::ImageId;
+use crate::model::event;
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use reference::Reference;
+use registry::Registry;
+use user::UserSettings;
+
+const ARCHIVE_ENDINGS: [&str; 3] = [".tar", ".tar.gz", ".tgz"];
+
+/// An image that is on this machine. `clean` spares it while this value lives.
+pub struct Image {
+    pub id: ImageId,
+    /// The archive or directory that smolvm boots.
+    pub path: Utf8PathBuf,
+    /// For what is made from the image: smolvm's unpacked copy, and installed packages.
+    pub dir: Utf8PathBuf,
+    _lock: std::fs::File,
+}
+
+/// `before_download` is called only if a registry is about to be asked.
+pub fn obtain(
+    name: &str,
+    run_dir: &RunDir,
+    before_download: impl FnOnce() -> Result<()>,
+) -> Result<Image> {
+    let name = name.trim();
+    if name.starts_with(['/', '.']) || ARCHIVE_ENDINGS.iter().any(|end| name.ends_with(end)) {
+        let path = Utf8Path::new(name).canonicalize_utf8().map_err(|error| {
+            usage(
+                format!("there is no image at `{name}`: {error}"),
+                "name a registry reference, an archive or a directory",
+            )
+        })?;
+        return store::local(name, path, run_dir);
+    }
+    let user = UserSettings::load();
+    let reference = Reference::parse(name, user.default_registry())?;
+    if let Some(image) = store::find(name, &reference) {
+        return Ok(image);
+    }
+    before_download()?;
+    let _turn = store::take_turn()?;
+    // Another run may have fetched it while we waited.
+    if let Some(image) = store::find(name, &reference) {
+        return Ok(image);
+    }
+    store::discard(&reference);
+    for mirror in user.mirrors(&reference) {
+        let mut registry = Registry::new(name, mirror, &user);
+        match download(name, &reference, &mut registry, run_dir) {
+            Ok(image) => return Ok(image),
+            Err(error) => event::warn(&format!("passing over a mirror: {error:#}")),
+        }
+    }
+    download(name, &reference, &mut Registry::new(name, reference.origin(), &user), run_dir)
+}
+
+fn download(
+    name: &str,
+    reference: &Reference,
+    registry: &mut Registry,
+    run_dir: &RunDir,
+) -> Result<Image> {
+    event::status(&format!("fetching the image {name} from {}, once", registry.host()));
+    let manifest = manifest::resolve(registry, reference)?;
+    store::add(name, reference, &manifest.digest, run_dir, |file| {
+        archive::write(registry, &manifest, file)
+    })
+}

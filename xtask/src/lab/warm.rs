@@ -1,0 +1,172 @@
+//! The warm cache: a guest's tree and state after set-up and one test run, kept for later runs
+//! to start from through a throwaway layer.
+
+use super::{GuestSpec, Sandbox};
+use crate::boundary::entries::{self, has_prefix, remove_if_unused};
+use crate::change::{Change, Tree};
+use crate::model::Isolation;
+use crate::text::digest;
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::time::SystemTime;
+
+/// A new format gets a new name.
+pub const ENTRIES: &str = "warm-v1";
+const LAYERS: &str = "layers";
+
+/// What a guest's tree and state start from.
+pub enum Layers {
+    Cold,
+    /// They are written into this directory, to become an entry.
+    Building(Utf8PathBuf),
+    Over(Cached),
+}
+
+pub struct Cached {
+    /// Holds `workspace` and `state`.
+    pub dir: Utf8PathBuf,
+    pub commit: String,
+    pub tree: Tree,
+    /// The suites that are set up, by the names of their state.
+    pub set_up: Vec<String>,
+    pub lfs_pointers: Vec<String>,
+    _lock: File,
+}
+
+/// Written by the host, beside what the guest wrote.
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    commit: String,
+    /// With submodules grafted in, which may have arrived since.
+    tree: String,
+    set_up: Vec<String>,
+    lfs_pointers: Vec<String>,
+    bytes: u64,
+}
+
+/// Everything that makes one guest's build output usable by another.
+fn key(sandbox: &Sandbox, spec: &GuestSpec) -> String {
+    let stamp = |path: &std::path::Path| {
+        path.metadata().map(|file| format!("{} {}", file.size(), file.mtime())).unwrap_or_default()
+    };
+    let toolchain = match sandbox.backend.isolation() {
+        Isolation::Microvm => {
+            format!("{} {} {:?}", spec.image, stamp(spec.image.as_ref()), sandbox.settings.packages)
+        }
+        // Cargo notices a new compiler by itself. Virtualenvs and native modules do not.
+        _ => {
+            // By size, not time: a version manager rewrites its shims whenever anything is installed.
+            let describe = |name: &&str| {
+                let path = which::which(name).ok()?.canonicalize().ok()?;
+                Some(format!("{} {}", path.display(), path.metadata().ok()?.size()))
+            };
+            let pyenv = which::which("python3")
+                .ok()
+                .and_then(|shim| fs::read_to_string(shim.parent()?.with_file_name("version")).ok());
+            ["python3", "node", "go"].iter().filter_map(describe).chain(pyenv).collect()
+        }
+    };
+    let backend = format!("{:?} {:?}", sandbox.backend.isolation(), sandbox.backend.owner());
+    digest(format!("{}\n{backend}\n{toolchain}", sandbox.change.repo.common_dir))[..32].into()
+}
+
+fn manifest_of(entry: &Utf8Path) -> Option<Manifest> {
+    entries::manifest_of(entry)
+}
+
+/// What `clean` calls an entry.
+pub fn label_of(entry: &Utf8Path) -> Option<String> {
+    Some(format!("warm cache of {}", manifest_of(entry)?.commit.get(..9)?))
+}
+
+/// The newest entry that this guest can start from. A damaged or outdated one is passed over.
+pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
+    let mut entries = entries::list(ENTRIES);
+    if entries.is_empty() || sandbox.settings.cold || sandbox.backend.isolation() == Isolation::None
+    {
+        return None;
+    }
+    let key = key(sandbox, spec);
+    entries.retain(|entry| has_prefix(entry, &key));
+    entries.into_iter().max().and_then(|entry| open(&entry, sandbox.change))
+}
+
+fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
+    let lock = entries::hold(entry)?;
+    let Manifest { commit, tree, set_up, lfs_pointers, .. } = manifest_of(entry)?;
+    let dir = entry.join(LAYERS);
+    let is_whole = ["workspace", "state"].iter().all(|name| dir.join(name).is_dir());
+    let tree = change.tree_of(&commit).ok().filter(|found| found.id() == tree && is_whole)?;
+    let _ = lock.set_modified(SystemTime::now());
+    Some(Cached { dir, commit, tree, set_up, lfs_pointers, _lock: lock })
+}
+
+/// An entry in the making. Teardown removes it unless it is published.
+pub struct Draft {
+    entry: entries::Draft,
+    key: String,
+}
+
+impl Draft {
+    pub fn begin(sandbox: &Sandbox, spec: &GuestSpec) -> Result<Self> {
+        let entry = entries::Draft::begin(ENTRIES, sandbox.run_dir)?;
+        fs::create_dir(entry.dir.join(LAYERS))?;
+        Ok(Self { entry, key: key(sandbox, spec) })
+    }
+
+    pub fn layers(&self) -> Layers {
+        Layers::Building(self.entry.dir.join(LAYERS))
+    }
+
+    /// Call once the guest is gone. Returns the entry's size.
+    pub fn publish(
+        self,
+        sandbox: &Sandbox,
+        set_up: Vec<String>,
+        lfs_pointers: Vec<String>,
+    ) -> Result<u64> {
+        let (head, cap) = (&sandbox.change.head, u64::from(sandbox.settings.cache_mib) << 20);
+        let bytes = entries::size_of(&self.entry.dir);
+        if bytes > cap {
+            let cause = format!(
+                "the cache entry would take {} MiB, over the cap of {} MiB",
+                bytes >> 20,
+                cap >> 20
+            );
+            return Err(crate::exit::cannot_observe(
+                cause,
+                "raise `max_mib` under [cache] in the config",
+            ));
+        }
+        let manifest = Manifest {
+            commit: head.commit.clone(),
+            tree: head.tree.id().into(),
+            set_up,
+            lfs_pointers,
+            bytes,
+        };
+        let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?.as_nanos();
+        let entry = self.entry.dir.with_file_name(format!("{}-{now:024}", self.key));
+        self.entry.publish(&manifest, &entry)?;
+        evict(&entry, &self.key, cap);
+        Ok(bytes)
+    }
+}
+
+/// Removes what `newest` replaces, and then the least recently used.
+fn evict(newest: &Utf8Path, key: &str, cap: u64) {
+    let is_obsolete = |entry: &Utf8Path| has_prefix(entry, key) && entry < newest;
+    let mut entries = entries::list(ENTRIES);
+    entries.retain(|entry| !(is_obsolete(entry) && remove_if_unused(entry)));
+    let sized = entries.iter().filter_map(|entry| Some((entry, manifest_of(entry)?.bytes)));
+    let sized: Vec<_> = sized.collect();
+    let mut total: u64 = sized.iter().map(|(_, bytes)| bytes).sum();
+    for (entry, bytes) in sized {
+        if total > cap && entry != newest && remove_if_unused(entry) {
+            total -= bytes;
+        }
+    }
+}

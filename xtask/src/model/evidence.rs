@@ -1,0 +1,96 @@
+//! What the experiments showed, as plain data.
+
+use super::{Failure, Location, Stage, TestCase};
+use serde::{Deserialize, Serialize};
+
+/// Everything known about one failure. It is part of the JSON report.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    /// Set when the failure is not one test's.
+    pub stage: Option<Stage>,
+    /// More runs of the same code.
+    pub reruns: Tally,
+    /// The runner's own retry passed.
+    pub passed_on_retry: bool,
+    /// It passes alone and fails in the suite.
+    pub order_dependent: bool,
+    pub base: OnBase,
+    /// For a flaky test, how it fared in repeated runs of the base.
+    pub base_reruns: Tally,
+    /// The change adds this test or edits its body.
+    pub test_edited: bool,
+    pub outside_cause: Option<OutsideCause>,
+    /// The smallest set of hunks found that brings the failure about, the likeliest first.
+    pub culprit_hunks: Vec<CulpritHunk>,
+    /// The search ended because it was done, not because time ran out.
+    pub culprit_is_minimal: bool,
+    /// Where the change describes the culprit's new behaviour.
+    pub intent: Vec<String>,
+    /// The change raises the project to this version, which allows incompatible behaviour.
+    pub breaking_release: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub passed: u32,
+    pub failed: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnBase {
+    /// The base did not get as far as this test, or time ran out.
+    #[default]
+    Unknown,
+    NoBase,
+    Passes,
+    /// The test is new, or skipped there.
+    Absent,
+    FailsTheSameWay,
+    FailsDifferently,
+}
+
+/// Shown by a probe or a record, never by the wording of a message alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "name", rename_all = "snake_case")]
+pub enum OutsideCause {
+    DeniedHost(String),
+    /// A connection to an address that the guest has no route to.
+    NoRoute,
+    MissingProgram(String),
+    /// Nothing listens where the test connected.
+    MissingService(String),
+    /// A submodule or LFS file that is not on this machine.
+    MissingContent(String),
+    OutOfMemory,
+    OutOfDisk,
+    TooManyProcesses,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CulpritHunk {
+    #[serde(flatten)]
+    pub at: Location,
+    pub is_test_code: bool,
+}
+
+/// One suite's first run on the change, and what was learnt about each failure in it.
+#[derive(Default)]
+pub struct Observation {
+    pub suite: String,
+    pub runner: String,
+    pub cases: Vec<TestCase>,
+    pub findings: Vec<Finding>,
+    /// The start and end of the first run's output.
+    pub log: String,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Finding {
+    pub test: String,
+    pub location: Option<Location>,
+    pub failure: Failure,
+    pub evidence: Evidence,
+}

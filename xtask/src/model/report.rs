@@ -1,0 +1,164 @@
+//! The report: what every output format is made from, and the JSON schema itself.
+
+use super::{Evidence, ImageId, Isolation, Location, TestCase};
+use serde::{Deserialize, Serialize};
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    pub schema_version: u32,
+    pub result: Outcome,
+    pub mode: Mode,
+    pub isolation: Isolation,
+    /// What each microVM booted.
+    pub images: Vec<ImageId>,
+    pub summary: String,
+    /// The commit that was tested, and its base.
+    pub commit: Option<String>,
+    pub base: Option<String>,
+    /// Uncommitted edits were tested on top of `commit`.
+    pub uncommitted: bool,
+    /// `I/N`.
+    pub shard: Option<String>,
+    pub tests: Counts,
+    pub classifications: Vec<Classification>,
+    pub denied_hosts: Vec<String>,
+    /// Whatever else a reader must know: what was missing, skipped or not compared.
+    pub notes: Vec<String>,
+    /// Why the run did not finish. Set whenever `result` is `INCONCLUSIVE`.
+    pub problems: Vec<Problem>,
+    /// Every test of the change's first run, by suite.
+    #[serde(skip)]
+    pub cases: Vec<(String, Vec<TestCase>)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Outcome {
+    Classified,
+    NoAction,
+    #[default]
+    Inconclusive,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Mode {
+    Observed,
+    /// A prediction. Nothing ran.
+    #[default]
+    Inferred,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counts {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+    /// Of the failed ones, those that the environment kept from testing anything.
+    pub blocked: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Problem {
+    pub cause: String,
+    pub hint: String,
+    pub output: String,
+    pub timed_out: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Classification {
+    pub test: String,
+    /// From the top of the tree, or empty if unknown.
+    pub path: String,
+    /// From 1, or 0 if unknown.
+    pub line: u32,
+    pub verdict: Verdict,
+    pub category: Category,
+    pub confidence: Confidence,
+    pub in_scope: bool,
+    pub rationale: String,
+    pub evidence: Evidence,
+    pub culprit: Option<Location>,
+    pub suite: String,
+    /// What to do about it.
+    pub advice: String,
+    /// The failure as the runner showed it, bounded.
+    pub output: String,
+}
+
+impl Default for Classification {
+    fn default() -> Self {
+        Self {
+            test: String::new(),
+            path: String::new(),
+            line: 0,
+            verdict: Verdict::ApplicationBug,
+            category: Category::Other,
+            confidence: Confidence::Low,
+            in_scope: true,
+            rationale: String::new(),
+            evidence: Evidence::default(),
+            culprit: None,
+            suite: String::new(),
+            advice: String::new(),
+            output: String::new(),
+        }
+    }
+}
+
+/// Highest rank first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Verdict {
+    ApplicationBug,
+    TestBug,
+    FlakyFailure,
+    EnvironmentIssue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Category {
+    VisualDrift,
+    BehavioralDrift,
+    E2eFormFlowDrift,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Confidence {
+    High,
+    Medium,
+    Low,
+}
+
+/// How the JSON spells a verdict, a category, a result or the like.
+pub fn label(value: impl Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|json| json.as_str().map(str::to_owned))
+        .unwrap_or_default()
+}
+
+impl Report {
+    pub fn new(mode: Mode, isolation: Isolation) -> Self {
+        Self { schema_version: SCHEMA_VERSION, mode, isolation, ..Self::default() }
+    }
+
+    /// Derives `result` from the rest. A run with a problem is never `NO_ACTION`.
+    pub fn settle(&mut self) {
+        self.result = match (self.problems.is_empty(), self.classifications.is_empty()) {
+            (false, _) => Outcome::Inconclusive,
+            (true, false) => Outcome::Classified,
+            (true, true) => Outcome::NoAction,
+        };
+    }
+}

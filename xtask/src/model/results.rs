@@ -1,0 +1,106 @@
+//! What comes back from one run of a suite.
+
+use serde::{Deserialize, Serialize};
+
+/// `index` counts from 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
+}
+
+impl std::str::FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parse = || {
+            let (index, count) = text.split_once('/')?;
+            let shard =
+                Self { index: index.trim().parse().ok()?, count: count.trim().parse().ok()? };
+            (1..=shard.count).contains(&shard.index).then_some(shard)
+        };
+        parse().ok_or_else(|| "write I/N with I from 1 to N, such as 2/4".to_owned())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Results {
+    pub cases: Vec<TestCase>,
+    /// Set whenever `cases` is not the whole story, so that such a run is never a pass.
+    pub breakage: Option<Breakage>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TestCase {
+    /// For people. Unique in its suite, and the same on the base and in a rerun.
+    pub name: String,
+    /// Whatever else the runner needs to select this test again.
+    pub key: String,
+    pub status: Status,
+    /// Where the test is written, if the runner says.
+    pub location: Option<Location>,
+    pub failure: Option<Box<Failure>>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Status {
+    #[default]
+    Passed,
+    Failed,
+    /// Failed, then passed in the runner's own retry.
+    Flaky,
+    Skipped,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Failure {
+    /// The assertion or exception with its values, without a stack trace or captured output.
+    /// Two failures are "the same" when this is, line numbers and addresses aside.
+    pub message: String,
+    /// For people: the trace and captured output too.
+    pub output: String,
+    /// This stands for a file or module that did not load, not for one test in it.
+    pub is_load_error: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Breakage {
+    pub stage: Stage,
+    pub failure: Failure,
+    pub location: Option<Location>,
+    /// The test that was running, if that is known.
+    pub test: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Setup,
+    Service,
+    Build,
+    /// The runner died, or failed without naming a test.
+    Crash,
+    Hang,
+    /// A report is cut short or malformed.
+    Report,
+}
+
+impl Stage {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Setup => "set-up",
+            Self::Service => "service",
+            Self::Build => "build",
+            Self::Crash | Self::Hang => "test run",
+            Self::Report => "test report",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Location {
+    /// From the top of the tree.
+    pub path: String,
+    /// From 1.
+    pub line: u32,
+}

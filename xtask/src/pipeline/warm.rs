@@ -1,0 +1,96 @@
+//! Fills the warm cache.
+
+use super::boots::{self, Boot};
+use crate::change::{Base, Change, Selector, Target};
+use crate::ecosystems::Selection;
+use crate::exit;
+use crate::lab::warm::{self, Draft};
+use crate::lab::{Finder, Lab, Sandbox, Workspace, state_name};
+use crate::model::{Isolation, Stage, event};
+use crate::text::Excerpt;
+use anyhow::Result;
+use std::time::Instant;
+
+/// With more of the base's files changed than this, a refresh pays for itself.
+const STALE_AFTER_FILES: usize = 50;
+
+/// With `refresh` in the config, rebuilds a missing or outdated cache from the base.
+pub fn refresh_from_base(sandbox: &Sandbox, boots: &[Boot]) {
+    let Sandbox { change, settings, backend, .. } = sandbox;
+    let is_wanted =
+        settings.refresh_cache && !settings.cold && backend.isolation() != Isolation::None;
+    let Some(base) = change.base.as_ref().filter(|_| is_wanted) else { return };
+    let is_fresh = |(spec, suites): &Boot| {
+        let files = warm::find(sandbox, spec)
+            .and_then(|cached| change.store.differences(cached.tree.id(), base.tree.id()).ok());
+        let is_input = |path: &[u8]| {
+            suites
+                .iter()
+                .flat_map(|suite| suite.setup.iter().flat_map(|step| &step.sharing))
+                .any(|input| input.reads(&String::from_utf8_lossy(path)))
+        };
+        files.is_some_and(|files| {
+            files.len() <= STALE_AFTER_FILES && !files.iter().any(|file| is_input(&file.new.path))
+        })
+    };
+    if boots.iter().all(is_fresh) {
+        return;
+    }
+    event::status(&format!("refreshing the warm cache from {}", base.name));
+    let selector = Selector {
+        target: Target::Fetched { commit: base.commit.clone(), label: base.name.clone() },
+        base: Base::None,
+    };
+    let refreshed = Change::resolve(&change.repo, change.store.clone(), &selector)
+        .and_then(|base| build(&Sandbox { change: &base, ..*sandbox }));
+    if let Err(error) = refreshed {
+        event::warn(&format!("the warm cache was not refreshed: {error:#}"));
+    }
+}
+
+/// Makes one entry for each image. Returns their size.
+pub fn build(sandbox: &Sandbox) -> Result<u64> {
+    let Sandbox { change, settings, backend, .. } = sandbox;
+    let suites = Finder::new(change, settings, &[]).all_in(&change.head.tree)?;
+    boots::group(suites, change, settings, backend.isolation())
+        .iter()
+        .map(|boot| build_entry(sandbox, boot))
+        .sum()
+}
+
+fn build_entry(sandbox: &Sandbox, (spec, suites): &Boot) -> Result<u64> {
+    let (head, draft) = (&sandbox.change.head.tree, Draft::begin(sandbox, spec)?);
+    let mut workspace = Workspace::over(sandbox, spec, &draft.layers())?;
+    let deadline = Instant::now() + sandbox.settings.timeout;
+    for suite in suites {
+        // Only running the tests builds all that they need. Whether they pass does not matter.
+        event::status(&format!("{}: setting up, building and testing once", suite.name));
+        let trial = Lab::new(&mut workspace, suite, &|_, _| None, sandbox).run(
+            head,
+            Selection::All,
+            deadline,
+        )?;
+        if let Some(stage @ (Stage::Setup | Stage::Build | Stage::Hang)) = trial.stage() {
+            let mut log = Excerpt::new(3000);
+            log.push(trial.log.as_bytes());
+            let (status, verb) = if stage == Stage::Hang {
+                (exit::TIMED_OUT, "timed out")
+            } else {
+                (exit::NOT_OBSERVED, "failed")
+            };
+            let cause = format!(
+                "{}: the {} {verb}, so nothing was cached\n{}",
+                suite.name,
+                stage.noun(),
+                log.text().trim_end()
+            );
+            return Err(exit::stop(
+                status,
+                cause,
+                "warm a commit that builds; `cargo xtask observe --sandbox` says more",
+            ));
+        }
+    }
+    let lfs_pointers = workspace.seal()?;
+    draft.publish(sandbox, suites.iter().map(state_name).collect(), lfs_pointers)
+}
