@@ -1,5 +1,6 @@
 //! Progress, as events. The folders that do the work emit them, and `output` listens.
 
+use super::Stream;
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug)]
@@ -13,10 +14,19 @@ pub enum Event<'a> {
     Progress(&'a str),
     /// A line of a guest's output, for `--verbose`.
     GuestLine(&'a str),
+    /// A line of a guest's or an AI CLI's output, for the same stream of ours.
+    Relay(Stream, &'a str),
+    /// A small step within the current one.
+    Detail(&'a str),
 }
 
 pub trait Listener: Sync {
     fn hear(&self, event: Event);
+
+    /// Whether a person is watching: a terminal, outside CI.
+    fn is_watched(&self) -> bool;
+
+    fn can_ask(&self) -> bool;
 
     /// `None` when nobody can answer.
     fn ask(&self, question: &str) -> Option<String>;
@@ -51,6 +61,15 @@ pub fn progress(text: &str) {
     emit(Event::Progress(text));
 }
 
+pub fn is_watched() -> bool {
+    LISTENER.get().is_some_and(|listener| listener.is_watched())
+}
+
+pub fn can_ask() -> bool {
+    LISTENER.get().is_some_and(|listener| listener.can_ask())
+}
+
+/// `None` when nobody can answer.
 pub fn ask(question: &str) -> Option<String> {
     LISTENER.get()?.ask(question)
 }

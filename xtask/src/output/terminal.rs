@@ -96,6 +96,8 @@ impl Listener for Console {
             Event::Status(text) => line(Style::Dim, "observe: ", text),
             Event::Warning(text) => line(Style::Yellow, "warning: ", text),
             Event::GuestLine(text) => line(Style::Plain, "  ", text),
+            Event::Relay(stream, text) => stream.line(text),
+            Event::Detail(text) => Stream::Err.styled(&[(Style::Plain, "  "), (Style::Dim, text)]),
             Event::Tick(text) | Event::Progress(text) if Stream::Err.is_live() => {
                 return tick(text);
             }
@@ -105,6 +107,14 @@ impl Listener for Console {
             Event::Tick(_) | Event::Progress(_) => return,
         }
         *last_line = Some(Instant::now());
+    }
+
+    fn is_watched(&self) -> bool {
+        Stream::Err.is_live()
+    }
+
+    fn can_ask(&self) -> bool {
+        keyboard().is_some()
     }
 
     fn ask(&self, question: &str) -> Option<String> {
@@ -123,9 +133,17 @@ fn tick(text: &str) {
     }
 }
 
+/// Where a person who sees our question types the answer.
+fn keyboard() -> Option<std::fs::File> {
+    if is_ci() || !Stream::Err.is_terminal() {
+        return None;
+    }
+    std::fs::File::open("/dev/tty").ok()
+}
+
 /// Asks on stderr and reads one line from /dev/tty, never stdin. `None` when nobody can answer.
 fn ask(question: &str) -> Option<String> {
-    let tty = std::fs::File::open("/dev/tty").ok().filter(|_| !is_ci())?;
+    let tty = keyboard()?;
     Stream::Err.write_raw(format!("{} ", inert(question)).as_bytes()).ok()?;
     let mut answer = String::new();
     let read = io::BufReader::new(tty).read_line(&mut answer).ok()?;
