@@ -4,14 +4,13 @@ use super::bundle::Bundle;
 use super::install;
 use super::request::Request;
 use super::tool::Cli;
-use super::vars::login_in;
 use crate::boundary::Ended;
 use crate::change::Change;
 use crate::exit::{TIMED_OUT, stop, usage};
 use crate::lab::{GuestSpec, Sandbox};
 use crate::model::event::warn;
 use crate::model::{Isolation, Stream};
-use crate::text::{Lines, Masker, one_line, quote, quote_all};
+use crate::text::{Lines, Masker, one_line, quote, quote_all, url_login, without_login};
 use anyhow::Result;
 use camino::Utf8Path;
 use std::ops::ControlFlow;
@@ -183,11 +182,11 @@ impl Dispatcher {
 
 /// A remote's URL without its login. A local path means nothing to a guest.
 fn public_url(url: &str) -> Option<String> {
-    match login_in(url) {
+    let is_local = !url.contains(':') || url.starts_with(['/', '.']) || url.starts_with("file:");
+    match url_login(url) {
+        _ if is_local => None,
         Some("git") => Some(url.into()),
-        Some(login) => Some(url.replacen(&format!("{login}@"), "", 1)),
-        None => (url.contains(':') && !url.starts_with(['/', '.']) && !url.starts_with("file:"))
-            .then(|| url.into()),
+        _ => Some(without_login(url)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! A snapshot of the environment, so that what is made from it can be tested as a function.
 
 use crate::config::is_our_credential;
-use crate::text::hide;
+use crate::text::{hide, url_logins};
 use camino::Utf8PathBuf;
 use std::collections::BTreeMap;
 use zeroize::Zeroizing;
@@ -66,10 +66,9 @@ impl Vars {
                 || name.starts_with("AI_REVIEW_")
                 || name.starts_with("AI_SUITE_")
         };
-        self.0
-            .iter()
-            .filter(|(name, _)| is_ours(name))
-            .for_each(|(name, value)| hide_in(name, value));
+        for (name, value) in self.0.iter().filter(|(name, _)| is_ours(name)) {
+            hide_in(name, value);
+        }
     }
 }
 
@@ -88,12 +87,7 @@ pub fn hide_in(name: &str, value: &str) {
         let headers = value.lines().flat_map(|line| line.split("\\n"));
         headers.filter_map(|header| header.split([':', ' ']).next_back()).for_each(hide);
     }
-    login_in(value).into_iter().filter_map(|login| login.rsplit(':').next()).for_each(hide);
-}
-
-/// The `USER:PASSWORD` of a URL.
-pub fn login_in(url: &str) -> Option<&str> {
-    Some(url.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0)
+    url_logins(value).for_each(hide);
 }
 
 #[cfg(test)]

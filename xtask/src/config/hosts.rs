@@ -1,5 +1,6 @@
 //! Which hosts a guest may reach.
 
+use crate::text::parse_url;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
@@ -34,10 +35,10 @@ impl std::str::FromStr for HostRule {
                 && label.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
         };
         let name = host.strip_prefix("*.").unwrap_or(host);
-        match name.len() <= 253 && name.split('.').all(is_label) {
-            true => Ok(Self { host: host.to_owned(), port }),
-            false => Err(invalid()),
+        if name.len() > 253 || !name.split('.').all(is_label) {
+            return Err(invalid());
         }
+        Ok(Self { host: host.to_owned(), port })
     }
 }
 
@@ -52,6 +53,11 @@ impl fmt::Display for HostRule {
 }
 
 impl HostRule {
+    /// A name or an address, with any port, but no `*`.
+    pub fn of_one_server(text: &str) -> Option<Self> {
+        text.parse::<Self>().ok().filter(|rule| !rule.host.starts_with('*'))
+    }
+
     pub fn address(&self) -> Option<IpAddr> {
         self.host.parse().ok()
     }
@@ -71,10 +77,9 @@ impl HostRule {
 
 /// The rule that admits a URL's server: its name, or its address and port.
 pub fn endpoint_of(url: &str) -> Option<HostRule> {
-    let (scheme, rest) = url.trim().split_once("://")?;
-    let authority = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
-    let mut rule: HostRule = authority.parse().ok().filter(|_| !authority.starts_with('*'))?;
-    let default_port = if scheme.ends_with("https") { 443 } else { 80 };
+    let url = parse_url(url)?;
+    let mut rule = HostRule::of_one_server(url.authority()?.as_str())?;
+    let default_port = if url.scheme_str()?.ends_with("https") { 443 } else { 80 };
     rule.port = rule.address().map(|_| rule.port.unwrap_or(default_port));
     Some(rule)
 }
@@ -131,7 +136,10 @@ mod tests {
         let rule = |url| endpoint_of(url).map(|rule| rule.to_string());
         assert_eq!(rule("sparse+https://u:p@M.test:8443/x").unwrap(), "m.test");
         assert_eq!(rule("http://192.0.2.1/simple").unwrap(), "192.0.2.1:80");
-        assert_eq!(rule("file:///wheels"), None);
+        assert_eq!(rule("https://[2001:db8::1]?a=b").unwrap(), "[2001:db8::1]:443");
+        for url in ["file:///wheels", "https://*.a.test", "https://a.test:port", "a.test"] {
+            assert_eq!(rule(url), None, "{url}");
+        }
     }
 
     proptest! {

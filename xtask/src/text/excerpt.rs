@@ -1,5 +1,7 @@
 //! The start and the end of an output of any length.
 
+use super::inert::inert;
+
 pub struct Excerpt {
     half: usize,
     head: Vec<u8>,
@@ -31,7 +33,7 @@ impl Excerpt {
             0 => String::new(),
             _ => format!("\n[… {dropped} bytes left out …]\n"),
         };
-        super::inert(&String::from_utf8_lossy(&[&self.head, gap.as_bytes(), tail].concat()))
+        inert(&String::from_utf8_lossy(&[&self.head, gap.as_bytes(), tail].concat()))
     }
 }
 

@@ -41,7 +41,9 @@ impl Masker {
             return chunk.to_vec();
         }
         let mut starts_one = [false; 256];
-        secrets.iter().for_each(|secret| starts_one[usize::from(secret[0])] = true);
+        for secret in secrets.iter() {
+            starts_one[usize::from(secret[0])] = true;
+        }
 
         self.held.extend_from_slice(chunk);
         let mut shown = Vec::with_capacity(self.held.len());

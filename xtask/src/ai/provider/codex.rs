@@ -2,10 +2,10 @@
 //! one is moved to a variable.
 
 use super::{Auth, Kind, Provider, required};
-use crate::ai::vars::{Vars, login_in};
+use crate::ai::vars::Vars;
 use crate::ai::{Tool, Trouble, login};
 use crate::exit::usage;
-use crate::text::{decode, hide};
+use crate::text::{decode, hide, url_login};
 use anyhow::Result;
 use toml::{Table, Value};
 use zeroize::Zeroizing;
@@ -158,7 +158,7 @@ fn define(provider: &mut Provider, url: &str, source: &str, mut entry: Table) ->
     let is_key = |name: &String| {
         ["key", "token", "secret", "sig"].iter().any(|word| name.to_lowercase().contains(word))
     };
-    if login_in(url).is_some() || params.keys().any(is_key) {
+    if url_login(url).is_some() || params.keys().any(is_key) {
         return Err(usage(
             format!("{source} holds a credential, which would show in codex's command line"),
             "move it to OPENAI_API_KEY, or to a header in Codex's config.toml",
