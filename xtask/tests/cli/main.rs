@@ -5,6 +5,7 @@ mod support;
 
 mod ai;
 mod github;
+mod layering;
 mod observe;
 mod onboarding;
 mod provision;
