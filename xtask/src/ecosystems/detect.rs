@@ -1,10 +1,10 @@
 //! Puts suites together from the tree, the config and the command line.
 
-use super::installers::{self, Install, Purpose};
+use super::installers::{self, Installer, Purpose};
 use super::plan::{self, Plan};
 use super::project::{Project, join};
-use super::suite::{Sharing, Step};
-use super::{Ecosystem, Suite, runners, shell};
+use super::setup::{self, Part};
+use super::{Ecosystem, Suite, runners};
 use crate::change::Tree;
 use crate::config::SuiteConfig;
 use crate::exit::{cannot_observe, usage};
@@ -125,55 +125,44 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         line: &line,
         setup: config.setup.as_deref().unwrap_or_default(),
     };
-    let mut install = Install::default();
-    let mut ecosystems: Vec<Ecosystem> = ecosystem.into_iter().collect();
-    match ecosystem {
-        Some(ecosystem) => install = installers::of(ecosystem).install(project, purpose),
+    let part = |installer: &'static Installer, is_optional| Part {
+        installer,
+        install: installer.install(project, purpose),
+        is_optional,
+    };
+    let mut parts: Vec<Part> = match ecosystem {
+        Some(ecosystem) => vec![part(installers::of(ecosystem), false)],
         None => {
-            for installer in installers::plausible(project, &line) {
-                install.extend(installer.install(project, purpose).optional());
-                ecosystems.push(installer.ecosystem);
-            }
+            installers::plausible(project, &line).into_iter().map(|it| part(it, true)).collect()
+        }
+    };
+    let mut ecosystems: Vec<Ecosystem> = parts.iter().map(|it| it.installer.ecosystem).collect();
+    ecosystems.extend(parts.iter().filter(|it| !it.is_optional).filter_map(|it| it.install.also));
+    let mut downloads = parts.iter().any(|part| part.install.downloads);
+    let builds: String = parts.iter().map(|part| part.guarded(&part.install.build)).collect();
+    for installer in installers::plausible(project, purpose.setup) {
+        downloads = true;
+        if !ecosystems.contains(&installer.ecosystem) {
+            parts.push(part(installer, false));
+            ecosystems.push(installer.ecosystem);
         }
     }
-    ecosystems.extend(install.also);
-    let mut setup_inputs = Some(std::mem::take(&mut install.inputs));
-    if let Some(setup) = &config.setup {
-        let needed = installers::plausible(project, setup);
-        install.downloads |= !needed.is_empty();
-        for installer in needed {
-            if !ecosystems.contains(&installer.ecosystem) {
-                let Install { prelude, tools, .. } = installer.install(project, purpose);
-                install.extend(Install { prelude, tools, ..Install::default() });
-                ecosystems.push(installer.ecosystem);
-            }
-        }
-        // A plain install depends on the manifests. Anything else may read any file.
-        let installs = |step: &shell::Command| installers::only_installs(step);
-        if !shell::parse(setup).is_some_and(|steps| steps.iter().all(installs)) {
-            setup_inputs = None;
-        }
-        install.setup = setup.clone();
+    let mut prelude: String = parts.iter().map(|part| part.install.prelude.as_str()).collect();
+    for (name, value) in &config.env {
+        prelude += &format!("export {name}={}\n", quote(value));
     }
-    let exports =
-        config.env.iter().map(|(name, value)| format!("export {name}={}\n", quote(value)));
-    let script = |text: String| (!text.trim().is_empty()).then(|| format!("set -e\n{text}"));
-    let setup = script(install.tools + &install.setup);
-    let sharing = setup_inputs.map(|inputs| Sharing {
-        inputs: inputs.iter().map(ToString::to_string).collect(),
-        outputs: Vec::new(),
-    });
+    let identity = setup::identity(&parts, config.setup.as_deref());
     let default_name = if project.dir.is_empty() { runner.name() } else { &project.dir };
     Suite {
         name: config.name.clone().unwrap_or_else(|| default_name.into()),
         dir: project.dir.clone(),
         ecosystems,
-        downloads: install.downloads,
+        downloads,
         image: config.image.clone(),
-        prelude: install.prelude + &exports.collect::<String>(),
-        state: digest(format!("{}\0{}\0{setup:?}", project.dir, runner.name()))[..12].into(),
-        setup: setup.map(|script| Step { script, sharing }).into_iter().collect(),
-        build: script(install.build + &build),
+        prelude,
+        state: digest(format!("{}\0{}\0{identity:?}", project.dir, runner.name()))[..12].into(),
+        setup: setup::steps(project, &parts, config.setup.as_deref()),
+        build: setup::script(&(builds + &build)),
         services: config.services.clone(),
         paths: config.paths.clone(),
         runner,

@@ -11,12 +11,14 @@ mod provision;
 mod readers;
 mod runners;
 mod scripts;
+mod setup;
 mod shell;
 mod suite;
 #[cfg(test)]
 mod tests;
 
 pub use detect::detect;
+pub use installers::caches;
 #[cfg(test)]
 pub use provision::Fixture;
 pub use provision::{

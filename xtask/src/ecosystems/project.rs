@@ -1,5 +1,6 @@
 //! A tree as seen from one of its directories.
 
+use super::suite::Sharing;
 use crate::change::Tree;
 use crate::model::Location;
 use crate::text::quote;
@@ -14,6 +15,11 @@ pub struct Project {
 impl Project {
     pub fn new(tree: &Tree, dir: &str) -> Self {
         Self { tree: tree.clone(), dir: join("", dir) }
+    }
+
+    /// Another directory, named from this one.
+    pub fn at(&self, dir: &str) -> Self {
+        Self::new(&self.tree, &self.path(dir))
     }
 
     /// From the top of the tree.
@@ -51,10 +57,11 @@ impl Project {
         format!("\"$OBSERVE_ROOT\"/{}", quote(if self.dir.is_empty() { "." } else { &self.dir }))
     }
 
-    /// Each of `globs`, taken from this directory.
-    pub fn patterns(&self, globs: &[&str]) -> Vec<glob::Pattern> {
+    /// The globs are taken from this directory.
+    pub fn sharing(&self, inputs: &[&str], outputs: &[&str]) -> Sharing {
         let dir = glob::Pattern::escape(&self.dir);
-        globs.iter().filter_map(|glob| glob::Pattern::new(&join(&dir, glob)).ok()).collect()
+        let anchored = |globs: &[&str]| globs.iter().map(|glob| join(&dir, glob)).collect();
+        Sharing { inputs: anchored(inputs), outputs: anchored(outputs) }
     }
 }
 

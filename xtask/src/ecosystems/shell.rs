@@ -74,6 +74,15 @@ pub fn parse(line: &str) -> Option<Vec<Command>> {
     (word.source.is_empty() && words.is_empty()).then_some(steps)
 }
 
+/// The steps before the first `&&` or line end, and the text after them, if each of the two means
+/// the same in a shell of its own.
+pub fn split_first(text: &str) -> Option<(Vec<Command>, &str)> {
+    let line = text.lines().next().filter(|line| !line.contains("||"))?;
+    let head = if line.contains('#') { line } else { line.split("&&").next()? };
+    let rest = text[head.len()..].trim_start().trim_start_matches("&&").trim_start();
+    Some((parse(head)?, rest))
+}
+
 impl Command {
     pub fn of(mut words: Vec<Word>) -> Self {
         let assigns = |word: &&Word| {
@@ -96,6 +105,13 @@ impl Command {
     /// Whether any of `flags` is there, alone or as `flag=value`.
     pub fn has(&self, flags: &[&str]) -> bool {
         self.words.iter().any(|word| flags.contains(&flag_name(&word.text)))
+    }
+
+    /// Whether it is these words, and then nothing but flags.
+    pub fn is_with_flags(&self, words: &[&str]) -> bool {
+        let (start, flags) = self.words.split_at(words.len().min(self.words.len()));
+        start.iter().map(|word| file_name(&word.text)).eq(words.iter().copied())
+            && flags.iter().all(|word| word.text.starts_with('-'))
     }
 
     /// The values given to any of `flags`, as `flag value` or `flag=value`.

@@ -3,12 +3,12 @@
 //! Every script is POSIX `sh`, runs in the suite's directory, and can use:
 //!
 //! - `$OBSERVE_ROOT`: the top of the tree.
-//! - `$OBSERVE_STATE`: this suite's own directory outside the tree, kept between experiments.
+//! - `$OBSERVE_STATE`: this suite's own directory outside the tree.
 //! - `$OBSERVE_REPORTS`: empty at the start of every test run, like `$TMPDIR`.
 //! - `$OBSERVE_FILES`: the runner's [`Runner::files`], read-only.
 //!
-//! Before every experiment, files made after set-up are removed from the tree, except under
-//! `node_modules`. Files that differ from the last experiment get the current time.
+//! Every trial starts from a snapshot taken after set-up, so only [`Caches`] carry over. Files
+//! that differ from the last trial get the current time.
 
 use super::Ecosystem;
 use crate::change::Tree;
@@ -59,6 +59,11 @@ pub struct Sharing {
 }
 
 impl Sharing {
+    pub fn extend(&mut self, other: Self) {
+        self.inputs.extend(other.inputs);
+        self.outputs.extend(other.outputs);
+    }
+
     pub fn reads(&self, path: &str) -> bool {
         self.inputs.iter().flat_map(|glob| glob::Pattern::new(glob)).any(|glob| glob.matches(path))
     }
@@ -76,36 +81,6 @@ pub struct Caches {
     /// Names of directories of installed dependencies. They are too large to copy for a snapshot,
     /// so set-up runs again if a test damages one.
     pub installed: Vec<&'static str>,
-}
-
-pub fn caches() -> Caches {
-    Caches {
-        downloads: vec![
-            ".cargo/registry",
-            ".cargo/git",
-            ".npm/_cacache",
-            ".cache/pip",
-            ".cache/uv",
-            "go/pkg",
-        ],
-        built: vec![
-            "target/*/deps",
-            "target/*/build",
-            "target/*/incremental",
-            "target/*/.fingerprint",
-            "target/*/examples",
-            "target/.rustc_info.json",
-            "cargo-tools",
-            "go-build",
-            "jest",
-            "browsers",
-            "node-tools",
-            "python-tools",
-            "bin",
-        ],
-        beside_sources: vec!["__pycache__"],
-        installed: vec!["node_modules", "venv"],
-    }
 }
 
 pub trait Runner {

@@ -131,11 +131,6 @@ fn the_tests_are_picked_out_of_npm_scripts() {
             &["node --expose-gc node_modules/.bin/jest --"],
         ),
         (r#""prepare": "husky", "test": "jest""#, "", &["jest"]),
-        (
-            r#""prepare": "tsc", "test": "jest""#,
-            "(cd \"$OBSERVE_ROOT\"/. && npm run --silent prepare)\n",
-            &["jest"],
-        ),
         (r#""test": "xo && ava""#, "", &["sh -c 'ava --tap'"]),
         (r#""test": "cd test && mocha""#, "", &["sh -c 'npm run test'"]),
         (r#""test": "npm test""#, "", &["sh -c 'npm run test'"]),
@@ -207,6 +202,127 @@ fn detection_fills_in_a_configured_suite() {
     let is_input = |path| web.setup[0].sharing.as_ref().unwrap().reads(path);
     assert!(is_input("my web/package.json") && is_input("my web/pnpm-lock.yaml"));
     assert!(!is_input("my web/index.js"));
+}
+
+/// The shared step's script and the tree's own, each empty if there is none.
+fn steps(files: Files, config: &str) -> (String, String) {
+    let suite = try_suites(files, config, &[]).unwrap().remove(0);
+    let script = |is_shared| {
+        let step = suite.setup.iter().find(|step| step.sharing.is_some() == is_shared);
+        step.map_or_else(String::new, |step| step.script.clone())
+    };
+    (script(true), script(false))
+}
+
+#[test]
+fn a_packages_own_install_scripts_belong_to_its_tree() {
+    // The scripts, the lock file, what is held back, and what the tree's own step runs.
+    let cases: &[(&str, &str, &str, &[&str])] = &[
+        (r#""prepare": "husky", "preinstall": "npx only-allow npm""#, "a", "", &[]),
+        (
+            r#""postinstall": "patch-package", "prepare": "tsc""#,
+            "a",
+            "prepare",
+            &["npm run prepare"],
+        ),
+        (
+            r#""prepare": "b", "postinstall": "a""#,
+            "yarn.lock",
+            "postinstall prepare",
+            &["yarn --ignore-engines run postinstall", "yarn --ignore-engines run prepare"],
+        ),
+        (r#""install": "a", "postinstall": "b""#, "a", "install postinstall", &["npm run install"]),
+    ];
+    for (scripts, lock, held_back, runs) in cases {
+        let package = JEST.replace(r#""test""#, &format!(r#"{scripts}, "test""#));
+        for config in ["", "[[suite]]\nsetup = 'npm ci'"] {
+            let (shared, own) = steps(&[("package.json", &package), (lock, "")], config);
+            let deferred =
+                shared.lines().find_map(|line| line.strip_prefix("defer \"$OBSERVE_ROOT\"/. "));
+            assert_eq!(deferred.unwrap_or_default(), *held_back, "{scripts}");
+            let run = own.lines().filter_map(|line| line.split_once("&& ")?.1.strip_suffix(')'));
+            assert_eq!(run.collect::<Vec<_>>(), *runs, "{scripts}");
+        }
+    }
+}
+
+#[test]
+fn a_members_scripts_run_after_those_of_its_dependencies() {
+    let files = [
+        ("package.json", r#"{"workspaces": ["*"], "scripts": {"prepare": "x", "test": "jest"}}"#),
+        ("a/package.json", r#"{"dependencies": {"b": "*"}, "scripts": {"prepare": "x"}}"#),
+        ("b/package.json", r#"{"name": "b", "scripts": {"prepare": "x"}}"#),
+    ];
+    let own = steps(&files, "").1;
+    let dirs = own.lines().filter_map(|line| line.split_once('/')?.1.split(' ').next());
+    assert_eq!(dirs.collect::<Vec<_>>(), ["b", "a", "."]);
+}
+
+#[test]
+fn only_the_plain_installs_that_start_a_configured_setup_are_shared() {
+    let files = [("setup.py", ""), ("test_a.py", PYTEST), ("package.json", "{}")];
+    for (setup, shared_end, own_end) in [
+        ("pip install -r a.txt -e .[x] b==1", "\npip install -r a.txt -e .[x] b==1\n", ""),
+        (
+            "npm ci && pip install a\n# b && c\nmake && npm ci",
+            "\nnpm ci\npip install a\n",
+            "\nmake && npm ci",
+        ),
+        ("pip install .", "environment_with_pip\n", "\npip install ."),
+        ("cd a && pip install b", "environment_with_pip\n", "\ncd a && pip install b"),
+        ("pip install a && b || c", "environment_with_pip\n", "\npip install a && b || c"),
+    ] {
+        let (shared, own) = steps(&files, &format!("[[suite]]\nsetup = {setup:?}"));
+        assert!(shared.ends_with(shared_end), "{setup}: {shared}");
+        assert!(own.ends_with(own_end) && own.is_empty() == own_end.is_empty(), "{setup}: {own}");
+        assert_eq!(own.contains("unset PYTHONPATH"), !own.is_empty(), "{setup}");
+    }
+}
+
+#[test]
+fn a_dependency_that_is_copied_from_the_tree_is_an_input() {
+    let source = |keys| format!("[tool.uv.sources]\nb = {{ path = 'libs/b'{keys} }}");
+    for (manifest, text, is_copied) in [
+        ("package.json", JEST.replace(r#""1""#, r#""file:libs/b""#), true),
+        ("package.json", JEST.replace(r#""1""#, r#""link:libs/b""#), false),
+        ("requirements.txt", "a\n./libs/b[x] ; python_version > '3'".into(), true),
+        ("requirements.txt", "-r more.in".into(), true),
+        ("requirements.txt", ".\n-e ./libs/b".into(), false),
+        (
+            "pyproject.toml",
+            "[project]\ndependencies = ['b @ file:///${PROJECT_ROOT}/libs/b']".into(),
+            true,
+        ),
+        ("pyproject.toml", source(""), true),
+        ("pyproject.toml", source(", editable = true"), false),
+    ] {
+        let files =
+            [(manifest, &*text), ("test_a.py", PYTEST), ("more.in", "libs/b"), ("libs/b/code", "")];
+        let sharing = suite(&files, &[]).setup.remove(0).sharing.unwrap();
+        assert_eq!(sharing.reads("libs/b/code"), is_copied, "{text}");
+        assert!(sharing.reads(manifest) && !sharing.reads("test_a.py"), "{text}");
+    }
+}
+
+/// A new name would orphan the directories in users' warm caches.
+#[test]
+fn the_names_of_state_directories_are_stable() {
+    let outside = format!("{CRATE}\n[dependencies]\nb = '1'");
+    let python = [("setup.py", ""), ("test_a.py", PYTEST)];
+    let cases: &[(Files, &str)] = &[
+        (&[("Cargo.toml", &outside), (".config/nextest.toml", "")], ""),
+        (&[("go.mod", "require a"), ("a_test.go", "")], ""),
+        (&[("package.json", JEST)], ""),
+        (&python, ""),
+        (&python, "[[suite]]\nsetup = 'pip install a && make'"),
+        (&python, "[[suite]]\ntest = 'python check.py'"),
+    ];
+    let state =
+        |(files, config): &(Files, &str)| try_suites(files, config, &[]).unwrap().remove(0).state;
+    assert_eq!(
+        cases.iter().map(state).collect::<Vec<_>>().join(" "),
+        "d4a96eff57de eec895c14803 24e90a3cf517 57b6ea3aa232 02aeccf3f28f 371c748acf3a"
+    );
 }
 
 #[test]

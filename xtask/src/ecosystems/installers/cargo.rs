@@ -1,8 +1,8 @@
 //! Cargo packages and workspaces.
 
 use super::{Install, Installer, Purpose};
-use crate::ecosystems::Ecosystem;
 use crate::ecosystems::project::{Project, file_name};
+use crate::ecosystems::{Caches, Ecosystem, Sharing};
 
 pub const INSTALLER: Installer = Installer {
     ecosystem: Ecosystem::Rust,
@@ -10,7 +10,28 @@ pub const INSTALLER: Installer = Installer {
     programs: &["cargo", "CARGO"],
     covers,
     install,
+    plain_install: |_, command| {
+        let is_here = !command.has(&["--manifest-path"]);
+        (is_here && command.is_with_flags(&["cargo", "fetch"])).then(Sharing::default)
+    },
+    caches,
 };
+
+fn caches() -> Caches {
+    Caches {
+        downloads: vec![".cargo/registry", ".cargo/git"],
+        built: vec![
+            "target/*/deps",
+            "target/*/build",
+            "target/*/incremental",
+            "target/*/.fingerprint",
+            "target/*/examples",
+            "target/.rustc_info.json",
+            "cargo-tools",
+        ],
+        ..Caches::default()
+    }
+}
 
 const NEXTEST: &str = include_str!("../../../guest/runners/nextest-install.sh");
 
@@ -33,12 +54,10 @@ fn install(project: &Project, purpose: Purpose) -> Install {
         downloads,
         prelude: "export CARGO_TARGET_DIR=\"$OBSERVE_STATE/target\" CARGO_TERM_COLOR=never\n"
             .into(),
-        inputs: root.patterns(&[
-            "**/Cargo.toml",
-            "Cargo.lock",
-            ".cargo/config*",
-            "rust-toolchain*",
-        ]),
+        sharing: root
+            .sharing(&["**/Cargo.toml", "Cargo.lock", ".cargo/config*", "rust-toolchain*"], &[]),
+        // Cargo makes this directory for tests only when it compiles them.
+        build: "mkdir -p \"$CARGO_TARGET_DIR/tmp\"\n".into(),
         ..Install::default()
     };
     if downloads && project.has("Cargo.toml") {
@@ -52,9 +71,7 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     if purpose.runner == "command" {
         // Scripts look for what they built in the usual place.
         let link = format!("{}/target", root.in_guest());
-        install.build = format!(
-            "mkdir -p \"$CARGO_TARGET_DIR\"\n[ -e {link} ] || ln -sf \"$CARGO_TARGET_DIR\" {link}\n"
-        );
+        install.build += &format!("[ -e {link} ] || ln -sf \"$CARGO_TARGET_DIR\" {link}\n");
     }
     install
 }

@@ -1,8 +1,8 @@
 //! Go modules.
 
 use super::{Install, Installer, Purpose};
-use crate::ecosystems::Ecosystem;
 use crate::ecosystems::project::Project;
+use crate::ecosystems::{Caches, Ecosystem, Sharing};
 
 pub const INSTALLER: Installer = Installer {
     ecosystem: Ecosystem::Go,
@@ -11,6 +11,10 @@ pub const INSTALLER: Installer = Installer {
     // `./...` stops at the edge of a module.
     covers: |_, _| false,
     install,
+    plain_install: |_, command| {
+        command.is_with_flags(&["go", "mod", "download"]).then(Sharing::default)
+    },
+    caches: || Caches { downloads: vec!["go/pkg"], built: vec!["go-build"], ..Caches::default() },
 };
 
 const PRELUDE: &str = include_str!("../../../guest/runners/go-path.sh");
@@ -24,7 +28,8 @@ fn install(project: &Project, _: Purpose) -> Install {
         downloads,
         prelude: PRELUDE.into(),
         setup: if downloads { "go mod download\n".into() } else { String::new() },
-        inputs: Project::new(&project.tree, "").patterns(&["**/go.mod", "**/go.sum", "**/go.work"]),
+        sharing: Project::new(&project.tree, "")
+            .sharing(&["**/go.mod", "**/go.sum", "**/go.work"], &["**/go.work.sum"]),
         ..Install::default()
     }
 }

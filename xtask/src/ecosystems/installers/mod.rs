@@ -1,13 +1,15 @@
 //! Where each ecosystem's projects are, and how their dependencies get installed.
 
+mod by_path;
 pub mod cargo;
 mod go;
+mod lifecycle;
 pub mod node;
 pub mod python;
 
-use super::Ecosystem;
 use super::project::{Project, file_name, parent};
 use super::shell::{self, Command};
+use super::{Caches, Ecosystem, Sharing};
 use crate::change::Tree;
 use std::collections::BTreeSet;
 
@@ -34,6 +36,10 @@ pub struct Installer {
     /// Whether the suite of the first project already runs the tests of the second, below it.
     covers: fn(&Project, &Project) -> bool,
     install: fn(&Project, Purpose) -> Install,
+    /// If a command of a configured set-up only installs dependencies: what it reads and writes
+    /// besides [`Install::sharing`].
+    pub plain_install: fn(&Project, &Command) -> Option<Sharing>,
+    caches: fn() -> Caches,
 }
 
 /// What a project is set up for.
@@ -60,11 +66,53 @@ pub struct Install {
     /// Another ecosystem that set-up builds with.
     pub also: Option<Ecosystem>,
     pub prelude: String,
+    /// Starts every step of set-up.
+    pub functions: &'static str,
     /// Comes before `setup`, and also before a set-up from the config.
     pub tools: String,
     pub setup: String,
-    pub inputs: Vec<glob::Pattern>,
+    pub sharing: Sharing,
+    pub own_scripts: OwnScripts,
     pub build: String,
+}
+
+/// The project's own code that an install would run.
+#[derive(Default)]
+pub struct OwnScripts {
+    /// Keeps an install in the same shell from running it.
+    pub hold_back: String,
+    pub run: String,
+}
+
+impl OwnScripts {
+    pub fn held_back_in(&self, install: &str) -> String {
+        if self.hold_back.is_empty() || install.is_empty() {
+            return install.into();
+        }
+        format!("(\n{}{install})\n", self.hold_back)
+    }
+}
+
+/// Downloads of tools that no ecosystem here knows.
+const OTHER_DOWNLOADS: &[&str] = &[
+    ".m2/repository",
+    ".gradle/caches/modules-*",
+    ".gradle/wrapper",
+    ".nuget/packages",
+    ".ccache",
+    ".cache/ccache",
+    "Library/Caches/ccache",
+];
+
+pub fn caches() -> Caches {
+    let mut all = Caches { downloads: OTHER_DOWNLOADS.into(), ..Caches::default() };
+    for own in ALL.iter().map(|installer| (installer.caches)()) {
+        all.downloads.extend(own.downloads);
+        all.built.extend(own.built);
+        all.beside_sources.extend(own.beside_sources);
+        all.installed.extend(own.installed);
+    }
+    all
 }
 
 pub fn of(ecosystem: Ecosystem) -> &'static Installer {
@@ -105,31 +153,6 @@ pub fn is_aside(dir_name: &str) -> bool {
         || NOT_SUITES.split(' ').any(|name| dir_name.eq_ignore_ascii_case(name))
 }
 
-impl Install {
-    pub fn extend(&mut self, other: Self) {
-        self.downloads |= other.downloads;
-        self.prelude += &other.prelude;
-        self.tools += &other.tools;
-        self.setup += &other.setup;
-        self.inputs.extend(other.inputs);
-        self.build += &other.build;
-    }
-
-    /// For a command that may not need it: a failure is told, and the command still runs.
-    pub fn optional(self) -> Self {
-        let attempt = |script: String| match script.is_empty() {
-            true => script,
-            // Not `( ) ||`, inside which the shell would ignore `set -e`.
-            false => format!(
-                "set +e\n(\nset -e\n{script})\n\
-                 [ $? = 0 ] || echo 'set-up failed; the command runs without it' >&2\nset -e\n"
-            ),
-        };
-        let (tools, setup, build) = (attempt(self.tools), attempt(self.setup), attempt(self.build));
-        Self { tools, setup, build, ..self }
-    }
-}
-
 /// The installers that `line` may depend on, going by its words and the scripts that it names.
 pub fn plausible(project: &Project, line: &str) -> Vec<&'static Installer> {
     let steps = shell::parse(line).unwrap_or_default();
@@ -161,16 +184,4 @@ pub fn plausible(project: &Project, line: &str) -> Vec<&'static Installer> {
             || runs_unknown && installer.is_project(project)
     };
     ALL.iter().filter(is_needed).collect()
-}
-
-/// Whether a step of a configured set-up reads nothing but manifests and lock files.
-pub fn only_installs(step: &Command) -> bool {
-    let has_only_flags = step.words.iter().skip(2).all(|word| word.text.starts_with('-'));
-    has_only_flags
-        && matches!(
-            (step.program(), step.word(1)),
-            ("npm" | "pnpm" | "yarn" | "poetry", "ci" | "install")
-                | ("uv", "sync")
-                | ("cargo", "fetch")
-        )
 }

@@ -1,8 +1,9 @@
 //! JavaScript packages and workspaces, installed by npm, pnpm or Yarn.
 
+use super::lifecycle::own_scripts;
 use super::{Install, Installer, Purpose};
 use crate::ecosystems::project::{Project, below, file_name, join, parent};
-use crate::ecosystems::{Ecosystem, scripts, shell};
+use crate::ecosystems::{Caches, Ecosystem, Sharing, scripts, shell};
 use serde_json::Value;
 
 pub const INSTALLER: Installer = Installer {
@@ -11,7 +12,40 @@ pub const INSTALLER: Installer = Installer {
     programs: &["node", "npm", "npx", "pnpm", "yarn"],
     covers,
     install,
+    plain_install,
+    caches,
 };
+
+/// Of Yarn's caches, only what came from a registry: it may find a local package by its name.
+fn caches() -> Caches {
+    Caches {
+        downloads: vec![
+            ".npm/_cacache",
+            ".local/share/pnpm/store",
+            ".cache/pnpm/metadata*",
+            ".cache/yarn/v6/npm-*-integrity",
+            ".yarn/berry/cache/*-npm-*.zip",
+            ".yarn/berry/metadata",
+            ".cache/node/corepack",
+            ".cache/node-gyp",
+            "Library/pnpm/store",
+            "Library/Caches/pnpm/metadata*",
+            "Library/Caches/Yarn/v6/npm-*-integrity",
+            "Library/Caches/node-gyp",
+        ],
+        built: vec!["node-tools", "jest", "browsers"],
+        beside_sources: Vec::new(),
+        installed: vec!["node_modules"],
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manager {
+    Npm,
+    Pnpm,
+    YarnClassic,
+    YarnBerry,
+}
 
 const FUNCTIONS: &str = include_str!("../../../guest/runners/node-install.sh");
 const HEADERS: &str = include_str!("../../../guest/runners/node-headers.sh");
@@ -23,6 +57,7 @@ const INPUTS: &[&str] = &[
     ".npmrc",
     ".yarnrc*",
     "pnpm-workspace.yaml",
+    ".pnpmfile.*",
     "**/*.patch",
     // Native addons are built by set-up.
     "**/*.gyp",
@@ -31,6 +66,7 @@ const INPUTS: &[&str] = &[
     "**/*.cpp",
     "**/*.h",
 ];
+const OUTPUTS: &[&str] = &[".yarn/**", ".pnp.*"];
 
 /// A `package.json`. One that is absent or malformed has nothing in it.
 pub struct Package(Value);
@@ -72,9 +108,25 @@ impl Package {
         DEPENDENCIES.iter().any(|kind| !self.0[kind][name].is_null())
     }
 
+    fn uses(&self, other: &Self) -> bool {
+        other.0["name"].as_str().is_some_and(|name| self.depends_on(name))
+    }
+
     /// For a package with no test script. A workspace's root may only lend the runner to its members.
     pub fn is_tested_with(&self, runner: &str) -> bool {
         self.depends_on(runner) && !self.script("test").is_some_and(delegates)
+    }
+
+    /// The directories and archives that it depends on, and that a manager may copy or build.
+    fn local_paths(&self) -> Vec<&str> {
+        let tables =
+            DEPENDENCIES.iter().chain(&["overrides", "resolutions"]).map(|key| &self.0[key]);
+        let tables = tables.chain([&self.0["pnpm"]["overrides"]]).filter_map(Value::as_object);
+        let ranges = tables.flat_map(|table| table.values()).filter_map(Value::as_str);
+        let local = ranges.filter(|range| {
+            ["file:", "portal:", "./", "../"].iter().any(|start| range.starts_with(start))
+        });
+        local.map(|range| range.split_once(':').map_or(range, |(_, path)| path)).collect()
     }
 
     fn has_dependencies(&self) -> bool {
@@ -154,9 +206,11 @@ fn covers(outer: &Project, inner: &Project) -> bool {
 fn install(project: &Project, purpose: Purpose) -> Install {
     let root = workspace_root(project);
     let members = members(&root);
-    let (tool, command) = manager(&root);
+    let (manager, tool, command) = manager(&root);
     let has_dependencies =
         members.iter().chain([&root]).any(|each| Package::of(each).has_dependencies());
+    let mut packages = in_dependency_order(&members, members.iter());
+    packages.push(&root);
     let (here, top) = (project.in_guest(), root.in_guest());
     let mut install = Install {
         downloads: has_dependencies || !tool.is_empty(),
@@ -166,19 +220,68 @@ fn install(project: &Project, purpose: Purpose) -> Install {
              export YARN_NODE_LINKER=node-modules YARN_ENABLE_TELEMETRY=0 PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD=1\n\
              {HEADERS}"
         ),
-        inputs: root.patterns(&[INPUTS, LOCKS].concat()),
+        sharing: sharing(&root, &packages),
+        own_scripts: own_scripts(manager, &root, &packages),
         build: builds(project, &root, &members, purpose),
         ..Install::default()
     };
     if install.downloads || !members.is_empty() || root.has("binding.gyp") {
-        install.tools = format!("{FUNCTIONS}{tool}");
+        install.functions = FUNCTIONS;
+        install.tools = tool;
         install.setup = format!("(cd {top}; install_once {command})\n");
     }
     install
 }
 
+fn sharing(root: &Project, packages: &[&Project]) -> Sharing {
+    let mut sharing = root.sharing(&[INPUTS, LOCKS].concat(), OUTPUTS);
+    // pnpm keeps its store here when HOME is on another file system.
+    sharing.outputs.push("**/.pnpm-store/**".into());
+    let settings: String =
+        [".npmrc", "pnpm-workspace.yaml"].iter().filter_map(|file| root.read(file)).collect();
+    let copies_members = settings.contains("inject")
+        || packages
+            .iter()
+            .any(|it| Package::of(it).field("dependenciesMeta").to_string().contains("injected"));
+    let mut copied: Vec<Project> = Vec::new();
+    let mut pending: Vec<Project> = Vec::new();
+    for &package in packages {
+        if package.has("binding.gyp") {
+            sharing.extend(package.sharing(&[], &["build/**"]));
+        }
+        if copies_members && package.dir != root.dir {
+            pending.push(package.clone());
+        }
+        pending.extend(Package::of(package).local_paths().iter().map(|path| package.at(path)));
+    }
+    while let Some(local) = pending.pop() {
+        if copied.iter().all(|known| known.dir != local.dir) {
+            sharing.extend(local.sharing(&[".", "**"], &[]));
+            pending.extend(Package::of(&local).local_paths().iter().map(|path| local.at(path)));
+            copied.push(local);
+        }
+    }
+    sharing
+}
+
+fn plain_install(_: &Project, command: &shell::Command) -> Option<Sharing> {
+    let installs: [&[&str]; 6] = [
+        &["npm", "ci"],
+        &["npm", "install"],
+        &["pnpm", "install"],
+        &["pnpm", "i"],
+        &["yarn", "install"],
+        &["yarn"],
+    ];
+    // With these, it installs other packages than the ones whose scripts we hold back.
+    let elsewhere =
+        ["--prefix", "--cwd", "--dir", "--filter", "--workspace", "--mode", "--version"];
+    let is_plain = installs.iter().any(|words| command.is_with_flags(words));
+    (is_plain && !command.has(&elsewhere)).then(Sharing::default)
+}
+
 /// The line that makes sure of the package manager, and its command to install.
-fn manager(root: &Project) -> (String, &'static str) {
+fn manager(root: &Project) -> (Manager, String, &'static str) {
     let package = Package::of(root);
     let pinned = package.field("packageManager").as_str().and_then(|pin| pin.split_once('@'));
     let (name, version) = pinned.unwrap_or_default();
@@ -205,22 +308,30 @@ fn manager(root: &Project) -> (String, &'static str) {
             true => "pnpm install --no-frozen-lockfile",
             false => "pnpm install --frozen-lockfile",
         };
-        return (need("pnpm", "pnpm", usual), command);
+        return (Manager::Pnpm, need("pnpm", "pnpm", usual), command);
     }
     if is("yarn", "yarn.lock") {
         let lock = root.read("yarn.lock").unwrap_or_default();
         let is_berry = lock.contains("\n__metadata:")
             || version.is_some_and(|version| !version.starts_with("1."));
         return match (is_berry, lock.is_empty()) {
-            (true, true) => (need("yarn", "@yarnpkg/cli-dist", "4"), "yarn install --no-immutable"),
-            (true, false) => (need("yarn", "@yarnpkg/cli-dist", "4"), "yarn install"),
+            (true, true) => (
+                Manager::YarnBerry,
+                need("yarn", "@yarnpkg/cli-dist", "4"),
+                "yarn install --no-immutable",
+            ),
+            (true, false) => {
+                (Manager::YarnBerry, need("yarn", "@yarnpkg/cli-dist", "4"), "yarn install")
+            }
             (false, _) => (
+                Manager::YarnClassic,
                 need("yarn", "yarn", "1"),
                 "yarn install --pure-lockfile --non-interactive --ignore-engines",
             ),
         };
     }
     (
+        Manager::Npm,
         String::new(),
         if has_npm_lock { "npm_install ci" } else { "npm_install install --no-package-lock" },
     )
@@ -228,60 +339,52 @@ fn manager(root: &Project) -> (String, &'static str) {
 
 /// Builds the packages whose output the tests load, each after those that it depends on.
 fn builds(project: &Project, root: &Project, members: &[Project], purpose: Purpose) -> String {
-    let packages: Vec<(&Project, Package)> =
-        members.iter().map(|member| (member, Package::of(member))).collect();
     let own = Package::of(project);
-    let starts = if project.dir == root.dir {
-        packages.iter().map(|(_, package)| package).collect()
-    } else {
-        Vec::new()
+    let mut users = vec![Package::of(project)];
+    if project.dir == root.dir {
+        users.extend(members.iter().map(Package::of));
+    }
+    let is_needed = |member: &&Project| {
+        let package = Package::of(member);
+        users.iter().any(|user| user.uses(&package))
     };
-    let (mut seen, mut order) = (Vec::new(), Vec::new());
-    for package in starts.into_iter().chain([&own]) {
-        add_dependencies(package, &packages, &mut seen, &mut order);
+    let mut needed = in_dependency_order(members, members.iter().filter(is_needed));
+    needed.retain(|member| Package::of(member).unbuilt_entry(member).is_some());
+    if own.unbuilt_entry(project).is_some_and(|entry| tests_load(project, &own, &entry, purpose)) {
+        needed.push(project);
     }
-    let is_unbuilt =
-        |&&index: &&usize| packages[index].1.unbuilt_entry(packages[index].0).is_some();
-    let needed = order.iter().filter(is_unbuilt).map(|&index| packages[index].0);
-    let is_loaded =
-        own.unbuilt_entry(project).is_some_and(|entry| tests_load(project, &own, &entry, purpose));
-    let mut script: String =
-        needed.chain(is_loaded.then_some(project)).filter_map(build_of).collect();
-    // The install runs this too, but only for the version that was installed.
-    if !is_loaded
-        && own.script("prepare").is_some()
-        && steps_of(project, "prepare").is_none_or(|steps| !steps.is_empty())
-    {
-        script += &run_script(project, "prepare");
-    }
-    script
+    needed.into_iter().filter_map(build_of).collect()
 }
 
 /// Without those that only check.
-fn steps_of(project: &Project, script: &str) -> Option<Vec<shell::Command>> {
+pub fn steps_of(project: &Project, script: &str) -> Option<Vec<shell::Command>> {
     let call = ["npm", "run", script].map(shell::Word::literal);
     scripts::expand(project, &shell::Command::of(call.into()))
 }
 
-fn run_script(project: &Project, name: &str) -> String {
-    format!("(cd {} && npm run --silent {name})\n", project.in_guest())
-}
-
-fn add_dependencies(
-    package: &Package,
-    all: &[(&Project, Package)],
-    seen: &mut Vec<usize>,
-    order: &mut Vec<usize>,
-) {
-    for (index, (_, other)) in all.iter().enumerate() {
-        if !seen.contains(&index)
-            && other.field("name").as_str().is_some_and(|name| package.depends_on(name))
-        {
-            seen.push(index);
-            add_dependencies(other, all, seen, order);
-            order.push(index);
+/// `wanted`, each after the members that it depends on.
+fn in_dependency_order<'a>(
+    members: &'a [Project],
+    wanted: impl Iterator<Item = &'a Project>,
+) -> Vec<&'a Project> {
+    fn visit<'a>(
+        dir: &str,
+        unseen: &mut Vec<(&'a Project, Package)>,
+        order: &mut Vec<&'a Project>,
+    ) {
+        let Some(index) = unseen.iter().position(|(member, _)| member.dir == dir) else { return };
+        let (member, package) = unseen.remove(index);
+        while let Some(&(next, _)) = unseen.iter().find(|(_, other)| package.uses(other)) {
+            visit(&next.dir, unseen, order);
         }
+        order.push(member);
     }
+    let mut unseen = members.iter().map(|member| (member, Package::of(member))).collect();
+    let mut order = Vec::new();
+    for member in wanted {
+        visit(&member.dir, &mut unseen, &mut order);
+    }
+    order
 }
 
 fn build_of(project: &Project) -> Option<String> {
@@ -289,7 +392,7 @@ fn build_of(project: &Project) -> Option<String> {
     let name = ["build", "compile", "prepare", "prepack", "prepublish"]
         .into_iter()
         .find(|name| package.script(name).is_some())?;
-    Some(run_script(project, name))
+    Some(format!("(cd {} && npm run --silent {name})\n", project.in_guest()))
 }
 
 /// Whether tests import the built package rather than its sources, with no step that builds it.

@@ -1,8 +1,10 @@
 //! Python projects, in a virtual environment filled by pip, uv or Poetry.
 
+use super::by_path::{Reads, names_path};
 use super::{Install, Installer, Purpose, is_aside};
-use crate::ecosystems::Ecosystem;
 use crate::ecosystems::project::{Project, below, file_name, lookup, parent};
+use crate::ecosystems::shell::Command;
+use crate::ecosystems::{Caches, Ecosystem, Sharing};
 use crate::text::quote_all;
 
 pub const INSTALLER: Installer = Installer {
@@ -18,39 +20,37 @@ pub const INSTALLER: Installer = Installer {
     programs: &["python", "python3", "pytest", "pip", "pip3", "uv", "poetry", "tox", "PYTHON"],
     covers,
     install,
+    plain_install,
+    caches,
 };
 
 // These read the project's files in the guest, so that each version gets its own dependencies.
 const NEEDS: &str = include_str!("../../../guest/runners/python_needs.py");
 const SETUP: &str = include_str!("../../../guest/runners/python_setup.py");
 const FUNCTIONS: &str = include_str!("../../../guest/runners/python-venv.sh");
-const FRESH_BYTECODE: &str = include_str!("../../../guest/runners/python-fresh.sh");
 
-const INPUTS: &[&str] = &[
-    "**/pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "tox.*",
-    "*pytest.ini",
-    "*.lock",
-    ".python-version",
-    "**/*req*.txt",
-    "requirements*/**",
-    "**/constraints*.txt",
-    // Compiled extensions are built by set-up.
-    "**/*.c",
-    "**/*.cc",
-    "**/*.cpp",
-    "**/*.h",
-    "**/*.hpp",
-    "**/*.pyx",
-    "**/*.pxd",
-    "**/*.pxi",
-    "**/*.rs",
-    "**/Cargo.toml",
-    "**/CMakeLists.txt",
-    "**/meson.build",
-];
+/// Not the wheels that pip and uv build from a path, which they find again by that path.
+fn caches() -> Caches {
+    Caches {
+        downloads: vec![
+            ".cache/pip/http*",
+            ".cache/uv/archive-v*",
+            ".cache/uv/git-v*",
+            ".cache/uv/sdists-v*/index",
+            ".cache/uv/sdists-v*/pypi",
+            ".cache/uv/simple-v*",
+            ".cache/uv/wheels-v*",
+            ".cache/pypoetry/artifacts",
+            ".cache/pypoetry/cache",
+            "Library/Caches/pip/http*",
+            "Library/Caches/pypoetry/artifacts",
+            "Library/Caches/pypoetry/cache",
+        ],
+        built: vec!["python-tools", "bin"],
+        beside_sources: vec!["__pycache__"],
+        installed: vec!["venv"],
+    }
+}
 
 fn is_package(project: &Project) -> bool {
     project.has("pyproject.toml") || project.has("setup.py")
@@ -137,8 +137,8 @@ fn install(project: &Project, purpose: Purpose) -> Install {
          export PATH=\"$VIRTUAL_ENV/bin:$OBSERVE_STATE/bin:$PATH\" PIP_DISABLE_PIP_VERSION_CHECK=1\n\
          export UV_PROJECT_ENVIRONMENT=\"$VIRTUAL_ENV\" UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy\n"
     );
-    let mut tools = String::from(FUNCTIONS);
-    tools += if downloads { "environment_with_pip\n" } else { "bare_environment\n" };
+    let mut tools =
+        String::from(if downloads { "environment_with_pip\n" } else { "bare_environment\n" });
     for tool in
         ["uv", "poetry"].into_iter().filter(|&tool| tool == installer || purpose.mentions(tool))
     {
@@ -150,13 +150,51 @@ fn install(project: &Project, purpose: Purpose) -> Install {
          cat >\"$OBSERVE_STATE/python_setup.py\" <<'END_OF_FILE'\n{SETUP}END_OF_FILE\n\
          (cd {here} && python \"$OBSERVE_STATE/python_setup.py\" {arguments})\n"
     );
-    let mut inputs = project.patterns(INPUTS);
-    inputs
-        .extend(lock_root.iter().flat_map(|root| root.patterns(&["uv.lock", "**/pyproject.toml"])));
+    let mut reads = Reads::new(project);
+    reads.add_editable(project);
+    reads.add_editable(lock_root.as_ref().unwrap_or(project));
     let setup = if downloads { setup } else { String::new() };
     let builds_rust = ["maturin", "setuptools-rust", "setuptools_rust"]
         .iter()
         .any(|backend| project.read("pyproject.toml").is_some_and(|text| text.contains(backend)));
     let also = builds_rust.then_some(Ecosystem::Rust);
-    Install { downloads, also, prelude, tools, setup, inputs, build: FRESH_BYTECODE.into() }
+    let (functions, sharing) = (FUNCTIONS, reads.sharing);
+    Install { downloads, also, prelude, functions, tools, setup, sharing, ..Install::default() }
+}
+
+fn plain_install(project: &Project, command: &Command) -> Option<Sharing> {
+    if command.is_with_flags(&["uv", "sync"]) || command.is_with_flags(&["poetry", "install"]) {
+        let copies_or_leaves = command.has(&["--no-editable", "--directory", "--project"]);
+        return (!copies_or_leaves).then(Sharing::default);
+    }
+    let start = match (command.program(), command.word(1), command.word(2)) {
+        ("pip" | "pip3", "install", _) => 2,
+        ("uv", "pip", "install") => 3,
+        ("python" | "python3", "-m", "pip") if command.word(3) == "install" => 4,
+        _ => return None,
+    };
+    let mut reads = Reads::new(project);
+    let mut words = command.words[start..].iter().map(|word| word.text.as_str());
+    while let Some(word) = words.next() {
+        match word {
+            "-r" | "--requirement" | "-c" | "--constraint" => {
+                reads.add_requirements(&project.path(words.next()?), true);
+            }
+            "-e" | "--editable" => {
+                reads.add_editable(&project.at(words.next()?.split('[').next()?))
+            }
+            "-q"
+            | "--quiet"
+            | "-U"
+            | "--upgrade"
+            | "--no-deps"
+            | "--pre"
+            | "--require-hashes"
+            | "--no-cache-dir"
+            | "--no-build-isolation" => {}
+            _ if word.starts_with('-') || word.contains('*') || names_path(word) => return None,
+            _ => {}
+        }
+    }
+    Some(reads.sharing)
 }

@@ -1,0 +1,112 @@
+//! Divides a suite's set-up into the step that trees share and the step that belongs to one.
+
+use super::installers::{Install, Installer};
+use super::project::Project;
+use super::shell;
+use super::suite::{Sharing, Step};
+
+/// One ecosystem's share of a suite's set-up.
+pub struct Part {
+    pub installer: &'static Installer,
+    pub install: Install,
+    /// For a command that may not need it: a failure is told, and the command still runs.
+    pub is_optional: bool,
+}
+
+impl Part {
+    pub fn guarded(&self, script: &str) -> String {
+        if !self.is_optional || script.is_empty() {
+            return script.into();
+        }
+        // Not `( ) ||`, inside which the shell would ignore `set -e`.
+        format!(
+            "set +e\n(\nset -e\n{script})\n\
+             [ $? = 0 ] || echo 'set-up failed; the command runs without it' >&2\nset -e\n"
+        )
+    }
+
+    fn tools(&self) -> String {
+        format!("{}{}", self.install.functions, self.install.tools)
+    }
+}
+
+/// `None` if there is nothing to run.
+pub fn script(text: &str) -> Option<String> {
+    (!text.trim().is_empty()).then(|| format!("set -e\n{text}"))
+}
+
+/// What tells one set-up from another. Its digest names directories in users' warm caches.
+pub fn identity(parts: &[Part], configured: Option<&str>) -> Option<String> {
+    let tools: String = parts.iter().map(|part| part.guarded(&part.tools())).collect();
+    let detected: String = parts.iter().map(|part| part.guarded(&part.install.setup)).collect();
+    script(&(tools + configured.unwrap_or(&detected)))
+}
+
+pub fn steps(project: &Project, parts: &[Part], configured: Option<&str>) -> Vec<Step> {
+    let mut steps = Steps::default();
+    for part in parts {
+        steps.sharing.extend(part.install.sharing.clone());
+    }
+    match configured {
+        Some(line) => steps.add_configured(project, parts, line),
+        None => steps.add_detected(parts),
+    }
+    let shared = script(&steps.shared).map(|script| Step { script, sharing: Some(steps.sharing) });
+    let own = script(&steps.own).map(|script| Step { script, sharing: None });
+    shared.into_iter().chain(own).collect()
+}
+
+#[derive(Default)]
+struct Steps {
+    shared: String,
+    sharing: Sharing,
+    own: String,
+}
+
+impl Steps {
+    fn add_detected(&mut self, parts: &[Part]) {
+        for part in parts {
+            let Install { setup, own_scripts, .. } = &part.install;
+            self.shared += &part.guarded(&(part.tools() + &own_scripts.held_back_in(setup)));
+            self.own += &part.guarded(&own_scripts.run);
+        }
+    }
+
+    /// The plain installs at the start of the line are shared. Anything else may read any file.
+    fn add_configured(&mut self, project: &Project, parts: &[Part], line: &str) {
+        self.shared.extend(parts.iter().map(|part| part.guarded(&part.tools())));
+        let mut rest = line.trim_start();
+        while let Some((commands, after)) = shell::split_first(rest) {
+            let installs = commands.iter().map(|command| plain_install(project, parts, command));
+            let Some(installs) = installs.collect::<Option<Vec<_>>>() else { break };
+            for (command, (part, sharing)) in commands.iter().zip(installs) {
+                self.sharing.extend(sharing);
+                let own_scripts = &part.install.own_scripts;
+                if command.has(&["--ignore-scripts"]) {
+                    self.shared += &(command.line() + "\n");
+                } else {
+                    self.shared += &own_scripts.held_back_in(&(command.line() + "\n"));
+                    self.own += &own_scripts.run;
+                }
+            }
+            rest = after;
+        }
+        if !rest.is_empty() {
+            let required = parts.iter().filter(|part| !part.is_optional);
+            self.own.extend(required.map(|part| part.install.functions));
+            self.own += rest;
+        }
+    }
+}
+
+/// The part that `command` installs for, and what else it reads and writes.
+fn plain_install<'a>(
+    project: &Project,
+    parts: &'a [Part],
+    command: &shell::Command,
+) -> Option<(&'a Part, Sharing)> {
+    if command.is_compound || command.line().contains(['$', '`']) {
+        return None;
+    }
+    parts.iter().find_map(|part| Some((part, (part.installer.plain_install)(project, command)?)))
+}
