@@ -6,6 +6,8 @@
 mod request;
 mod upstream;
 
+pub use upstream::read_status;
+
 use crate::config::Allowlist;
 use crate::model::{Incidents, Limit};
 use request::Request;

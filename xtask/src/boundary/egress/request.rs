@@ -43,21 +43,20 @@ pub fn read(client: &mut impl Read) -> Result<(Request, Vec<u8>), String> {
 }
 
 fn parse(head: &[u8]) -> Option<Request> {
-    let mut lines =
-        head.split(|&byte| byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line));
-    let [method, target, version] =
-        std::str::from_utf8(lines.next()?).ok()?.split(' ').collect::<Vec<_>>()[..]
-    else {
+    let mut headers = vec![httparse::EMPTY_HEADER; head.split(|&byte| byte == b'\n').count()];
+    let mut request = httparse::Request::new(&mut headers);
+    // A head that the parser ends elsewhere than we did could be read in two ways.
+    if request.parse(head) != Ok(httparse::Status::Complete(head.len())) {
         return None;
-    };
-    let server =
-        |text: &str| text.parse::<HostRule>().ok().filter(|rule| !rule.host.starts_with('*'));
+    }
+    let (method, target, version) = (request.method?, request.path?, request.version?);
+    let server = HostRule::of_one_server;
     match method {
         "LIMIT" => return serde_json::from_value(target.into()).ok().map(Request::Limit),
         "RESOLVE" => return Some(Request::Resolve(server(target)?.host)),
         "CONNECT" => {
-            return server(target)
-                .and_then(|rule| Some(Request::Connect { port: rule.port?, host: rule.host }));
+            let rule = server(target)?;
+            return Some(Request::Connect { port: rule.port?, host: rule.host });
         }
         _ => {}
     }
@@ -67,16 +66,14 @@ fn parse(head: &[u8]) -> Option<Request> {
     // The URL alone picks the site, and the connection serves one request, so that a later
     // one for another host cannot ride on it.
     let slash = if path.starts_with('/') { "" } else { "/" };
-    let mut head =
-        format!("{method} {slash}{path} {version}\r\nHost: {authority}\r\nConnection: close\r\n")
-            .into_bytes();
-    let is_ours = |line: &[u8]| {
-        let line = line.to_ascii_lowercase();
-        ["host:", "connection:", "proxy-"].iter().any(|name| line.starts_with(name.as_bytes()))
-    };
-    lines
-        .filter(|line| !line.is_empty() && !is_ours(line))
-        .for_each(|line| head.extend([line, b"\r\n"].concat()));
+    let start = format!("{method} {slash}{path} HTTP/1.{version}");
+    let mut head = format!("{start}\r\nHost: {authority}\r\nConnection: close\r\n").into_bytes();
+    for header in request.headers {
+        let name = header.name.to_ascii_lowercase();
+        if name != "host" && name != "connection" && !name.starts_with("proxy-") {
+            head.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
+        }
+    }
     head.extend(b"\r\n");
     Some(Request::Forward { host: rule.host, port: rule.port.unwrap_or(80), head })
 }
@@ -101,6 +98,15 @@ mod tests {
     }
 
     #[test]
+    fn every_header_but_the_proxy_s_own_is_passed_on_and_so_is_the_body() {
+        let many = "A: é\r\n".repeat(500);
+        let sent = format!("PUT http://a.test?b HTTP/1.0\r\nProxy-Key: c\r\n{many}\r\nbody");
+        let head = format!("PUT /?b HTTP/1.0\r\nHost: a.test\r\nConnection: close\r\n{many}\r\n");
+        let request = Request::Forward { host: "a.test".into(), port: 80, head: head.into() };
+        assert_eq!(read(&mut sent.as_bytes()), Ok((request, b"body".into())));
+    }
+
+    #[test]
     fn ambiguous_and_oversized_requests_are_refused() {
         for line in [
             "GET http://a.test@b.test/ HTTP/1.1",
@@ -108,6 +114,10 @@ mod tests {
             "CONNECT *.a.test:1 HTTP/1.1",
             "GET /x HTTP/1.1",
             "CONNECT a.test\0.b:1 HTTP/1.1",
+            "GET http://a.test/ HTTP/1.1\r\nHost : b.test",
+            "GET http://a.test/ HTTP/1.1\r\nA: b\rHost: b.test",
+            "GET http://a.test/ HTTP/1.1\r\nA: b\r\n Host: b.test",
+            "GET http://a.test/ HTTP/1.1\n\nGET / HTTP/1.1",
         ] {
             assert!(request(&format!("{line}\r\n\r\n")).is_err(), "{line}");
         }

@@ -55,11 +55,11 @@ pub fn seal_mounts(read_only: &[String], keeps_host_uid: bool) -> Result<()> {
     // Where root had no other uid to give the guest, the kernel's own settings would be writable.
     let is_host_root =
         keeps_host_uid && access("/proc/sys/kernel/core_pattern", Access::WRITE_OK).is_ok();
-    let paths = read_only
-        .iter()
-        .map(String::as_str)
-        .chain(DEVICES.iter().copied())
-        .chain(is_host_root.then_some("/proc"));
+    let mut paths: Vec<&str> = read_only.iter().map(String::as_str).collect();
+    paths.extend(DEVICES);
+    if is_host_root {
+        paths.push("/proc");
+    }
     for path in paths {
         let attributes: [u64; 4] = [libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID, 0, 0, 0];
         let name = CString::new(path)?;

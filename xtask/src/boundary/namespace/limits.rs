@@ -18,10 +18,9 @@ pub fn apply(cpus: Option<u32>) -> rustix::io::Result<()> {
     }
     let Some(cpus) = cpus else { return Ok(()) };
     let (allowed, mut chosen) = (sched_getaffinity(None)?, CpuSet::new());
-    (0..CpuSet::MAX_CPU)
-        .filter(|&cpu| allowed.is_set(cpu))
-        .take(cpus as usize)
-        .for_each(|cpu| chosen.set(cpu));
+    for cpu in (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).take(cpus as usize) {
+        chosen.set(cpu);
+    }
     sched_setaffinity(None, &chosen)
 }
 
@@ -35,11 +34,9 @@ pub fn patrol(memory_bytes: u64) {
                 end_all_scripts();
             } else if is_over(&processes, memory_bytes) {
                 report(Limit::Memory);
-                processes
-                    .iter()
-                    .max_by_key(|process| process.bytes)
-                    .into_iter()
-                    .for_each(|largest| largest.signal(Signal::KILL));
+                if let Some(largest) = processes.iter().max_by_key(|process| process.bytes) {
+                    largest.signal(Signal::KILL);
+                }
             }
         }
     });
@@ -98,10 +95,9 @@ fn end_all_scripts() {
     // SAFETY: no memory is involved. As process 1 of its namespace, init reaches only the guest.
     let signal_all = |signal| unsafe { libc::kill(-1, signal) };
     signal_all(libc::SIGSTOP);
-    processes()
-        .iter()
-        .filter(|process| !process.is_ours)
-        .for_each(|process| process.signal(Signal::KILL));
+    for process in processes().iter().filter(|process| !process.is_ours) {
+        process.signal(Signal::KILL);
+    }
     signal_all(libc::SIGCONT);
 }
 

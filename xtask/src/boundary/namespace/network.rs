@@ -4,9 +4,9 @@
 //! other, a small resolver gives each listed name a loopback address that tunnels to it.
 
 use super::PROXY_SOCKET;
-use crate::boundary::egress::relay;
+use crate::boundary::egress::{read_status, relay};
 use crate::config::HostRule;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
@@ -68,9 +68,9 @@ impl Listeners {
 
     pub fn serve(self) {
         accept(self.forwarder, || UnixStream::connect(PROXY_SOCKET));
-        self.local
-            .into_iter()
-            .for_each(|(listener, target)| accept(listener, move || ask_host("CONNECT", &target)));
+        for (listener, target) in self.local {
+            accept(listener, move || ask_host("CONNECT", &target));
+        }
         let mut resolver = Resolver {
             ports: self.rules.iter().filter_map(|rule| rule.port).chain([22, 80, 443]).collect(),
             names: Vec::new(),
@@ -78,8 +78,9 @@ impl Listeners {
         std::thread::spawn(move || {
             let mut query = [0; 512];
             while let Ok((length, client)) = self.resolver.recv_from(&mut query) {
-                let _ = answer(&query[..length], |name| resolver.address_of(name))
-                    .map(|reply| self.resolver.send_to(&reply, client));
+                if let Some(reply) = answer(&query[..length], |name| resolver.address_of(name)) {
+                    let _ = self.resolver.send_to(&reply, client);
+                }
             }
         });
     }
@@ -89,15 +90,9 @@ impl Listeners {
 pub fn ask_host(method: &str, target: &str) -> io::Result<UnixStream> {
     let mut proxy = UnixStream::connect(PROXY_SOCKET)?;
     proxy.write_all(format!("{method} {target} HTTP/1.1\r\n\r\n").as_bytes())?;
-    let (mut head, mut byte) = (Vec::new(), [0]);
-    while !head.ends_with(b"\r\n\r\n") {
-        proxy.read_exact(&mut byte)?;
-        head.extend(byte);
-    }
-    if head.starts_with(b"HTTP/1.1 200") {
-        Ok(proxy)
-    } else {
-        Err(io::ErrorKind::PermissionDenied.into())
+    match read_status(&mut proxy)? {
+        200 => Ok(proxy),
+        _ => Err(io::ErrorKind::PermissionDenied.into()),
     }
 }
 
@@ -124,12 +119,15 @@ impl Resolver {
         let known = self.names.iter().position(|known| known == name);
         let address = Ipv4Addr::new(127, 77, 1, known.unwrap_or(self.names.len()) as u8 + 1);
         if known.is_none() {
-            ask_host("RESOLVE", name).ok().filter(|_| self.names.len() < MAX_NAMES)?;
+            if ask_host("RESOLVE", name).is_err() || self.names.len() >= MAX_NAMES {
+                return None;
+            }
             self.names.push(name.into());
             for &port in &self.ports {
                 let target = format!("{name}:{port}");
-                let _ = TcpListener::bind((address, port))
-                    .map(|listener| accept(listener, move || ask_host("CONNECT", &target)));
+                if let Ok(listener) = TcpListener::bind((address, port)) {
+                    accept(listener, move || ask_host("CONNECT", &target));
+                }
             }
         }
         Some(address)
@@ -151,22 +149,14 @@ fn answer(query: &[u8], address_of: impl FnOnce(&str) -> Option<Ipv4Addr>) -> Op
         Some("localhost") => Some(Ipv4Addr::LOCALHOST),
         _ => address_of(&name),
     };
-    let record = address.filter(|_| query[at + 1..at + 3] == [0, 1]);
-    reply[2..12].copy_from_slice(&[
-        0x81,
-        if address.is_some() { 0x80 } else { 0x83 },
-        0,
-        1,
-        0,
-        record.is_some().into(),
-        0,
-        0,
-        0,
-        0,
-    ]);
-    reply.extend(record.into_iter().flat_map(|address| {
-        [0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4].into_iter().chain(address.octets())
-    }));
+    let asks_for_ipv4 = query[at + 1..at + 3] == [0, 1];
+    let record = if asks_for_ipv4 { address } else { None };
+    let status = if address.is_some() { 0x80 } else { 0x83 };
+    reply[2..12].copy_from_slice(&[0x81, status, 0, 1, 0, record.is_some().into(), 0, 0, 0, 0]);
+    if let Some(address) = record {
+        reply.extend([0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 60, 0, 4]);
+        reply.extend(address.octets());
+    }
     Some(reply)
 }
 
