@@ -1,27 +1,28 @@
 //! The agent: the CLI finds and runs the suite itself, in the guest.
 
-use super::answer::{Answer, unusable};
+use super::answer::{Answer, report_on, unusable};
 use super::ask::silence;
-use super::tool::Cli;
+use super::choice::Cli;
+use super::tool::Tool;
 use super::transcript::{Step, Transcript};
-use super::{Tool, Trouble, install, invocation, prompt, report_on};
+use super::trouble::Trouble;
+use super::{install, invocation, prompt};
 use crate::boundary::Ended;
 use crate::config::switch;
 use crate::inquiry;
 use crate::lab::{GuestSpec, Sandbox};
-use crate::model::event::status;
+use crate::model::event::{self, Event, status};
 use crate::model::{Classification, Counts, Mode, Problem, Report, Stream, Verdict};
-use crate::output::terminal::Style;
 use crate::text::{count, one_line, quote_all};
 use anyhow::Result;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 const PROMPT: &str = include_str!("../../prompts/agent.md");
-const SCRIPT: &str = include_str!("../../guest/ai/agent.sh");
+const SCRIPT: &str = include_str!("guest/agent.sh");
 
 pub fn run(cli: &Cli, sandbox: &Sandbox, mut spec: GuestSpec) -> Result<Report> {
-    let shows_steps = switch("AI_REVIEW_STREAM")?.unwrap_or(Stream::Err.is_live());
+    let shows_steps = switch("AI_REVIEW_STREAM")?.unwrap_or(event::is_watched());
     let path = install::provide(cli.tool, sandbox, &mut spec)?;
     let command = quote_all([cli.tool.name().to_owned()].into_iter().chain(invocation::agent(cli)));
     let script = format!("{path}{}set -- {command}\n{SCRIPT}", command_limits(cli.tool, sandbox));
@@ -34,17 +35,20 @@ pub fn run(cli: &Cli, sandbox: &Sandbox, mut spec: GuestSpec) -> Result<Report> 
     // The clock starts with the guest's first output, so that a slow boot is no stall.
     let (mut last_event, mut has_stalled) = (None, false);
     let mut watch = |stream, chunk: &[u8]| {
-        transcript.push(stream, chunk).iter().filter(|_| shows_steps).for_each(show);
+        let steps = transcript.push(stream, chunk);
+        if shows_steps {
+            steps.iter().for_each(show);
+        }
         let since = last_event.get_or_insert_with(Instant::now);
         if stream == Stream::Out || transcript.running > 0 {
             *since = Instant::now();
         }
         has_stalled |= since.elapsed() > cli.patience;
         transcript.is_out_of_turns |= transcript.turns > cli.max_turns;
-        match has_stalled || transcript.is_out_of_turns || transcript.is_refused_for_good() {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
+        if has_stalled || transcript.is_out_of_turns || transcript.is_refused_for_good() {
+            return ControlFlow::Break(());
         }
+        ControlFlow::Continue(())
     };
     let input = Box::new(std::io::Cursor::new(briefing(cli, sandbox)));
     let finished = sandbox.run_script(&spec, &script, input, &mut watch)?;
@@ -122,14 +126,14 @@ fn command_limits(tool: Tool, sandbox: &Sandbox) -> String {
 
 fn show(step: &Step) {
     let (mark, text) = match step {
-        Step::Ran(command) => ("  $ ", command.as_str()),
+        Step::Ran(command) => ("$ ", command.as_str()),
         // The answer's JSON follows as the report.
         Step::Said(text) => {
-            ("  ", text.split(['{']).next().unwrap_or_default().trim_end_matches("```json\n"))
+            ("", text.split('{').next().unwrap_or_default().trim_end_matches("```json\n"))
         }
     };
     if !text.trim().is_empty() {
-        Stream::Err.styled(&[(Style::Dim, mark), (Style::Plain, &one_line(text, 200))]);
+        event::emit(Event::Detail(&format!("{mark}{}", one_line(text, 200))));
     }
 }
 

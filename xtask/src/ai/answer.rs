@@ -1,9 +1,10 @@
 //! Reads a model's answer, which is hostile text: nothing in it is used unchecked or unbounded.
 
-use super::{Tool, Trouble};
-use crate::change::Tree;
+use super::tool::Tool;
+use super::trouble::Trouble;
+use crate::change::{Change, Tree};
 use crate::inquiry::advise;
-use crate::model::{Category, Classification, Confidence, Verdict};
+use crate::model::{Category, Classification, Confidence, Isolation, Mode, Report, Verdict};
 use crate::text::{masked, one_line};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -110,6 +111,11 @@ fn named<T: DeserializeOwned>(name: String) -> Option<T> {
 /// Masked after escapes are gone, since one could have split a secret.
 fn prose(value: &Value, limit: usize) -> String {
     one_line(&masked(&crate::text::inert(value.as_str().unwrap_or_default())), limit)
+}
+
+/// An empty report, with what a reader should know about the comparison.
+pub fn report_on(change: &Change, mode: Mode, isolation: Isolation) -> Report {
+    Report { notes: change.notes.clone(), ..Report::new(mode, isolation) }
 }
 
 #[cfg(test)]

@@ -1,12 +1,14 @@
 //! One question to the model: on the host, in an empty directory, with no tools.
 
+use super::choice::Cli;
 use super::credentials::NO_KEY;
+use super::invocation;
 use super::login::{self, Absence};
 use super::provider::Auth;
-use super::tool::Cli;
+use super::tool::Tool;
 use super::transcript::Transcript;
+use super::trouble::Trouble;
 use super::vars::{Vars, is_secret};
-use super::{Tool, Trouble, invocation};
 use crate::boundary::{RunDir, forward};
 use crate::change::LOCAL_VARIABLES;
 use crate::config::is_our_credential;
@@ -70,7 +72,9 @@ impl<'a> Call<'a> {
         let is_logged_out = matches!(login::find(cli.tool, &vars), Err(Absence::Missing));
         env.0.retain(|name, _| is_passed_on(cli.tool, name));
         let mut set = |name: &str, value: &str| env.0.insert(name.into(), value.to_owned().into());
-        invocation::env(cli.tool).iter().for_each(|(name, value)| drop(set(name, value)));
+        for (name, value) in invocation::env(cli.tool) {
+            set(name, value);
+        }
         set("GIT_CEILING_DIRECTORIES", dir.as_str());
         set("TMPDIR", dir.as_str());
         set("PWD", dir.join("empty").as_str());

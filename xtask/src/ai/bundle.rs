@@ -45,10 +45,12 @@ impl Bundle {
             own_dirs: own_dirs.iter().map(|dir| relative(dir)).collect(),
             files: BTreeSet::new(),
         };
+        for dir in &own_dirs {
+            bundle.add_dir(&relative(dir))?;
+        }
         // The top of the checkout is the project, and a directory elsewhere may hold anything.
-        let beside = (own_dirs.is_empty() && is_in_checkout && dir != root).then(|| relative(dir));
-        for dir in bundle.own_dirs.clone().iter().chain(&beside) {
-            bundle.add_dir(dir)?;
+        if own_dirs.is_empty() && is_in_checkout && dir != root {
+            bundle.add_dir(&relative(dir))?;
         }
         bundle.drop_ignored();
         bundle.add_with_sources(bundle.script.clone());
@@ -62,7 +64,9 @@ impl Bundle {
     }
 
     pub fn copy_to(&self, target: &Utf8Path) -> Result<()> {
-        self.own_dirs.iter().try_for_each(|dir| fs::create_dir_all(target.join(dir)))?;
+        for dir in &self.own_dirs {
+            fs::create_dir_all(target.join(dir))?;
+        }
         let mut room = MAX_BYTES;
         for file in &self.files {
             let (from, to) = (self.root.join(file), target.join(file));
@@ -186,13 +190,14 @@ fn is_tracked(checkout: &Utf8Path, path: &Utf8Path) -> bool {
 
 /// The skill's directory and its library, if the script lies in a known layout.
 fn known_layout(script_dir: &Utf8Path, checkout: &Utf8Path) -> Vec<Utf8PathBuf> {
-    let with_libraries = |skill: &Utf8Path| {
+    for skill in script_dir.ancestors().take(2).take_while(|dir| *dir != checkout) {
         let libraries = LIBRARIES.iter().map(|name| skill.with_file_name(name));
         let libraries: Vec<_> = libraries.filter(|dir| dir.is_dir() && !dir.is_symlink()).collect();
-        (!libraries.is_empty()).then(|| [vec![skill.to_owned()], libraries].concat())
-    };
-    let skills = script_dir.ancestors().take(2).take_while(|dir| *dir != checkout);
-    skills.filter_map(with_libraries).next().unwrap_or_default()
+        if !libraries.is_empty() {
+            return [vec![skill.to_owned()], libraries].concat();
+        }
+    }
+    Vec::new()
 }
 
 /// The fixed end of the path in a line such as `. "$(dirname "$0")/lib.sh"`.
@@ -212,7 +217,8 @@ fn normal(path: &Utf8Path) -> Option<Utf8PathBuf> {
     for part in path.components() {
         match part.as_str() {
             "." => {}
-            ".." => plain.pop().then_some(())?,
+            ".." if plain.as_str().is_empty() => return None,
+            ".." => _ = plain.pop(),
             name => plain.push(name),
         }
     }

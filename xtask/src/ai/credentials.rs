@@ -1,14 +1,17 @@
 //! What an agent or a dispatcher is trusted with: variables, copied logins and hosts.
 
+use super::choice::Cli;
+use super::invocation;
 use super::login::{self, Absence};
 use super::provider::Auth;
 use super::request::Request;
-use super::tool::{Cli, on_path};
+use super::tool::{Tool, on_path};
+use super::trouble::Trouble;
 use super::vars::{Env, Vars, is_secret};
-use super::{Tool, Trouble, invocation};
 use crate::config::{HostRule, endpoint_of};
-use crate::text::{decode, hide};
-use zeroize::Zeroizing;
+use crate::text::hide;
+use yaml_rust2::{Yaml, YamlLoader};
+use zeroize::{Zeroize, Zeroizing};
 
 /// Claude refuses to start without a key, even for a gateway that wants none.
 pub const NO_KEY: &str = "none";
@@ -37,7 +40,9 @@ impl Grant {
     pub fn for_dispatcher(vars: &Vars, cli: Option<&Cli>, request: &Request) -> Self {
         let mut grant = Self::with_settings(vars, cli);
         grant.set("AI_RUN_SUITE", "1");
-        if let Some(cli) = cli.filter(|_| request.calls_model) {
+        if let Some(cli) = cli
+            && request.calls_model
+        {
             grant.add_model(vars, cli);
             grant.suit_dispatcher(vars, cli);
         }
@@ -67,7 +72,9 @@ impl Grant {
 
     fn with_settings(vars: &Vars, cli: Option<&Cli>) -> Self {
         let mut grant = Self { env: vars.pick(&["AI_REVIEW_*", "AI_SUITE_*"]), ..Self::default() };
-        cli.iter().for_each(|cli| grant.set("AI_REVIEW_TOOL", cli.tool.name()));
+        if let Some(cli) = cli {
+            grant.set("AI_REVIEW_TOOL", cli.tool.name());
+        }
         grant
     }
 
@@ -76,7 +83,9 @@ impl Grant {
     }
 
     fn add_model(&mut self, vars: &Vars, cli: &Cli) {
-        invocation::guest_env(cli.tool).for_each(|(name, value)| self.set(name, value));
+        for (name, value) in invocation::guest_env(cli.tool) {
+            self.set(name, value);
+        }
         self.env.extend(cli.provider.env.clone());
         self.hosts.extend(cli.provider.hosts.iter().cloned());
         match &cli.provider.auth {
@@ -150,20 +159,19 @@ impl Grant {
         let api = if is_cloud { format!("api.{host}") } else { host.to_owned() };
         self.hosts.extend(api.parse());
         self.env.extend(vars.pick(&["GH_HOST"]));
-        let tokens = match is_cloud {
-            true => vars.pick(&["GH_TOKEN", "GITHUB_TOKEN"]),
-            false => vars.pick(&["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]),
+        let names = if is_cloud {
+            ["GH_TOKEN", "GITHUB_TOKEN"]
+        } else {
+            ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
         };
+        let tokens = vars.pick(&names);
         if !tokens.is_empty() {
             return self.env.extend(tokens);
         }
         let Some(token) = gh_login(vars, Some(host)) else {
             return self.lacks.push(Trouble::new(
                 format!("the dispatcher's arguments need GitHub, and there is no login for {host}"),
-                format!(
-                    "run `gh auth login`, or set GH_{}TOKEN",
-                    if is_cloud { "" } else { "ENTERPRISE_" }
-                ),
+                format!("run `gh auth login`, or set {}", names[0]),
             ));
         };
         let hosts = format!("{host}:\n    oauth_token: {}\n", *token).into_bytes();
@@ -189,14 +197,16 @@ fn gh_login(vars: &Vars, host: Option<&str>) -> Option<Zeroizing<String>> {
     let from_file = || {
         let default = || Some(vars.dir("XDG_CONFIG_HOME", ".config")?.join("gh"));
         let dir = vars.get("GH_CONFIG_DIR").map(Into::into).or_else(default)?;
-        let text =
-            Zeroizing::new(decode(&Zeroizing::new(std::fs::read(dir.join("hosts.yml")).ok()?)));
-        active_token(&text, host).map(str::to_owned)
+        active_token(&login::read_private(&dir.join("hosts.yml"))?, host)
     };
     let from_gh = || {
         let shell = xshell::Shell::new().ok()?;
-        let command = shell.cmd(on_path("gh")?).args(["auth", "token", "--hostname", host]);
-        command.quiet().ignore_stderr().stdin("").read().ok()
+        let gh = on_path("gh")?;
+        xshell::cmd!(shell, "{gh} auth token --hostname {host}")
+            .ignore_stderr()
+            .stdin("")
+            .read()
+            .ok()
     };
     let token = Zeroizing::new(from_file().or_else(from_gh)?);
     hide(&token);
@@ -204,15 +214,19 @@ fn gh_login(vars: &Vars, host: Option<&str>) -> Option<Zeroizing<String>> {
 }
 
 /// The `oauth_token` directly under `host` in gh's `hosts.yml`. Deeper ones are other accounts'.
-fn active_token<'a>(yaml: &'a str, host: &str) -> Option<&'a str> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let after =
-        yaml.lines().skip_while(|line| line.trim_end().strip_suffix(':') != Some(host)).skip(1);
-    let section: Vec<&str> = after.take_while(|line| indent(line) > 0).collect();
-    let depth = indent(section.first()?);
-    let mut fields = section.into_iter().filter(|line| indent(line) == depth);
-    let token = fields.find_map(|line| line.trim().strip_prefix("oauth_token:"))?;
-    Some(token.trim().trim_matches(['"', '\'']))
+fn active_token(yaml: &str, host: &str) -> Option<String> {
+    let hosts = YamlLoader::load_from_str(yaml).ok()?.pop()?;
+    let token = hosts[host]["oauth_token"].as_str().map(str::to_owned);
+    wipe(hosts);
+    token
+}
+
+fn wipe(yaml: Yaml) {
+    match yaml {
+        Yaml::String(mut text) => text.zeroize(),
+        Yaml::Hash(fields) => fields.into_iter().for_each(|(_, value)| wipe(value)),
+        _ => {}
+    }
 }
 
 #[cfg(test)]
@@ -224,7 +238,8 @@ mod tests {
         let yaml = "other.test:\n    oauth_token: one\n\
                     hub.test:\n    users:\n        old:\n            \
                     oauth_token: two\n    oauth_token: three\nkeyring.test:\n    user: me\n";
-        assert_eq!(active_token(yaml, "hub.test"), Some("three"));
+        assert_eq!(active_token(yaml, "hub.test").as_deref(), Some("three"));
+        assert_eq!(active_token("'a.test': {oauth_token: four} # me", "a.test").unwrap(), "four");
         assert_eq!(active_token(yaml, "keyring.test"), None);
     }
 

@@ -1,9 +1,9 @@
 //! Runs an existing dispatcher script, unmodified, in the guest.
 
 use super::bundle::Bundle;
+use super::choice::Cli;
 use super::install;
 use super::request::Request;
-use super::tool::Cli;
 use crate::boundary::Ended;
 use crate::change::Change;
 use crate::exit::{TIMED_OUT, stop, usage};
@@ -15,7 +15,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 use std::ops::ControlFlow;
 
-const FUNCTIONS: &str = include_str!("../../guest/ai/dispatcher.sh");
+const FUNCTIONS: &str = include_str!("guest/dispatcher.sh");
 
 pub struct Dispatcher {
     bundle: Bundle,
@@ -45,10 +45,15 @@ impl Dispatcher {
         let mut args = self.request.args.clone();
         let mut script = FUNCTIONS.to_owned();
         script += &self.git_state(sandbox.change, &mut spec, &mut args)?;
-        if let Some(number) = pr.filter(|_| self.request.posts && self.request.pr.is_none()) {
+        if let Some(number) = pr
+            && self.request.posts
+            && self.request.pr.is_none()
+        {
             args.extend(["--pr".into(), number.to_string()]);
         }
-        if let Some(cli) = cli.filter(|_| self.request.calls_model) {
+        if let Some(cli) = cli
+            && self.request.calls_model
+        {
             match install::provide(cli.tool, sandbox, &mut spec) {
                 Ok(path) => script += &path,
                 Err(error) => warn(&format!("the guest gets no {} from here: {error:#}", cli.tool)),
@@ -132,8 +137,10 @@ impl Dispatcher {
             let upstream = if is_ref_name(upstream) { upstream } else { "HEAD" };
             let remotes = ["HEAD", upstream].map(|name| format!("refs/remotes/origin/{name}"));
             spec.refs.extend(remotes.map(|name| (name, base.commit.clone())));
-            let branch = repo.branch().filter(|_| change.is_checked_out);
-            let branch = branch.unwrap_or_else(|| "under-test".into());
+            let branch = match repo.branch() {
+                Some(branch) if change.is_checked_out => branch,
+                _ => "under-test".into(),
+            };
             script += &format!("track {}\n", quote_all([branch.as_str(), upstream]));
         }
         Ok(script)

@@ -1,10 +1,10 @@
 //! INFERRED: a prediction from the diff and the related tests. Nothing is executed.
 
-use super::answer::{Answer, unusable};
+use super::answer::{Answer, report_on, unusable};
 use super::ask::ask;
+use super::choice::Cli;
 use super::prompt::{Material, numbered, shared_out};
-use super::tool::Cli;
-use super::{Trouble, report_on};
+use super::trouble::Trouble;
 use crate::boundary::RunDir;
 use crate::change::Change;
 use crate::inquiry::is_test_path;
@@ -81,7 +81,9 @@ fn related_tests(change: &Change) -> Vec<String> {
         let inline = || tree.read(path)?.lines().position(|line| line.contains("#[cfg(test)]"));
         if is_test_path(path) {
             credit(path, 4, 1);
-        } else if let Some(line) = path.ends_with(".rs").then(inline).flatten() {
+        } else if path.ends_with(".rs")
+            && let Some(line) = inline()
+        {
             credit(path, 4, line as u32 + 1);
         }
     }
@@ -97,9 +99,9 @@ fn related_tests(change: &Change) -> Vec<String> {
     for (needle, points) in searches {
         let mut hits = tree.grep(needle, &[":(icase)*test*", ":(icase)*spec*"]);
         hits.dedup_by(|later, earlier| later.0 == earlier.0);
-        hits.iter()
-            .filter(|(path, _)| is_test_path(path))
-            .for_each(|(path, line)| credit(path, points, *line));
+        for (path, line) in hits.iter().filter(|(path, _)| is_test_path(path)) {
+            credit(path, points, *line);
+        }
     }
 
     let mut ranked: Vec<_> = found.into_iter().collect();
@@ -124,7 +126,9 @@ fn edited_symbols(diff: &str) -> Vec<String> {
     for line in diff.lines().filter(|line| !line.starts_with("+++") && !line.starts_with("---")) {
         let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
         let defined = words.find(|word| KEYWORDS.contains(word)).and_then(|_| words.next());
-        enclosing = defined.or(enclosing.filter(|_| !line.starts_with("@@")));
+        if defined.is_some() || line.starts_with("@@") {
+            enclosing = defined;
+        }
         if let Some(name) = enclosing.filter(|name| line.starts_with(['+', '-']) && name.len() > 2)
             && symbols.len() < MAX_SEARCHES
             && !symbols.iter().any(|known| known == name)

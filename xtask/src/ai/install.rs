@@ -2,8 +2,7 @@
 //!
 //! Either way the guest sees a directory in our cache that holds nothing else.
 
-use super::Tool;
-use super::tool::on_path;
+use super::tool::{Tool, on_path};
 use crate::boundary::RunDir;
 use crate::config::cache;
 use crate::exit::cannot_observe;
@@ -63,8 +62,10 @@ fn native(tool: Tool, on_path: &Utf8Path) -> Option<Utf8PathBuf> {
     let program = on_path.canonicalize_utf8().ok()?;
     let is_shim = on_path.parent()?.ends_with("shims") || program.as_str().ends_with("-shim");
     let modules = program.ancestors().find(|dir| dir.ends_with("node_modules"));
-    let Some(modules) = modules.filter(|_| !is_elf(&program)) else {
-        return Some(program).filter(|_| !is_shim);
+    let modules = match modules {
+        Some(modules) if !is_elf(&program) => modules,
+        _ if is_shim => return None,
+        _ => return Some(program),
     };
     let (modules, arch) = (glob::Pattern::escape(modules.as_str()), arch());
     let packages = [format!("{modules}/@*/{tool}*/node_modules"), modules];
@@ -90,11 +91,13 @@ fn linked(name: &str, program: &Utf8Path) -> Result<(Utf8PathBuf, String)> {
     let dir = cached(&format!("{name}-{}", &version[..16]), |dir| {
         let bin = dir.join("bin");
         link_or_copy(program, &bin.join(name))?;
-        let companions = CODEX_COMPANIONS.iter().filter(|_| name == Tool::Codex.name());
-        companions
-            .map(|path| (program.with_file_name(path), bin.join(path)))
-            .filter(|(from, _)| from.is_file())
-            .try_for_each(|(from, to)| link_or_copy(&from.canonicalize_utf8()?, &to))
+        for companion in CODEX_COMPANIONS {
+            let from = program.with_file_name(companion);
+            if name == Tool::Codex.name() && from.is_file() {
+                link_or_copy(&from.canonicalize_utf8()?, &bin.join(companion))?;
+            }
+        }
+        Ok(())
     })?;
     Ok((dir, "bin".into()))
 }
@@ -143,10 +146,10 @@ fn download(package: &str, integrity: &str, dir: &Utf8Path, run_dir: &RunDir) ->
         let child = run_dir.start(&command)?;
         let output = child.wait()?.clone();
         run_dir.end(&child, std::time::Duration::ZERO);
-        match output.status.success() {
-            true => Ok(output.stdout),
-            false => Err(failed(&String::from_utf8_lossy(&output.stderr))),
+        if !output.status.success() {
+            return Err(failed(&String::from_utf8_lossy(&output.stderr)));
         }
+        Ok(output.stdout)
     };
     let listing =
         run(duct::cmd!(npm.as_std_path(), "pack", "--json", "--ignore-scripts", package))?;
@@ -198,14 +201,15 @@ fn pin(tool: Tool, arch: &str, musl: bool) -> Option<(&'static str, &'static str
         PINS.lines()
             .find_map(|line| line.strip_prefix(&format!("{tool} {platform} "))?.split_once(' '))
     };
-    musl.then(|| find(&format!("{arch}-musl"))).flatten().or_else(|| find(arch))
+    match find(&format!("{arch}-musl")) {
+        Some(pin) if musl => Some(pin),
+        _ => find(arch),
+    }
 }
 
 fn uses_musl(image: &str) -> bool {
-    match Utf8Path::new(image).is_dir() {
-        true => Utf8Path::new(image).join("etc/alpine-release").exists(),
-        false => image.contains("alpine"),
-    }
+    let dir = Utf8Path::new(image);
+    if dir.is_dir() { dir.join("etc/alpine-release").exists() } else { image.contains("alpine") }
 }
 
 /// As npm names it. A guest has the host's architecture.

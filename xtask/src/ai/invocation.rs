@@ -1,7 +1,7 @@
 //! Each CLI's command line. The prompt always goes on stdin, and no argument holds a secret.
 
-use super::Tool;
-use super::tool::Cli;
+use super::choice::Cli;
+use super::tool::Tool;
 use camino::Utf8Path;
 use serde_json::{Value, json};
 
@@ -90,7 +90,8 @@ pub fn env(tool: Tool) -> &'static [(&'static str, &'static str)] {
 
 /// The same in a guest, where Claude may be root.
 pub fn guest_env(tool: Tool) -> impl Iterator<Item = (&'static str, &'static str)> {
-    env(tool).iter().copied().chain((tool == Tool::Claude).then_some(("IS_SANDBOX", "1")))
+    let as_root: &[_] = if tool == Tool::Claude { &[("IS_SANDBOX", "1")] } else { &[] };
+    env(tool).iter().chain(as_root).copied()
 }
 
 /// A `config.toml` for a Codex that someone else starts.

@@ -1,10 +1,10 @@
 //! The judge: a model settles what the experiments left open, and explains it.
 
-use super::Trouble;
 use super::answer::{self, Answer, Opinion};
 use super::ask::ask;
+use super::choice::Cli;
 use super::prompt::{Material, numbered, shared_out};
-use super::tool::Cli;
+use super::trouble::Trouble;
 use crate::boundary::RunDir;
 use crate::change::Change;
 use crate::inquiry::advise;
@@ -70,7 +70,10 @@ fn most_open(entries: &[Classification]) -> Vec<usize> {
 
 /// The same for the cases of one parametrised test that fail on the same evidence.
 fn kinship(entry: &Classification) -> Option<String> {
-    let culprit = entry.culprit.as_ref().filter(|_| entry.line > 0)?;
+    if entry.line == 0 {
+        return None;
+    }
+    let culprit = entry.culprit.as_ref()?;
     Some(format!(
         "{}:{} {culprit:?} {} {:?}",
         entry.path,

@@ -1,9 +1,11 @@
 //! Stored logins, cut down to what authenticates. A refresh token is never copied: it works once,
 //! so a guest that used it would log the user out.
 
+use super::tool::Tool;
+use super::trouble::Trouble;
 use super::vars::Vars;
-use super::{Tool, Trouble};
 use crate::text::{decode, hide};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -112,21 +114,21 @@ fn codex(dir: &Utf8Path) -> Result<Login, Absence> {
     let tokens = &stored["tokens"];
     secret(&tokens["refresh_token"]);
     secret(&tokens["id_token"]);
-    let key = secret(&stored["OPENAI_API_KEY"]).filter(|_| stored["auth_mode"] != "chatgpt");
+    let key = secret(&stored["OPENAI_API_KEY"]);
     match (key, secret(&tokens["access_token"])) {
-        (Some(_), _) => {
+        (Some(_), _) if stored["auth_mode"] != "chatgpt" => {
             Ok(Document(only(&stored, &["OPENAI_API_KEY"])).at(PATH, "https://api.openai.com/v1"))
         }
-        (None, Some(token)) if expiry_of(token).is_some_and(is_past) => Err(Absence::Expired),
-        (None, Some(_)) => {
+        (_, Some(token)) if expiry_of(token).is_some_and(is_past) => Err(Absence::Expired),
+        (_, Some(_)) => {
             let mut kept = Document(only(&stored, &["auth_mode", "last_refresh"]));
             kept.0["tokens"] = only(tokens, &["id_token", "access_token", "account_id"]);
             kept.0["tokens"]["refresh_token"] = "".into();
             Ok(kept.at(PATH, "https://chatgpt.com/backend-api/codex"))
         }
-        (None, None) => {
-            let config = Zeroizing::new(std::fs::read_to_string(dir.join("config.toml")).ok());
-            let uses_keyring = config.iter().flat_map(|text| text.lines()).any(|line| {
+        (_, None) => {
+            let config = read_private(&dir.join("config.toml")).unwrap_or_default();
+            let uses_keyring = config.lines().any(|line| {
                 line.starts_with("cli_auth_credentials_store") && !line.contains("file")
             });
             Err(if uses_keyring { Absence::InKeychain } else { Absence::Missing })
@@ -136,10 +138,10 @@ fn codex(dir: &Utf8Path) -> Result<Login, Absence> {
 
 fn copilot(vars: &Vars) -> Result<Login, Absence> {
     let account = copilot_account(vars).ok_or(Absence::Missing)?;
-    match account["copilotTokens"].is_object() {
-        true => Ok(account.at(".copilot/config.json", "https://api.github.com")),
-        false => Err(Absence::InKeychain),
+    if !account["copilotTokens"].is_object() {
+        return Err(Absence::InKeychain);
     }
+    Ok(account.at(".copilot/config.json", "https://api.github.com"))
 }
 
 /// Copilot's `config.json` with only the current account, and its token if that is in the file.
@@ -162,8 +164,16 @@ pub fn copilot_account(vars: &Vars) -> Option<Document> {
 /// A Google service account. A person's own credentials are a refresh token, so they stay.
 pub fn service_account(vars: &Vars) -> Option<Login> {
     let stored = Document::read(&vars.dir("GOOGLE_APPLICATION_CREDENTIALS", GOOGLE_DEFAULT)?)?;
-    secret(&stored["private_key"]).filter(|_| stored["type"] == "service_account")?;
+    if secret(&stored["private_key"]).is_none() || stored["type"] != "service_account" {
+        return None;
+    }
     Some(stored.at(GOOGLE_DEFAULT, "https://oauth2.googleapis.com"))
+}
+
+/// The text of a file that may hold secrets.
+pub fn read_private(path: &Utf8Path) -> Option<Zeroizing<String>> {
+    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
+    Some(decode(&Zeroizing::new(std::fs::read(path).ok()?)).into())
 }
 
 /// JSON that may hold secrets, so its strings are wiped when it goes.
@@ -172,8 +182,7 @@ pub struct Document(Value);
 
 impl Document {
     pub fn read(path: &Utf8Path) -> Option<Self> {
-        path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)?;
-        let text = Zeroizing::new(decode(&Zeroizing::new(std::fs::read(path).ok()?)));
+        let text = read_private(path)?;
         // Copilot starts its file with comments.
         let is_preamble = |line: &&str| line.trim().is_empty() || line.trim().starts_with("//");
         let start: usize = text.split_inclusive('\n').take_while(is_preamble).map(str::len).sum();
@@ -229,16 +238,8 @@ fn is_past(unix_secs: u64) -> bool {
 
 /// The `exp` claim of a JSON Web Token.
 fn expiry_of(token: &str) -> Option<u64> {
-    const DIGITS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    let (mut claims, mut bits, mut held) = (Vec::new(), 0u32, 0);
-    for digit in token.split('.').nth(1)?.trim_end_matches('=').chars() {
-        bits = bits << 6 | DIGITS.find(digit)? as u32;
-        held += 6;
-        if held >= 8 {
-            held -= 8;
-            claims.push((bits >> held) as u8);
-        }
-    }
+    let claims = token.split('.').nth(1)?.trim_end_matches('=');
+    let claims = BASE64_URL_SAFE_NO_PAD.decode(claims).ok()?;
     serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_u64()
 }
 

@@ -4,6 +4,7 @@ mod agent;
 mod answer;
 mod ask;
 mod bundle;
+mod choice;
 mod credentials;
 mod dispatcher;
 mod infer;
@@ -16,18 +17,19 @@ mod provider;
 mod request;
 mod tool;
 mod transcript;
+mod trouble;
 mod vars;
 
 use crate::boundary::RunDir;
 use crate::change::{Change, Repo};
 use crate::exit::usage;
 use crate::lab::{GuestSpec, Sandbox};
-use crate::model::{Isolation, Mode, Report};
+use crate::model::{Isolation, Report, event};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use choice::Cli;
 use credentials::Grant;
 use dispatcher::Dispatcher;
-use tool::{Cli, Tool};
 use vars::Vars;
 
 /// Who classifies, as the command line and config ask.
@@ -78,7 +80,7 @@ impl Assistant {
             }
         };
         match grant.as_ref().and_then(|grant| grant.lacks.first()) {
-            Some(lack) if !dry_run => Err(usage(&lack.cause, &lack.hint)),
+            Some(lack) if !dry_run => Err(lack.as_usage_error()),
             _ => Ok(Self { cli, duty, grant, dispatcher }),
         }
     }
@@ -113,7 +115,9 @@ impl Assistant {
 
     /// Refines the rules' verdicts, after the sandbox is gone. A failure becomes a note.
     pub fn judge(&self, run_dir: &RunDir, change: &Change, report: &mut Report) {
-        if let Some(cli) = self.cli.as_ref().filter(|_| !report.classifications.is_empty()) {
+        if let Some(cli) = &self.cli
+            && !report.classifications.is_empty()
+        {
             judge::refine(cli, run_dir, change, report);
         }
     }
@@ -150,7 +154,9 @@ impl Assistant {
             spec.logins.clear();
             spec.env.extend(Vars::of_process().pick(login::LOCATIONS));
         }
-        self.grant.iter().for_each(|grant| crate::model::event::status(&grant.describe()));
+        if let Some(grant) = &self.grant {
+            event::status(&grant.describe());
+        }
         spec
     }
 }
@@ -162,34 +168,9 @@ pub fn login_state() -> Option<Result<String>> {
         cli.tool.program()?;
         let grant = Grant::for_agent(&vars, &cli);
         match grant.lacks.first() {
-            Some(lack) => Err(usage(&lack.cause, &lack.hint)),
+            Some(lack) => Err(lack.as_usage_error()),
             None => Ok(format!("{cli}, with {}", grant.credentials())),
         }
     };
     Cli::chosen(&vars).transpose().map(|cli| cli.and_then(describe))
-}
-
-/// An empty report, with what a reader should know about the comparison.
-fn report_on(change: &Change, mode: Mode, isolation: Isolation) -> Report {
-    Report { notes: change.notes.clone(), ..Report::new(mode, isolation) }
-}
-
-/// Why a CLI cannot do its job, and what to do about it.
-#[derive(Clone, Debug, PartialEq)]
-struct Trouble {
-    cause: String,
-    hint: String,
-}
-
-impl Trouble {
-    fn new(cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { cause: cause.into(), hint: hint.into() }
-    }
-}
-
-impl From<anyhow::Error> for Trouble {
-    fn from(error: anyhow::Error) -> Self {
-        let hint = error.downcast_ref::<crate::exit::Stop>().map(|stop| stop.hint.clone());
-        Self::new(format!("{error:#}"), hint.unwrap_or_else(|| "try again".into()))
-    }
 }

@@ -33,7 +33,7 @@ impl Request {
                 && (index == 0 || !TAKE_A_VALUE.contains(&args[index - 1].as_str()))
         };
         let has_selector = pr.is_some() || against.is_some() || has_any(&["--unpushed"]);
-        let bare = (0..args.len()).find(is_bare).filter(|_| !has_selector);
+        let bare = if has_selector { None } else { (0..args.len()).find(is_bare) };
         Self {
             posts: has_any(POST),
             calls_model: !has_any(NEED_NO_MODEL),
@@ -65,9 +65,12 @@ impl Request {
         let shell = xshell::Shell::new().ok()?;
         shell.change_dir(&repo.root);
         let slug = crate::config::var("AI_REVIEW_REPO").map(|slug| format!("--repo={slug}"));
-        let view = shell.cmd(on_path("gh")?).args(["pr", "view", &number.to_string()]).args(slug);
-        let view = view.args(["--json", "baseRefName", "--jq", ".baseRefName"]);
-        let branch = view.quiet().ignore_stderr().stdin("").read().ok()?;
+        let (gh, number) = (on_path("gh")?, number.to_string());
+        let view = xshell::cmd!(
+            shell,
+            "{gh} pr view {number} {slug...} --json baseRefName --jq .baseRefName"
+        );
+        let branch = view.ignore_stderr().stdin("").read().ok()?;
         Some(format!("origin/{branch}")).filter(|name| repo.commit(name).is_some())
     }
 }

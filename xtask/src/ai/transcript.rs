@@ -1,6 +1,7 @@
 //! Follows the JSON lines that a CLI prints: its steps, its answer and its failures.
 
-use super::{Tool, Trouble};
+use super::tool::Tool;
+use super::trouble::Trouble;
 use crate::model::Stream;
 use crate::text::{Excerpt, Lines, Masker, masked, one_line};
 use serde_json::Value;
@@ -128,7 +129,9 @@ impl Transcript {
             }
             "user" => {
                 let results = event["message"]["content"].as_array().map_or(0, Vec::len);
-                (0..results).for_each(|_| self.command_ended());
+                for _ in 0..results {
+                    self.command_ended();
+                }
             }
             "system" if event["subtype"] == "api_retry" => {
                 self.refusal = event["error_status"].as_u64()
@@ -136,9 +139,10 @@ impl Transcript {
             "result" => {
                 self.is_out_of_turns = event["subtype"] == "error_max_turns";
                 self.refusal = event["api_error_status"].as_u64();
-                match event["is_error"] == true {
-                    true => self.failure = Some(text(&event["result"])),
-                    false => self.answer = text(&event["result"]),
+                if event["is_error"] == true {
+                    self.failure = Some(text(&event["result"]));
+                } else {
+                    self.answer = text(&event["result"]);
                 }
             }
             _ => {}

@@ -83,10 +83,10 @@ impl Git {
         let output = output.map_err(|error| {
             cannot_observe(format!("cannot run git: {error}"), "install git and put it on PATH")
         })?;
-        match output.status.success() {
-            true => Ok(output.stdout),
-            false => Err(failure(args[0].as_ref(), &output.stderr)),
+        if !output.status.success() {
+            return Err(failure(args[0].as_ref(), &output.stderr));
         }
+        Ok(output.stdout)
     }
 
     /// Hands standard output to `read` as it comes. If that fails, git is stopped.

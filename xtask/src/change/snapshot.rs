@@ -18,7 +18,7 @@ pub fn staged(repo: &Repo, store: &Store, head: &str) -> Result<Option<String>> 
     }
     let edits: Vec<_> =
         parse_raw_diff(&output).into_iter().map(|difference| difference.new).collect();
-    (!edits.is_empty()).then(|| store.edited(head, &edits)).transpose()
+    if edits.is_empty() { Ok(None) } else { store.edited(head, &edits).map(Some) }
 }
 
 /// `staged` with unstaged edits and untracked files that are not ignored.

@@ -33,9 +33,10 @@ pub fn flattened(repo: &Repo, store: &Arc<Store>, commit: &str) -> Result<Tree> 
         };
         let without = store.edited(tree.id(), &local.iter().map(unlink).collect::<Vec<_>>())?;
         let with = store.build_tree(&without, |git| {
-            local.iter().try_for_each(|(path, commit)| {
-                git.text(&["read-tree", "-i", &format!("--prefix={path}/"), commit]).map(drop)
-            })
+            for (path, commit) in &local {
+                git.text(&["read-tree", "-i", &format!("--prefix={path}/"), commit])?;
+            }
+            Ok(())
         })?;
         tree = Tree::load(store, &with)?;
     }

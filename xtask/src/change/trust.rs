@@ -4,7 +4,7 @@ use super::tree::read_text;
 use super::{Change, Repo};
 use crate::config::{ConfigFile, Settings, cache};
 use crate::exit::usage;
-use crate::model::{Stream, event};
+use crate::model::event;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -22,8 +22,8 @@ pub fn require_approval(change: &Change, settings: &Settings, dry_run: bool) -> 
         event::status("a real run needs approval for that: at its prompt, or with --trust-config");
         return Ok(());
     }
-    let answer = Stream::Err.is_terminal().then(|| event::ask("Run with these settings? [y/N]"));
-    if !matches!(answer.flatten().unwrap_or_default().to_lowercase().as_str(), "y" | "yes") {
+    let answer = event::ask("Run with these settings? [y/N]").unwrap_or_default();
+    if !matches!(answer.to_lowercase().as_str(), "y" | "yes") {
         return Err(usage(
             format!("the edit to {} is not approved", settings.config_path),
             "read it, then pass --trust-config; or check out the base and test the change with --rev",
@@ -87,9 +87,7 @@ fn path_in_checkout(change: &Change, settings: &Settings) -> Option<String> {
     let root = &change.repo.root;
     let as_written =
         Utf8PathBuf::try_from(std::path::absolute(&settings.config_path).ok()?).ok()?;
-    let path = match as_written.starts_with(root) && !as_written.as_str().contains("/../") {
-        true => as_written,
-        false => as_written.canonicalize_utf8().ok()?,
-    };
+    let is_plainly_inside = as_written.starts_with(root) && !as_written.as_str().contains("/../");
+    let path = if is_plainly_inside { as_written } else { as_written.canonicalize_utf8().ok()? };
     Some(path.strip_prefix(root).ok()?.to_string())
 }

@@ -1,5 +1,6 @@
 //! The user's cache directory: our own downloads and notes, and what `warm` keeps.
 
+use super::variables::var;
 use crate::exit::{cannot_observe, usage};
 use crate::text::digest;
 use anyhow::Result;
@@ -9,7 +10,7 @@ use std::os::unix::fs::DirBuilderExt;
 
 /// Where the cache is or would be. A new format gets a new subdirectory name inside it.
 pub fn root() -> Result<Utf8PathBuf> {
-    let absolute = |name| super::var(name).map(Utf8PathBuf::from).filter(|path| path.is_absolute());
+    let absolute = |name| var(name).map(Utf8PathBuf::from).filter(|path| path.is_absolute());
     let parent = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
     let parent = parent.ok_or_else(|| usage("there is no cache directory", "set HOME"))?;
     Ok(parent.join("xtask-observe"))

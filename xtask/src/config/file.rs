@@ -1,6 +1,7 @@
 //! `.cargo/observe.toml`.
 
-use super::{HostRule, is_variable_name};
+use super::hosts::HostRule;
+use super::variables::is_variable_name;
 use crate::exit::usage;
 use crate::text::{decode, one_line};
 use anyhow::Result;

@@ -1,6 +1,6 @@
 //! The routing table: in a sandbox, or on this machine?
 
-use super::{is_ci, switch, var};
+use super::variables::{is_ci, switch, var};
 use crate::exit::usage;
 use anyhow::Result;
 use std::path::Path;
@@ -48,13 +48,13 @@ impl RouteRequest {
     /// The first row that matches wins.
     pub fn route(self) -> Result<Route> {
         if switch("AI_SANDBOX_ACTIVE")? == Some(true) {
-            return match Path::new(GUEST_MARKER).is_file() {
-                true => Ok(Route::InPlace),
-                false => Err(usage(
-                    "AI_SANDBOX_ACTIVE=1 is set, but this is not one of our sandboxes",
-                    "unset it; to run on this machine, pass --no-sandbox",
-                )),
-            };
+            if Path::new(GUEST_MARKER).is_file() {
+                return Ok(Route::InPlace);
+            }
+            return Err(usage(
+                "AI_SANDBOX_ACTIVE=1 is set, but this is not one of our sandboxes",
+                "unset it; to run on this machine, pass --no-sandbox",
+            ));
         }
         if self.no_sandbox && self.sandbox {
             return Err(usage("--no-sandbox contradicts --sandbox", "pass one of them"));

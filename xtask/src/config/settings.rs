@@ -1,7 +1,8 @@
 //! Merges flags, the environment and the config file, in that order of precedence.
 
-use super::{Allowlist, BackendName, ConfigFile, HostRule, SuiteConfig};
-use super::{file, is_our_credential, is_variable_name, number, switch, var};
+use super::file::{self, BackendName, ConfigFile, SuiteConfig};
+use super::hosts::{Allowlist, HostRule};
+use super::variables::{is_our_credential, is_variable_name, number, switch, var};
 use crate::exit::usage;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};

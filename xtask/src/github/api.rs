@@ -1,7 +1,8 @@
 //! GitHub's REST API, through `gh api`, which holds the login.
 
+use super::credentials::{WEBHOOK_KEY, hide_credentials};
+use super::failure::failed;
 use super::project::{self, Project};
-use super::{failed, feedback};
 use crate::change::{LOCAL_VARIABLES, Repo};
 use crate::text::{masked, one_line};
 use anyhow::Result;
@@ -111,7 +112,7 @@ impl Project {
 
 /// For `doctor`: where gh is logged in, or an error with the fix.
 pub fn login_state(repo: Option<&Repo>) -> Result<String> {
-    super::hide_credentials();
+    hide_credentials();
     let first = project::candidates(repo).unwrap_or_default().into_iter().next();
     let host = first.map_or_else(project::default_host, |project| project.host);
     match gh(&host, &["auth", "status", "--hostname", &host], "") {
@@ -135,7 +136,7 @@ fn gh(host: &str, args: &[&str], input: &str) -> Result<Vec<u8>, ApiError> {
     let program =
         which::which("gh").map_err(|_| error(Fault::NotInstalled, "gh is not installed"))?;
     // The first four would put colour or traces into what we parse.
-    let unwanted = ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", feedback::KEY];
+    let unwanted = ["GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", WEBHOOK_KEY];
     let command = duct::cmd(program, args).env("GH_NO_UPDATE_NOTIFIER", "1");
     let command =
         unwanted.iter().chain(LOCAL_VARIABLES).fold(command, |c, name| c.env_remove(name));
@@ -162,13 +163,4 @@ fn gh(host: &str, args: &[&str], input: &str) -> Result<Vec<u8>, ApiError> {
         Some(status) => error(Fault::Http(status), &said),
         None => error(Fault::Unanswered, &said),
     })
-}
-
-/// For a query string. It also keeps gh from filling in placeholders such as `:branch`.
-pub fn percent_encoded(text: &str) -> String {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    text.bytes().map(encode).collect()
 }

@@ -1,18 +1,20 @@
 //! "Was this helpful?", and the row that the answer adds to a team's metrics sheet.
 
-use super::{Posted, Pull, project};
+use super::credentials::WEBHOOK_KEY as KEY;
+use super::post::Posted;
+use super::project;
+use super::pull::Pull;
 use crate::change::Repo;
-use crate::config::{is_ci, var};
+use crate::config::var;
 use crate::model::{Report, event, label};
 use crate::text::one_line;
 use anyhow::{Context, Result, ensure};
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::{Command, Stdio};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 use zeroize::Zeroizing;
 
-pub const KEY: &str = "METRICSAI_WEBHOOK_KEY";
 const URL: &str = "METRICSAI_WEBHOOK_URL";
 const TAB: &str = "METRICSAI_WEBHOOK_TAB";
 const DEFAULT_TAB: &str = "Testing Events";
@@ -31,7 +33,7 @@ pub fn has_webhook() -> bool {
 }
 
 pub fn can_ask() -> bool {
-    !is_ci() && std::fs::File::open("/dev/tty").is_ok()
+    event::can_ask()
 }
 
 /// Asks and sends. Nothing that goes wrong here is more than a warning.
@@ -57,12 +59,12 @@ fn row(subject: &Subject, is_helpful: bool, reason: &str) -> BTreeMap<&'static s
     let by_remote = || project::candidates(repo).ok()?.into_iter().next();
     let project = pull.map(|pull| pull.project.clone()).or_else(by_remote);
     let top = report.classifications.iter().min_by_key(|entry| entry.verdict);
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs();
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
     let cells = [
         ("repo", project.map(|project| project.slug)),
         ("pr", pull.map(|pull| pull.number.to_string())),
         ("comment_id", posted.map(|posted| posted.id.to_string())),
-        ("comment_created_at", posted.and_then(|it| it.created_at.clone()).or(Some(utc(now)))),
+        ("comment_created_at", posted.and_then(|it| it.created_at.clone()).or(Some(now))),
         ("verdict", Some(top.map_or(label(report.result), |entry| label(entry.verdict)))),
         ("category", top.map(|entry| label(entry.category))),
         ("confidence", top.map(|entry| label(entry.confidence))),
@@ -77,10 +79,8 @@ fn row(subject: &Subject, is_helpful: bool, reason: &str) -> BTreeMap<&'static s
 /// A leading apostrophe tells a spreadsheet that what follows is text, not a formula.
 fn cell(text: &str) -> String {
     let line = one_line(text, 1000);
-    match line.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
-        true => format!("'{line}"),
-        false => line,
-    }
+    let is_formula = line.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if is_formula { format!("'{line}") } else { line }
 }
 
 /// curl reads the address and the body as a config file on stdin, so neither is in an argv.
@@ -125,37 +125,10 @@ fn quoted(value: &str) -> Zeroizing<String> {
     quoted
 }
 
-/// `YYYY-MM-DDTHH:MM:SSZ`.
-fn utc(seconds: u64) -> String {
-    let is_leap =
-        |year: u64| year.is_multiple_of(4) && !year.is_multiple_of(100) || year.is_multiple_of(400);
-    let (mut year, mut month, mut day) = (1970, 1, seconds / 86_400);
-    loop {
-        let length = match month {
-            2 => 28 + u64::from(is_leap(year)),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
-        if day < length {
-            break;
-        }
-        (year, month, day) = (year + month / 12, month % 12 + 1, day - length);
-    }
-    let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);
-    format!("{year}-{month:02}-{:02}T{hour:02}:{minute:02}:{second:02}Z", day + 1)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use proptest::prelude::*;
-
-    #[test]
-    fn times_are_written_as_github_writes_them() {
-        assert_eq!(utc(0), "1970-01-01T00:00:00Z");
-        assert_eq!(utc(1_709_251_199), "2024-02-29T23:59:59Z");
-        assert_eq!(utc(4_107_542_400), "2100-03-01T00:00:00Z");
-    }
 
     proptest! {
         #![proptest_config(crate::testing::seeded(256))]

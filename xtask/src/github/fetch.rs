@@ -3,9 +3,9 @@
 //! The user's `.git` is not written, and nothing that the pull request names is ever contacted:
 //! GitHub keeps a fork's commits in the base repository, under `refs/pull`.
 
+use super::failure::failed;
 use super::project::{self, Project};
-use super::pull::commit_in;
-use super::{Pull, failed};
+use super::pull::{Pull, commit_in};
 use crate::change::{Base, Git, Repo, Selector, Store, Target};
 use crate::model::event;
 use anyhow::Result;

@@ -3,10 +3,9 @@
 //! GitHub has no idempotency keys, and a request that fails may still have taken effect. So after
 //! any doubt we look for the comment's stamp before we send it again.
 
-use super::Pull;
 use super::api::ApiError;
+use super::pull::Pull;
 use crate::config::cache;
-use crate::output::comment::Comment;
 use serde_json::Value;
 use std::time::Duration;
 
@@ -14,6 +13,12 @@ const ATTEMPTS: &str = "posts-v1";
 const UNCONFIRMED: &str = "unconfirmed";
 /// For a request that GitHub is still working on after its gateway gave up.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+
+pub struct Comment {
+    pub body: String,
+    /// An invisible line of the body. It is the same whenever the same report is posted.
+    pub stamp: String,
+}
 
 pub struct Posting<'a> {
     pub pull: &'a Pull,
@@ -38,7 +43,8 @@ impl Posting<'_> {
         let is_retry =
             self.is_saved || cache::recall(ATTEMPTS, &key).as_deref() == Some(UNCONFIRMED);
         cache::remember(ATTEMPTS, &key, UNCONFIRMED);
-        let posted = match if is_retry { self.find()? } else { None } {
+        let earlier = if is_retry { self.find()? } else { None };
+        let posted = match earlier {
             Some(earlier) => Posted { was_there: true, ..earlier },
             None => self.create()?,
         };

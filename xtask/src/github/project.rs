@@ -1,9 +1,10 @@
 //! Which repository on which GitHub host a checkout stands for.
 
-use super::failed;
+use super::failure::failed;
 use crate::change::Repo;
 use crate::config::var;
 use crate::exit::usage;
+use crate::text::parse_url;
 use anyhow::Result;
 
 pub const PUBLIC_HOST: &str = "github.com";
@@ -110,7 +111,8 @@ fn api_host(host: &str, is_ssh: bool) -> String {
             xshell::cmd!(shell, "ssh -G -- {host}").stdin("").ignore_stderr().read().ok()?;
         config.lines().find_map(|line| line.strip_prefix("hostname ")).map(str::to_owned)
     };
-    let real = (is_ssh && host != PUBLIC_HOST).then(ask_ssh).flatten().unwrap_or(host.into());
+    let real = if is_ssh && host != PUBLIC_HOST { ask_ssh() } else { None };
+    let real = real.unwrap_or(host.into());
     match real.as_str() {
         "github.com" | "www.github.com" | "ssh.github.com" => PUBLIC_HOST.into(),
         _ if host.contains('.') => host.into(),
@@ -127,19 +129,24 @@ fn named(text: &str, host: String) -> Option<Project> {
 }
 
 fn address(url: &str) -> Option<Project> {
-    let (authority, path) = match url.split_once("://") {
-        Some((_, rest)) => rest.split_once('/')?,
-        None => url.split_once(':')?,
+    let url = if url.contains("://") {
+        parse_url(url)?
+    } else {
+        // Git's short form, `USER@HOST:PATH`.
+        let (server, path) = url.split_once(':').filter(|(server, _)| !server.contains('/'))?;
+        parse_url(&format!("ssh://{server}/{path}"))?
     };
-    let host = authority.rsplit('@').next()?.split(':').next()?.to_lowercase();
-    (is_name(&host) && !host.starts_with(['-', '.']))
-        .then_some(Project { host, slug: slug_of(path)? })
+    let host = url.host()?.to_lowercase();
+    if !is_name(&host) || host.starts_with(['-', '.']) {
+        return None;
+    }
+    Some(Project { host, slug: slug_of(url.path())? })
 }
 
 fn slug_of(path: &str) -> Option<String> {
     let path = path.trim_matches('/');
     let (owner, name) = path.strip_suffix(".git").unwrap_or(path).split_once('/')?;
-    (is_name(owner) && is_name(name)).then(|| format!("{owner}/{name}"))
+    if is_name(owner) && is_name(name) { Some(format!("{owner}/{name}")) } else { None }
 }
 
 fn is_name(text: &str) -> bool {
@@ -165,6 +172,7 @@ mod tests {
             ("https://mirror.example.com/github/acme/shop", ""),
             ("file:///acme/shop", ""),
             ("/acme/shop.git", ""),
+            ("mirrors/acme:shop", ""),
             ("-oProxyCommand:a/b", ""),
         ] {
             assert_eq!(shown(address(url)), expected, "{url}");

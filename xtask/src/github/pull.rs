@@ -1,13 +1,17 @@
 //! Finds a pull request, by its number or from the checked-out branch.
 
-use super::api::{Fault, percent_encoded};
-use super::failed;
+use super::api::Fault;
+use super::failure::failed;
 use super::project::{self, OVERRIDE, Project};
 use crate::change::Repo;
 use crate::config::var;
 use crate::exit::usage;
 use anyhow::Result;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
+
+/// What a query string cannot hold. The colon keeps gh from filling in a `:branch` placeholder.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 #[derive(Clone, Debug)]
 pub struct Pull {
@@ -76,7 +80,7 @@ impl Pull {
     }
 
     fn from_branch(project: &Project, owner: &str, name: &str, what: &str) -> Result<Option<Self>> {
-        let head = percent_encoded(&format!("{owner}:{name}"));
+        let head = utf8_percent_encode(&format!("{owner}:{name}"), RESERVED).to_string();
         let reply = lookup(project, &format!("/pulls?state=open&head={head}"), what)?;
         let listed = reply.as_ref().and_then(Value::as_array).into_iter().flatten();
         let matching = listed.filter(|pull| pull["head"]["ref"] == name);
@@ -118,11 +122,7 @@ fn search(
     find: impl Fn(&Project) -> Result<Option<Pull>>,
 ) -> Result<Pull> {
     let candidates = project::candidates(repo)?;
-    let parent = std::iter::once_with(|| {
-        let first = candidates.first().filter(|_| var(OVERRIDE).is_none())?;
-        let parent = first.sibling(first.get("").ok()?["parent"]["full_name"].as_str()?)?;
-        (!candidates.iter().any(|known| known.is(&parent))).then_some(parent)
-    });
+    let parent = std::iter::once_with(|| unasked_parent(&candidates));
     let mut asked = Vec::new();
     for project in candidates.iter().cloned().chain(parent.flatten()) {
         match find(&project)? {
@@ -131,6 +131,15 @@ fn search(
         }
     }
     Err(failed(format!("cannot find {what} in {}", asked.join(" or ")), hint))
+}
+
+fn unasked_parent(candidates: &[Project]) -> Option<Project> {
+    if var(OVERRIDE).is_some() {
+        return None;
+    }
+    let first = candidates.first()?;
+    let parent = first.sibling(first.get("").ok()?["parent"]["full_name"].as_str()?);
+    parent.filter(|parent| !candidates.iter().any(|known| known.is(parent)))
 }
 
 fn lookup(project: &Project, path: &str, what: &str) -> Result<Option<Value>> {

@@ -2,6 +2,7 @@
 
 use super::markdown::{code, prose};
 use super::{by_urgency, json, within};
+use crate::github::Comment;
 use crate::model::{Classification, Isolation, Mode, Outcome, Problem, Report, label};
 use crate::text::{count, digest};
 
@@ -17,12 +18,6 @@ const TABLE_BUDGET: usize = 12_000;
 const REASONS_BUDGET: usize = 14_000;
 const PROBLEMS_BUDGET: usize = 8_000;
 const NOTES_BUDGET: usize = 3_000;
-
-pub struct Comment {
-    pub body: String,
-    /// An invisible line of the body. It is the same whenever the same report is posted.
-    pub stamp: String,
-}
 
 /// `pull_head` is the pull request's newest commit.
 pub fn comment(report: &Report, pull_head: &str, asks_for_reactions: bool) -> Comment {

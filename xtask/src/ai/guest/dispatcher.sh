@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # What prepares the staged copy for a dispatcher. The host appends the calls.
 
 # place BUNDLE PATH: the checkout's file or directory replaces whatever the tree has at PATH.

@@ -1,8 +1,10 @@
 //! Claude Code's providers.
 
-use super::{Auth, Kind, Provider, required};
+use super::access::{Auth, Kind, Provider, required};
+use crate::ai::login;
+use crate::ai::tool::Tool;
+use crate::ai::trouble::Trouble;
 use crate::ai::vars::Vars;
-use crate::ai::{Tool, Trouble, login};
 use anyhow::Result;
 
 const SETTINGS: &[&str] = &[

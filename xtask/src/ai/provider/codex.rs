@@ -1,14 +1,15 @@
 //! Codex's providers. They are configuration, which reaches it as arguments, so every secret in
 //! one is moved to a variable.
 
-use super::{Auth, Kind, Provider, required};
+use super::access::{Auth, Kind, Provider, required};
+use crate::ai::login;
+use crate::ai::tool::Tool;
+use crate::ai::trouble::Trouble;
 use crate::ai::vars::Vars;
-use crate::ai::{Tool, Trouble, login};
 use crate::exit::usage;
-use crate::text::{decode, hide, url_login};
+use crate::text::{hide, url_login};
 use anyhow::Result;
 use toml::{Table, Value};
-use zeroize::Zeroizing;
 
 const OUR_PROVIDER: &str = "observe";
 const BEDROCK: &str = "amazon-bedrock";
@@ -22,7 +23,7 @@ pub fn configure(provider: &mut Provider, kind: Kind, vars: &Vars) -> Result<()>
         provider.codex_config.insert("cli_auth_credentials_store".into(), store.into());
     }
     let gateway = vars.get("OPENAI_BASE_URL");
-    let chosen = text("model_provider").filter(|_| kind == Kind::Api && gateway.is_none());
+    let chosen = if kind == Kind::Api && gateway.is_none() { text("model_provider") } else { None };
     let own = chosen.and_then(|name| user.get("model_providers")?.get(name)?.as_table());
     if kind == Kind::Bedrock || chosen == Some(BEDROCK) {
         let mut vars = vars.clone();
@@ -41,11 +42,9 @@ pub fn configure(provider: &mut Provider, kind: Kind, vars: &Vars) -> Result<()>
 
 /// Only the model and provider are used. Trust lists, hooks and MCP servers are not.
 fn user_config(vars: &Vars) -> Table {
-    let read = || {
-        let path = login::config_dir(Tool::Codex, vars)?.join("config.toml");
-        Zeroizing::new(decode(&Zeroizing::new(std::fs::read(path).ok()?))).parse().ok()
-    };
-    read().unwrap_or_default()
+    let dir = login::config_dir(Tool::Codex, vars);
+    let text = dir.and_then(|dir| login::read_private(&dir.join("config.toml")));
+    text.unwrap_or_default().parse().unwrap_or_default()
 }
 
 fn api(provider: &mut Provider, vars: &Vars, gateway: Option<&str>) -> Result<()> {
@@ -133,7 +132,7 @@ fn users_own(provider: &mut Provider, vars: &Vars, own: &Table) -> Result<()> {
 }
 
 fn take_key(provider: &mut Provider, vars: &Vars, name: &str) {
-    vars.get(name).into_iter().for_each(hide);
+    hide(vars.get(name).unwrap_or_default());
     if !provider.take(vars, &[name]) {
         let cause = format!("codex's provider needs {name}, which is not set");
         provider.auth = Auth::HostOnly(Trouble::new(cause, "set it"));

@@ -1,7 +1,7 @@
 //! Copilot's providers: GitHub's own, or one with the user's key.
 
-use super::{Auth, Provider};
-use crate::ai::Trouble;
+use super::access::{Auth, Provider};
+use crate::ai::trouble::Trouble;
 use crate::ai::vars::Vars;
 use crate::exit::usage;
 use anyhow::Result;

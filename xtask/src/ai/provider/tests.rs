@@ -1,11 +1,12 @@
 use super::*;
+use crate::config::HostRule;
 
 /// `settings` is `NAME=VALUE` words. Every unrelated key is set too, and must stay behind.
 fn resolve(tool: Tool, settings: &str) -> Result<Provider> {
     let others = "AWS_PROFILE=work NPM_TOKEN=made-up METRICSAI_WEBHOOK_KEY=made-up";
     let words = settings.split_whitespace().chain(others.split(' '));
     let pairs: Vec<_> = words.filter_map(|word| word.split_once('=')).collect();
-    Provider::resolve(tool, &Vars::of(&pairs))
+    super::resolve(tool, &Vars::of(&pairs))
 }
 
 #[test]
@@ -95,7 +96,7 @@ fn secrets_in_the_users_codex_config_move_to_variables() {
                   http_headers = { X-Team = 'made-up-header' }";
     std::fs::write(home.path().join("config.toml"), config).unwrap();
     let vars = Vars::of(&[("CODEX_HOME", home.path().to_str().unwrap())]);
-    let provider = Provider::resolve(Tool::Codex, &vars).unwrap();
+    let provider = super::resolve(Tool::Codex, &vars).unwrap();
     let passed = provider.codex_config.to_string();
     assert!(passed.contains("corp.test") && !passed.contains("made-up") && !passed.contains("mcp"));
     assert_eq!(*provider.env["CODEX_PROVIDER_TOKEN"], "made-up-bearer");

@@ -8,29 +8,18 @@ mod registry;
 mod store;
 mod user;
 
-pub use store::{ENTRIES, label_of, smolvm_s_link_to};
+pub use store::{ENTRIES, Image, label_of, smolvm_s_link_to};
 
 use crate::boundary::RunDir;
 use crate::exit::usage;
-use crate::model::ImageId;
 use crate::model::event;
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use reference::Reference;
 use registry::Registry;
 use user::UserSettings;
 
 const ARCHIVE_ENDINGS: [&str; 3] = [".tar", ".tar.gz", ".tgz"];
-
-/// An image that is on this machine. `clean` spares it while this value lives.
-pub struct Image {
-    pub id: ImageId,
-    /// The archive or directory that smolvm boots.
-    pub path: Utf8PathBuf,
-    /// For what is made from the image: smolvm's unpacked copy, and installed packages.
-    pub dir: Utf8PathBuf,
-    _lock: std::fs::File,
-}
 
 /// `before_download` is called only if a registry is about to be asked.
 pub fn obtain(

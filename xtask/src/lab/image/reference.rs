@@ -21,7 +21,7 @@ pub struct Reference {
 pub struct Location {
     /// With any port. Logins are filed under this.
     pub host: String,
-    /// What precedes `/v2/`. Without a scheme, [`super::Registry`] chooses one.
+    /// What precedes `/v2/`. Without a scheme, `Registry` chooses one.
     pub base: String,
     pub repository: String,
 }
@@ -48,8 +48,7 @@ impl Reference {
             _ => (default_registry, name),
         };
         let (path, tag) = rest.split_once(':').unwrap_or((rest, "latest"));
-        let is_valid = registry.parse::<HostRule>().is_ok()
-            && !registry.starts_with('*')
+        let is_valid = HostRule::of_one_server(registry).is_some()
             && path.split('/').chain([tag]).all(is_word)
             && digest.as_deref().is_none_or(is_digest);
         if !is_valid {

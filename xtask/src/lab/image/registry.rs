@@ -6,11 +6,10 @@ use crate::config::HostRule;
 use crate::ecosystems::web;
 use crate::exit::cannot_observe;
 use crate::model::event;
-use crate::text::{hide, one_line};
+use crate::text::{hide, one_line, parse_url};
 use anyhow::{Error, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::time::Duration;
-use ureq::http::Uri;
 use ureq::{Agent, Body, ResponseExt};
 use zeroize::Zeroizing;
 
@@ -22,7 +21,7 @@ const LOG_IN: &str =
     "log in with `docker login`, `podman login` or `smolvm config registries edit`";
 const ELSEWHERE: &str = "or pass --image with a mirror's name or a local archive";
 
-pub type Response = ureq::http::Response<Body>;
+pub type Response = http::Response<Body>;
 
 pub enum Fault {
     /// A download that broke off or arrived damaged, so another attempt may do.
@@ -110,8 +109,8 @@ impl<'a> Registry<'a> {
 
     /// As opposed to a server that the registry sent us on to.
     fn is_from_here(&self, response: &Response) -> bool {
-        let (theirs, ours) = (response.get_uri(), self.location.base.parse::<Uri>());
-        ours.is_ok_and(|ours| {
+        let (theirs, ours) = (response.get_uri(), parse_url(&self.location.base));
+        ours.is_some_and(|ours| {
             (ours.scheme(), ours.authority()) == (theirs.scheme(), theirs.authority())
         })
     }

@@ -1,7 +1,6 @@
 //! The images in the user's cache, which all repositories share: an entry for each, and a note
 //! for each tag that says which entry it led to.
 
-use super::Image;
 use super::manifest::architecture;
 use super::reference::{Reference, is_digest};
 use crate::boundary::{RunDir, entries};
@@ -19,6 +18,16 @@ use std::os::unix::fs::MetadataExt;
 pub const ENTRIES: &str = "images-v1";
 const TAGS: &str = "image-tags-v1";
 const ARCHIVE: &str = "image.tar";
+
+/// An image that is on this machine. `clean` spares it while this value lives.
+pub struct Image {
+    pub id: ImageId,
+    /// The archive or directory that smolvm boots.
+    pub path: Utf8PathBuf,
+    /// For what is made from the image: smolvm's unpacked copy, and installed packages.
+    pub dir: Utf8PathBuf,
+    _lock: File,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -42,8 +51,10 @@ pub fn label_of(entry: &Utf8Path) -> Option<String> {
 pub fn smolvm_s_link_to(entry: &Utf8Path) -> Option<Utf8PathBuf> {
     let checksum = entries::manifest_of::<Record>(entry)?.checksum;
     let home = Utf8PathBuf::from(var("HOME")?);
-    (cfg!(target_os = "macos") && is_digest(&format!("sha256:{checksum}")))
-        .then(|| home.join("Library/Caches/smolvm-image-archives").join(checksum))
+    if !cfg!(target_os = "macos") || !is_digest(&format!("sha256:{checksum}")) {
+        return None;
+    }
+    Some(home.join("Library/Caches/smolvm-image-archives").join(checksum))
 }
 
 /// One download at a time, so that two runs never fetch the same image.

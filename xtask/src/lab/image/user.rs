@@ -4,7 +4,7 @@
 use super::reference::{HUB, Location, Reference};
 use crate::ecosystems::{Host, read};
 use crate::model::event;
-use crate::text::{hide, one_line};
+use crate::text::{hide, one_line, parse_url};
 use camino::{Utf8Path, Utf8PathBuf};
 use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
 use zeroize::Zeroizing;
@@ -52,16 +52,17 @@ impl UserSettings {
     pub fn mirrors(&self, reference: &Reference) -> Vec<Location> {
         let mut mirrors = Vec::new();
         // smolvm's is a prefix for the image's name, and Docker's a prefix for the URL.
-        if let Some(mirror) = self.smolvm_setting(&["registries", &reference.registry, "mirror"]) {
-            let name = format!("{}/{}", without_scheme(mirror), reference.repository);
+        let smolvm_s = self.smolvm_setting(&["registries", &reference.registry, "mirror"]);
+        if let Some((host, path)) = smolvm_s.and_then(host_and_path) {
+            let name = format!("{host}{path}/{}", reference.repository);
             mirrors.extend(Reference::parse(&name, HUB).map(|mirrored| mirrored.origin()));
         }
         if reference.registry == HUB {
-            mirrors.extend(self.docker_mirrors().iter().map(|url| Location {
-                host: without_scheme(url).split('/').next().unwrap_or_default().to_lowercase(),
-                base: url.trim().trim_end_matches('/').into(),
-                repository: reference.repository.clone(),
-            }));
+            for url in self.docker_mirrors() {
+                let Some((host, _)) = host_and_path(&url) else { continue };
+                let base = url.trim().trim_end_matches('/').into();
+                mirrors.push(Location { host, base, repository: reference.repository.clone() });
+            }
         }
         mirrors
     }
@@ -119,7 +120,9 @@ fn login_in(file: &Utf8PathBuf, registry: &str, repository: &str) -> Option<Logi
     // Podman files a login under any start of the image's name, and the longest wins.
     let scopes = Utf8Path::new(repository).ancestors().map(|start| format!("{registry}/{start}"));
     let mut servers: Vec<_> = scopes.filter(|key| text.contains(&format!("\"{key}\""))).collect();
-    servers.extend((registry == HUB).then(|| HUB_LOGIN.into()));
+    if registry == HUB {
+        servers.push(HUB_LOGIN.into());
+    }
     servers.push(registry.into());
     if text.contains("\"credsStore\"") || text.contains("\"credHelpers\"") {
         event::status(&format!("asking the credential helper in {file}, which may prompt you"));
@@ -146,8 +149,10 @@ fn login_in(file: &Utf8PathBuf, registry: &str, repository: &str) -> Option<Logi
     None
 }
 
-fn without_scheme(url: &str) -> &str {
-    url.split_once("://").map_or(url, |(_, rest)| rest).trim().trim_end_matches('/')
+/// A mirror may be named with or without a scheme.
+fn host_and_path(mirror: &str) -> Option<(String, String)> {
+    let url = parse_url(mirror).or_else(|| parse_url(&format!("https://{}", mirror.trim())))?;
+    Some((url.authority()?.as_str().to_lowercase(), url.path().trim_end_matches('/').into()))
 }
 
 #[cfg(test)]

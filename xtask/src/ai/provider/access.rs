@@ -1,0 +1,105 @@
+//! What it takes to reach a model, and the steps from which each CLI's settings are built.
+
+use crate::ai::trouble::Trouble;
+use crate::ai::vars::{Env, Vars};
+use crate::config::{HostRule, endpoint_of};
+use crate::exit::usage;
+use anyhow::Result;
+
+#[derive(Default)]
+pub struct Provider {
+    pub model: Option<String>,
+    /// All that the CLI needs in its environment, keys included.
+    pub env: Env,
+    pub hosts: Vec<HostRule>,
+    pub auth: Auth,
+    /// What Codex takes as configuration and not from variables. It holds no secret.
+    pub codex_config: toml::Table,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub enum Auth {
+    /// `env` has the key, or none is needed.
+    #[default]
+    Settled,
+    /// The tool's stored login.
+    Login,
+    /// A Google service account's file.
+    ServiceAccount,
+    /// The CLI may find something on the host, such as a cloud profile, but a guest cannot.
+    HostOnly(Trouble),
+}
+
+/// The values of `AI_REVIEW_PROVIDER`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Api,
+    Bedrock,
+    Vertex,
+    Azure,
+}
+
+impl Provider {
+    pub(super) fn set(&mut self, name: &str, value: &str) {
+        self.env.insert(name.into(), value.to_owned().into());
+    }
+
+    /// Takes those of `names` that are set, and says whether there were any.
+    pub(super) fn take(&mut self, vars: &Vars, names: &[&str]) -> bool {
+        let found = vars.pick(names);
+        let any = !found.is_empty();
+        self.env.extend(found);
+        any
+    }
+
+    /// Allows the server of `url`, which the setting `source` gave or shaped.
+    pub(super) fn reach(&mut self, url: &str, source: &str) -> Result<()> {
+        let invalid = || {
+            usage(format!("{source} does not lead to a valid URL"), "a URL starts with https://")
+        };
+        self.hosts.push(endpoint_of(url).ok_or_else(invalid)?);
+        Ok(())
+    }
+
+    /// Allows the gateway that the variable `name` holds, or else the vendor's own hosts.
+    pub(super) fn reach_gateway_or(
+        &mut self,
+        vars: &Vars,
+        name: &str,
+        hosts: &[&str],
+    ) -> Result<()> {
+        self.take(vars, &[name]);
+        match vars.get(name) {
+            Some(url) => self.reach(url, name),
+            None => self.allow(hosts),
+        }
+    }
+
+    pub(super) fn allow(&mut self, hosts: &[&str]) -> Result<()> {
+        for host in hosts {
+            let invalid = |why| usage(why, "check the provider's region, resource or host");
+            self.hosts.push(host.parse::<HostRule>().map_err(invalid)?);
+        }
+        Ok(())
+    }
+
+    /// Takes Bedrock's region and credentials, and returns the region.
+    pub(super) fn take_aws<'a>(&mut self, vars: &'a Vars) -> Result<&'a str> {
+        let region = required(vars, "Bedrock", &["AWS_REGION", "AWS_DEFAULT_REGION"])?;
+        self.set("AWS_REGION", region);
+        let keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+        if !self.take(vars, &["AWS_BEARER_TOKEN_BEDROCK"]) && !self.take(vars, &keys) {
+            self.auth = Auth::HostOnly(Trouble::new(
+                "Bedrock has no credential that a guest can use",
+                "set AWS_BEARER_TOKEN_BEDROCK, or export a profile's keys with \
+                 `aws configure export-credentials --format env`",
+            ));
+        }
+        Ok(region)
+    }
+}
+
+pub fn required<'a>(vars: &'a Vars, provider: &str, names: &[&str]) -> Result<&'a str> {
+    vars.first(names)
+        .ok_or_else(|| usage(format!("{provider} needs {}", names.join(" or ")), "set it"))
+}

@@ -1,0 +1,66 @@
+//! Our environment variables.
+
+use crate::exit::usage;
+use anyhow::Result;
+
+/// A variable's value without stray spaces. Empty counts as unset.
+pub fn var(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn is_ci() -> bool {
+    std::env::var("CI").as_deref() == Ok("true")
+}
+
+/// A variable that turns something on or off.
+pub fn switch(name: &str) -> Result<Option<bool>> {
+    match var(name).map(|value| value.to_lowercase()).as_deref() {
+        None => Ok(None),
+        Some("1" | "true" | "yes" | "on") => Ok(Some(true)),
+        Some("0" | "false" | "no" | "off") => Ok(Some(false)),
+        Some(other) => Err(usage(format!("{name} is `{other}`"), "set it to 1 or 0")),
+    }
+}
+
+/// A variable that holds a count or a size.
+pub fn number(name: &str) -> Result<Option<u32>> {
+    let parse = |value: String| match value.parse::<u32>() {
+        Ok(number) if number > 0 => Ok(number),
+        _ => Err(usage(format!("{name} is `{value}`"), "set it to a whole number above 0")),
+    };
+    var(name).map(parse).transpose()
+}
+
+/// Whether `sh` accepts this as a variable's name.
+pub fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// Variables that hold, or lead to, a token or key that this tool or its CLIs use.
+pub fn is_our_credential(name: &str) -> bool {
+    const PREFIXES: &[&str] = &[
+        "ANTHROPIC_",
+        "CLAUDE_",
+        "OPENAI_",
+        "AZURE_OPENAI_",
+        "CODEX_",
+        "COPILOT_",
+        "METRICSAI_",
+        "AWS_BEARER_TOKEN_",
+        "ACTIONS_ID_TOKEN_",
+        "ACTIONS_RUNTIME_",
+    ];
+    const NAMES: &[&str] = &[
+        "GH_TOKEN",
+        "GITHUB_TOKEN",
+        "GH_ENTERPRISE_TOKEN",
+        "GITHUB_ENTERPRISE_TOKEN",
+        "AWS_ACCESS_KEY_ID",
+        "AWS_SECRET_ACCESS_KEY",
+        "AWS_SESSION_TOKEN",
+        "GOOGLE_APPLICATION_CREDENTIALS",
+    ];
+    NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
