@@ -21,7 +21,7 @@ mod teardown;
 pub use backend::Backend;
 pub use guest::{Ended, Guest, WarmCacheUnusable};
 pub use pipes::forward;
-pub use teardown::{RunDir, catch_signals, sweep};
+pub use teardown::{RunDir, sweep};
 
 const ROLE_FLAG: &str = "--internal-role";
 

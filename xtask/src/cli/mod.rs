@@ -54,7 +54,6 @@ enum Command {
 }
 
 pub fn run() -> u8 {
-    crate::boundary::catch_signals();
     // Unwinding has torn the run down by the time that a panic gets here.
     let outcome = std::panic::catch_unwind(|| dispatch(Cli::parse()));
     let bug =

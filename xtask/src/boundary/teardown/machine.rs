@@ -1,7 +1,7 @@
 //! Ends what smolvm started for one machine. The VM and smolvm's helpers leave its process group,
 //! and the VM that unpacks an image outlives a killed smolvm.
 
-use super::remove_tree;
+use super::remove::remove_tree;
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;

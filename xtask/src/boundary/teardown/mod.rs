@@ -1,17 +1,15 @@
 //! The run directory, and its end on every way out.
 //!
 //! There is one teardown, and the watchdog does it when its socket closes. A normal end, a
-//! panic and a signal close the socket and wait; after SIGKILL the kernel closes it.
+//! panic and Ctrl-C close the socket and wait; after any other signal the kernel closes it.
 
+mod interrupt;
 mod machine;
 mod remove;
-mod signals;
 mod watchdog;
 
 pub use machine::{MACHINE_VARIABLE, end_machine};
 pub use remove::remove_tree;
-pub use signals::catch_signals;
-pub use watchdog::watch;
 
 use crate::exit::cannot_observe;
 use crate::model::event;
@@ -63,7 +61,7 @@ impl RunDir {
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
         let watchdog = command.spawn().context("cannot start the watchdog")?;
         drop(command);
-        signals::enlist(socket.as_raw_fd());
+        interrupt::enlist(&watchdog);
 
         // The watchdog learns the name first, so there is no moment when only we know of it.
         let make = |path: &std::path::Path| {
@@ -82,10 +80,8 @@ impl RunDir {
             .rand_bytes(10)
             .disable_cleanup(true)
             .make_in(&parent, make);
-        let (lock, path) = made
-            .inspect_err(|_| signals::discharge(socket.as_raw_fd()))
-            .map_err(unusable)?
-            .into_file();
+        let (lock, path) =
+            made.inspect_err(|_| interrupt::discharge(&watchdog)).map_err(unusable)?.into_file();
         if keep {
             File::create(path.join(KEPT_MARKER))?;
             Order::Spare.send(&socket, path.as_str())?;
@@ -161,7 +157,7 @@ impl Drop for RunDir {
         let _ = Order::Finish.send(&self.socket, "");
         let _ = self.socket.shutdown(std::net::Shutdown::Write);
         let _ = self.watchdog.wait();
-        signals::discharge(self.socket.as_raw_fd());
+        interrupt::discharge(&self.watchdog);
         if self.keep {
             event::status(&format!(
                 "kept {}; the guest wrote there, so run nothing in it",
@@ -171,6 +167,11 @@ impl Drop for RunDir {
             event::warn(&format!("cannot remove {}: {error}", self.path));
         }
     }
+}
+
+/// Plays the helper that sees teardown through: a watchdog, or what is left of an interrupted run.
+pub fn watch() -> u8 {
+    interrupt::await_teardown().unwrap_or_else(watchdog::watch)
 }
 
 /// Removes the directories of this user's runs that died with their watchdog. Returns them.

@@ -1,6 +1,7 @@
 //! A second process that outlives us just long enough to clean up.
 
-use super::{end_machine, remove_tree};
+use super::machine::end_machine;
+use super::remove::remove_tree;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
@@ -123,11 +124,15 @@ impl Duties {
     fn carry_out(&self) {
         for &id in &self.groups {
             end_group(id, || {
-                Pid::from_raw(id).is_some_and(|group| test_kill_process_group(group).is_ok())
+                group_of(id).is_some_and(|group| test_kill_process_group(group).is_ok())
             });
         }
-        self.lists.iter().for_each(|list| drop(kill_listed(Path::new(list))));
-        self.machines.iter().for_each(|dir| end_machine(Path::new(dir)));
+        for list in &self.lists {
+            let _ = kill_listed(Path::new(list));
+        }
+        for dir in &self.machines {
+            end_machine(Path::new(dir));
+        }
         // Through the descriptor, never the path, which a guest may have turned into a link.
         for (file, length, _) in &self.secrets {
             let _ = file.write_all_at(&vec![0; *length], 0).and_then(|()| file.sync_data());
@@ -158,19 +163,21 @@ fn kill_listed(list: &Path) -> io::Result<()> {
     let (Some(dir), Some(name)) = (list.parent(), list.file_name()) else { return Ok(()) };
     let moved = dir.with_extension("ended");
     std::fs::rename(dir, &moved)?;
-    for id in std::fs::read_to_string(moved.join(name))?
-        .lines()
-        .filter_map(|id| id.parse().ok())
-        .filter(|&id| id > 1)
-    {
-        let _ = Pid::from_raw(id).map(|group| kill_process_group(group, Signal::KILL));
+    let ids = std::fs::read_to_string(moved.join(name))?;
+    for group in ids.lines().filter_map(|id| group_of(id.parse().ok()?)) {
+        let _ = kill_process_group(group, Signal::KILL);
     }
     Ok(())
 }
 
+/// To `kill`, a lower number means our own group or every process.
+fn group_of(id: i32) -> Option<Pid> {
+    if id > 1 { Pid::from_raw(id) } else { None }
+}
+
 /// Asks a process group to end, which lets smolvm remove its machine, and then insists.
 pub fn end_group(id: i32, is_alive: impl Fn() -> bool) {
-    let Some(group) = Pid::from_raw(id).filter(|_| id > 1) else { return };
+    let Some(group) = group_of(id) else { return };
     let limit = Instant::now() + Duration::from_secs(2);
     let _ = kill_process_group(group, Signal::TERM);
     while is_alive() && Instant::now() < limit {

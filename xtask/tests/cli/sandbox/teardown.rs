@@ -1,13 +1,21 @@
 //! Every way out leaves nothing behind.
 
 use crate::support::boundary::{Boundary, processes_with, signal};
-use crate::support::{Run, World, eventually};
+use crate::support::{Run, World, XTASK, eventually};
 use std::fs;
 use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// A script's background job ignores SIGINT, and so would every run that these tests start.
+pub fn heed_sigint() {
+    // SAFETY: the default action installs no code.
+    unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+}
 
 fn world_with_a_secret() -> World {
+    heed_sigint();
     let mut world = World::with_change(
         &[(".cargo/observe.toml", "sandbox.env = ['A_TOKEN']"), ("a", "1")],
         &[("a", "2"), ("b", "")],
@@ -35,7 +43,7 @@ fn interrupt_everywhere(number: i32) {
             .unwrap();
         let started = Instant::now();
         while started.elapsed() < moment && child.try_wait().unwrap().is_none() {
-            std::thread::sleep(std::time::Duration::from_millis(1));
+            std::thread::sleep(Duration::from_millis(1));
         }
         match child.try_wait().unwrap() {
             None => signal(&child, number),
@@ -45,6 +53,11 @@ fn interrupt_everywhere(number: i32) {
         assert!(status == 128 + number || status == 1, "status {status}");
         eventually("the directory goes", || world.leftovers().is_empty());
     }
+    assert_everything_goes(&world);
+}
+
+fn assert_everything_goes(world: &World) {
+    eventually("the directory goes", || world.leftovers().is_empty());
     eventually("every process ends", || processes_with(world.dir.to_str().unwrap()).is_empty());
 }
 
@@ -69,14 +82,54 @@ fn sigkill_at_any_moment_leaves_nothing_and_is_never_a_pass() {
 }
 
 #[test]
-fn a_caught_signal_returns_only_after_teardown_even_on_the_host() {
+fn ctrl_c_returns_only_after_teardown_and_reports_nothing_even_on_the_host() {
     let world = world_with_a_secret();
     for boundary in [Boundary::namespace(), Boundary::none()] {
-        let mut child = boundary.start(&world, "echo up; sleep 900");
-        signal(&child, libc::SIGTERM);
-        assert_eq!(child.wait().unwrap().code(), Some(143));
+        let args =
+            ["observe", "main", "--json-out=../report", "--", "sh", "-c", "touch up; sleep 900"];
+        let mut command = boundary.command(&world, &args);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        eventually("the test starts", || !world.sh("find \"$TMPDIR\" -name up").stdout.is_empty());
+        // An impatient user presses it again.
+        while child.try_wait().unwrap().is_none() {
+            signal(&child, libc::SIGINT);
+            std::thread::sleep(Duration::from_millis(1));
+        }
         world.assert_no_leftovers();
-        eventually("every process ends", || processes_with(world.dir.to_str().unwrap()).is_empty());
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(130));
+        assert_eq!(Run::from(output).never_says("error").stdout, "");
+        assert!(!world.dir.join("report").exists());
+        assert_everything_goes(&world);
+    }
+}
+
+#[test]
+fn sigterm_and_sighup_end_the_run_and_the_watchdog_cleans_up_even_on_the_host() {
+    let world = world_with_a_secret();
+    for boundary in [Boundary::namespace(), Boundary::none()] {
+        for number in [libc::SIGTERM, libc::SIGHUP] {
+            let mut child = boundary.start(&world, "echo up; sleep 900");
+            signal(&child, number);
+            assert_eq!(child.wait().unwrap().signal(), Some(number));
+            assert_everything_goes(&world);
+        }
+    }
+}
+
+#[test]
+fn a_run_outlives_a_signal_that_it_was_started_to_ignore() {
+    let world = world_with_a_secret();
+    for (start, number) in [("exec nohup", libc::SIGHUP), ("trap '' INT; exec", libc::SIGINT)] {
+        let script =
+            format!("{start} \"$0\" exec --backend=namespace -- sh -c 'echo; sleep 1; exit 7'");
+        let mut command = world.command("sh");
+        let mut child =
+            command.args(["-c", &script, XTASK]).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        signal(&child, number);
+        assert_eq!(child.wait().unwrap().code(), Some(7), "{start}");
+        world.assert_no_leftovers();
     }
 }
 
@@ -89,7 +142,7 @@ fn a_secret_file_is_private_and_is_overwritten_through_its_descriptor() {
         "[ \"$1\" = --version ] && exec echo smolvm 1.37.3; touch ~/started; exec sleep 900",
     );
     let mut child = world
-        .command(crate::support::XTASK)
+        .command(XTASK)
         .args(["exec", "--keep", "--image=../bin", "--", "true"])
         .stderr(Stdio::null())
         .spawn()
