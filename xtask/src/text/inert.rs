@@ -1,26 +1,34 @@
 //! Text that a terminal shows and does not obey, in bounded length.
 
-use anstream::adapter::strip_str;
+use anstyle_parse::state::{State, state_change};
 
 /// Drops escape sequences, control characters and direction overrides. Newlines and tabs stay.
 pub fn inert(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    // Line by line, so that a sequence that never ends cannot swallow the lines after it.
-    for line in text.split('\n') {
-        if line.contains('\x1b') {
-            plain.extend(strip_str(line));
-        } else {
-            plain.push_str(line);
-        }
-        plain.push('\n');
-    }
-    plain.pop();
+    let mut pieces = text.split('\x1b');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    plain.extend(pieces.map(after_sequence));
     plain.retain(|c| match c {
         ' '..='~' | '\n' | '\t' => true,
         '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => false,
         _ => !c.is_control(),
     });
     plain
+}
+
+/// `rest` follows an escape character. A sequence that never ends swallows only its own line.
+fn after_sequence(rest: &str) -> &str {
+    let mut state = State::Escape;
+    for (at, byte) in rest.bytes().enumerate() {
+        match state_change(state, byte).0 {
+            _ if byte == b'\n' => return &rest[at..],
+            // A byte inside a character is no control code, though the table takes some for one.
+            _ if !byte.is_ascii() => {}
+            State::Ground => return &rest[at + 1..],
+            State::Anywhere => {}
+            next => state = next,
+        }
+    }
+    ""
 }
 
 /// Inert text on a single line of at most `limit` bytes.
@@ -46,7 +54,7 @@ mod tests {
     #[test]
     fn escapes_go_and_their_text_stays() {
         for (hostile, plain) in [
-            ("\x1b[1;31mred\x1b[0m", "red"),
+            ("\x1b[1;31mred\x1b[0m\t✜", "red\t✜"),
             ("\x1b]52;c;Y2xpcA==\x07after", "after"),
             ("\x1b]8;;link\x1b\\text", "text"),
             ("\x1b(B\x1b[mé\x1b]0;✜✜\x07", "é"),
