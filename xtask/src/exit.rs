@@ -4,6 +4,8 @@ use std::fmt;
 
 pub const OK: u8 = 0;
 pub const GATE_FAILED: u8 = 1;
+/// The Bash dispatcher's status for a report that did not arrive.
+pub const UNDELIVERED: u8 = 1;
 pub const USAGE: u8 = 2;
 pub const TIMED_OUT: u8 = 124;
 pub const NOT_OBSERVED: u8 = 125;
@@ -42,10 +44,7 @@ pub fn status_of(error: &anyhow::Error) -> u8 {
     error.downcast_ref::<Stop>().map_or(NOT_OBSERVED, |stop| stop.status)
 }
 
-/// The cause, then the next step on a line of its own.
-pub fn describe(error: &anyhow::Error) -> String {
-    match error.downcast_ref::<Stop>() {
-        Some(stop) if !stop.hint.is_empty() => format!("{error:#}\n  hint: {}", stop.hint),
-        _ => format!("{error:#}"),
-    }
+/// The next step, or nothing.
+pub fn hint_of(error: &anyhow::Error) -> &str {
+    error.downcast_ref::<Stop>().map_or("", |stop| &stop.hint)
 }

@@ -41,6 +41,6 @@ mod testing;
 /// `observe` as the first argument. So a binary with other commands must call this for every
 /// `observe`, before it prints anything or starts a thread.
 pub fn main() -> std::process::ExitCode {
-    model::event::listen(&output::terminal::Console);
+    model::event::listen(&output::Console);
     boundary::run_internal_role().unwrap_or_else(cli::run).into()
 }

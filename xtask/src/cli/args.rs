@@ -1,12 +1,12 @@
 //! The flags of `observe`.
 
-use super::publish::PublishFlags;
+use super::gate::Gate;
 use crate::change::{Base, Selector, Target};
 use crate::config::SandboxFlags;
 use crate::model::Shard;
 use camino::Utf8PathBuf;
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "What to test")]
 pub struct RangeFlags {
     /// Test HEAD against its merge base with REF
@@ -40,15 +40,7 @@ impl RangeFlags {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Gate {
-    /// Any classified failure
-    Any,
-    /// Only failures that the change is answerable for
-    Change,
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(clap::Args)]
 pub struct ObserveArgs {
     /// The same as --against REF
     #[arg(value_name = "REF", conflicts_with_all = ["against", "unpushed"])]
@@ -91,12 +83,9 @@ pub struct ObserveArgs {
     pub artifacts: Option<Utf8PathBuf>,
     #[command(flatten)]
     pub ai: AiFlags,
-    /// Set by the hook, which knows its commits and pushes the user's own work.
-    #[arg(skip)]
-    pub pushed: Option<Selector>,
 }
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "AI CLIs (AI_REVIEW_TOOL)")]
 pub struct AiFlags {
     /// Predict from the diff and run nothing
@@ -111,4 +100,33 @@ pub struct AiFlags {
     /// With --pr: accept that an agent's or dispatcher's credentials sit beside that code
     #[arg(long)]
     pub allow_credentials: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct PublishFlags {
+    /// Print the JSON report, and nothing else, on stdout
+    #[arg(long)]
+    pub json_only: bool,
+    /// Also save the JSON report
+    #[arg(long, value_name = "FILE")]
+    pub json_out: Option<Utf8PathBuf>,
+    /// Also save the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit_out: Option<Utf8PathBuf>,
+    /// Post one comment on the pull request: that of --pr, or the branch's
+    #[arg(long)]
+    pub post_comment: bool,
+    /// Post the comment, then ask whether it was helpful
+    #[arg(long)]
+    pub submit: bool,
+    /// Merge saved reports, or a directory of them, and run nothing
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    pub json_in: Vec<Utf8PathBuf>,
+    /// Post the reports of --json-in on the pull request of --pr
+    #[arg(long, requires_all = ["json_in", "pr"])]
+    pub post_only: bool,
+    /// Make up a report, to try the plumbing
+    #[arg(long, conflicts_with = "json_in")]
+    pub simulate: bool,
 }

@@ -1,8 +1,7 @@
 //! `completions`: a shell's completion script.
 
 use crate::exit;
-use crate::model::Stream;
-use clap::CommandFactory;
+use crate::output::message;
 
 #[derive(clap::Args)]
 pub struct CompletionsArgs {
@@ -11,11 +10,9 @@ pub struct CompletionsArgs {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &CompletionsArgs) -> anyhow::Result<u8> {
+pub fn run(args: &CompletionsArgs, mut cli: clap::Command) -> anyhow::Result<u8> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut super::Cli::command(), "xtask", &mut script);
-    match Stream::Out.write_raw(&script) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(exit::OK),
-    }
+    clap_complete::generate(args.shell, &mut cli, "xtask", &mut script);
+    message::for_a_program(&script)?;
+    Ok(exit::OK)
 }

@@ -1,15 +1,14 @@
 //! `demo`: observes a small generated project, for real.
 
-use super::args::ObserveArgs;
-use super::observe;
-use super::publish::PublishFlags;
+use super::gate::exit_status;
 use crate::boundary::RunDir;
-use crate::change::{Git, Repo};
+use crate::change::{Base, Git, Repo, Selector, Target};
 use crate::config::{BackendName, CONFIG_PATH, SandboxFlags, Settings};
 use crate::exit;
+use crate::model::Status;
 use crate::model::event::status;
-use crate::model::{Status, Stream};
-use crate::output::terminal::Style;
+use crate::output::message;
+use crate::pipeline::{self, Delivery, Ending, Request};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use std::fs;
@@ -40,16 +39,12 @@ pub fn run(args: &DemoArgs) -> Result<u8> {
     // SAFETY: no other thread exists yet.
     unsafe {
         std::env::set_var("DEMO_SECRET", SECRET);
-        ["AI_REVIEW_TOOL", "AI_RUN_SUITE", "AI_SANDBOX_ALLOW_HOSTS"]
-            .into_iter()
-            .for_each(|name| std::env::remove_var(name));
+        std::env::remove_var("AI_REVIEW_TOOL");
+        std::env::remove_var("AI_SANDBOX_ALLOW_HOSTS");
     }
     let checkout = Repo::discover().map_or_else(|_| Utf8PathBuf::from("."), |repo| repo.root);
-    let backends = Settings::load(
-        &checkout,
-        &SandboxFlags { backend: args.backend, ..SandboxFlags::default() },
-    )?
-    .backends;
+    let flags = SandboxFlags { backend: args.backend, ..SandboxFlags::default() };
+    let backends = Settings::load(&checkout, &flags)?.backends;
     let run_dir = RunDir::create(false)?;
     let (project, secret) = (run_dir.subdir("shop")?, run_dir.path().join("secret"));
     fs::write(&secret, SECRET)?;
@@ -73,43 +68,38 @@ pub fn run(args: &DemoArgs) -> Result<u8> {
         "made a small Cargo project whose tests fail in five ways; a sixth test hunts for a made-up secret",
     );
     std::env::set_current_dir(&project)?;
-    let publish =
-        PublishFlags { json_only: args.json_only, for_people: true, ..PublishFlags::default() };
-    let (exit_status, report) = observe::run_for_report(&ObserveArgs {
-        reference: Some("main".into()),
-        sandbox: true,
-        publish,
-        ..ObserveArgs::default()
+    let ending = pipeline::run(&Request {
+        selector: Selector { target: Target::Head, base: Base::Named("main".into()) },
+        sandboxed: Some(true),
+        delivery: Delivery { json_only: args.json_only, for_people: true, ..Delivery::default() },
+        ..Request::default()
     })?;
-    let cases = report.iter().flat_map(|report| &report.cases).flat_map(|(_, cases)| cases);
-    match cases.filter(|case| case.name.contains(THIEF)).map(|case| case.status).next() {
+    match status_of_thief(&ending) {
         Some(Status::Passed) => {
-            let out = if args.json_only { Stream::Err } else { Stream::Out };
-            out.styled(&[
-                (Style::Green, "\nThe secret is safe: "),
-                (
-                    Style::Plain,
-                    &format!(
-                        "`{THIEF}` looked in the environment and on the disk, and found nothing."
-                    ),
-                ),
-            ]);
-            Ok(exit_status)
+            let proof =
+                format!("`{THIEF}` looked in the environment and on the disk, and found nothing.");
+            message::secret_is_safe(&proof, args.json_only);
+            Ok(exit_status(&ending, None))
         }
         Some(_) => Err(exit::stop(
             exit::GATE_FAILED,
             "the test found the made-up secret",
             "do not trust this sandbox; please report this",
         )),
-        None => Ok(exit_status.max(exit::NOT_OBSERVED)),
+        None => Ok(exit::NOT_OBSERVED),
     }
 }
 
+fn status_of_thief(ending: &Ending) -> Option<Status> {
+    let Ending::Report(report) = ending else { return None };
+    let mut cases = report.cases.iter().flat_map(|(_, cases)| cases);
+    Some(cases.find(|case| case.name.contains(THIEF))?.status)
+}
+
 fn commit(git: &Git, project: &Utf8Path, message: &str, files: &[(&str, &str)]) -> Result<()> {
+    let shell = xshell::Shell::new()?;
     for (path, content) in files {
-        let path = project.join(path);
-        path.parent().filter(|dir| !dir.exists()).map(fs::create_dir).transpose()?;
-        fs::write(path, content)?;
+        shell.write_file(project.join(path), content)?;
     }
     git.text(&["add", "--all", "--force"])?;
     git.text(&["commit", "--quiet", "--no-verify", "--message", message]).map(drop)

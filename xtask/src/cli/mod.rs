@@ -5,20 +5,19 @@ mod completions;
 mod demo;
 mod doctor;
 mod exec;
+mod gate;
 mod hook;
 mod init;
+mod manifests;
 mod observe;
-mod plan;
-mod publish;
-mod suites;
+mod tool;
 mod warm;
 
 use crate::exit;
-use crate::model::Stream;
-use crate::output::terminal::Style;
+use crate::output::message;
 use anyhow::Result;
 use camino::Utf8PathBuf;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 #[derive(Parser)]
 #[command(name = "xtask", bin_name = "cargo xtask", version, about)]
@@ -59,7 +58,7 @@ pub fn run() -> u8 {
     let bug =
         |_| Err(exit::cannot_observe("this tool has a bug", "please report the message above"));
     outcome.unwrap_or_else(bug).unwrap_or_else(|error| {
-        Stream::Err.styled(&[(Style::Red, "error: "), (Style::Plain, &exit::describe(&error))]);
+        message::error(&error);
         exit::status_of(&error)
     })
 }
@@ -71,14 +70,14 @@ fn dispatch(cli: Cli) -> Result<u8> {
         })?;
     }
     match cli.command {
-        Command::Observe(args) => observe::run(&args),
-        Command::Exec(args) => exec::run(&args),
+        Command::Observe(args) => observe::run(*args),
+        Command::Exec(args) => exec::run(args),
         Command::Demo(args) => demo::run(&args),
         Command::Doctor(args) => doctor::run(&args),
-        Command::Init(args) => init::run(&args),
-        Command::Warm(args) => warm::run(&args),
+        Command::Init(args) => init::run(&args, &Cli::command()),
+        Command::Warm(args) => warm::run(args),
         Command::Clean(args) => warm::clean(&args),
         Command::Hook(args) => hook::run(&args),
-        Command::Completions(args) => completions::run(&args),
+        Command::Completions(args) => completions::run(&args, Cli::command()),
     }
 }

@@ -16,6 +16,8 @@ pub enum Event<'a> {
     GuestLine(&'a str),
     /// A line of a guest's or an AI CLI's output, for the same stream of ours.
     Relay(Stream, &'a str),
+    /// The same as bytes, masked already, for a stream that is not [obeyed](is_obeyed).
+    Verbatim(Stream, &'a [u8]),
     /// A small step within the current one.
     Detail(&'a str),
 }
@@ -25,6 +27,8 @@ pub trait Listener: Sync {
 
     /// Whether a person is watching: a terminal, outside CI.
     fn is_watched(&self) -> bool;
+
+    fn is_obeyed(&self, stream: Stream) -> bool;
 
     fn can_ask(&self) -> bool;
 
@@ -63,6 +67,11 @@ pub fn progress(text: &str) {
 
 pub fn is_watched() -> bool {
     LISTENER.get().is_some_and(|listener| listener.is_watched())
+}
+
+/// Whether a terminal or a CI runner would act on what it reads from `stream`.
+pub fn is_obeyed(stream: Stream) -> bool {
+    LISTENER.get().is_none_or(|listener| listener.is_obeyed(stream))
 }
 
 pub fn can_ask() -> bool {

@@ -6,8 +6,8 @@ use crate::github::Comment;
 use crate::model::{Classification, Isolation, Mode, Outcome, Problem, Report, label};
 use crate::text::{count, digest};
 
-/// The harvesters look for comments that start with this.
 const MAX_IMAGES: usize = 5;
+/// The harvesters look for comments that start with this.
 const LABEL: &str = "test-classifier: AI triage of failing tests";
 /// GitHub refuses more than 65,536 characters, and no character is shorter than a byte.
 const MAX_COMMENT: usize = 64_000;
@@ -99,7 +99,7 @@ fn banner(report: &Report) -> String {
 
 fn short(commit: &str) -> String {
     let is_hash = commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-    code(commit.get(..12).filter(|_| is_hash).unwrap_or(commit), 80)
+    code(if is_hash { commit.get(..12).unwrap_or(commit) } else { commit }, 80)
 }
 
 fn problem(problem: &Problem) -> String {
@@ -179,7 +179,8 @@ fn reasons(entries: &[&Classification]) -> String {
 mod tests {
     use super::*;
     use crate::model::Verdict;
-    use crate::output::markers::{BEGIN, END, last_block};
+    use crate::output::json::{BEGIN, END};
+    use crate::output::markers::last_block;
     use proptest::prelude::*;
 
     fn filled_with(text: &str, entries: usize) -> Report {

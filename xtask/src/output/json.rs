@@ -1,12 +1,12 @@
 //! The report as JSON: whole, or as the old tool's block between two markers.
 
-use super::markers::{BEGIN, END};
 use super::{safe_line, within};
 use crate::model::{Classification, Problem, Report};
 use crate::text::masked;
 use serde_json::json;
-use std::fmt::Write;
 
+pub const BEGIN: &str = "<!-- AI_CLASSIFIER_JSON_BEGIN -->";
+pub const END: &str = "<!-- AI_CLASSIFIER_JSON_END -->";
 const MAX_PROBLEMS: usize = 3;
 
 /// Everything, with a final newline.
@@ -73,9 +73,10 @@ fn defused(json: &str, also: &[char]) -> String {
                 .any(|marker| json[at..].starts_with(marker)),
             _ => also.contains(&c),
         };
-        match is_active {
-            true => drop(write!(out, "\\u{:04x}", u32::from(c))),
-            false => out.push(c),
+        if is_active {
+            out += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            out.push(c);
         }
     }
     out

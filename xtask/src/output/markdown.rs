@@ -1,7 +1,6 @@
 //! Foreign text as GitHub-flavoured Markdown that renders as that text and nothing more.
 
 use super::safe_line;
-use std::fmt::Write;
 
 /// GitHub looks for mentions and references after it has decoded entities, so escaping `@` is not
 /// enough. A character without width has to split the word.
@@ -40,9 +39,10 @@ fn escaped(line: &str) -> String {
             '-' | '+' | '=' | '.' | ')' => before.bytes().all(|byte| byte.is_ascii_digit()),
             _ => false,
         };
-        match is_markup {
-            true => drop(write!(out, "&#{};", u32::from(c))),
-            false => out.push(c),
+        if is_markup {
+            out += &format!("&#{};", u32::from(c));
+        } else {
+            out.push(c);
         }
         let follows = |word: &str| {
             let start = at.checked_sub(word.len()).and_then(|start| line.get(start..at));

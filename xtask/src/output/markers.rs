@@ -1,15 +1,13 @@
 //! The lines by which scripts written for the Bash dispatcher read a result from stdout.
 
+use super::json::{self, BEGIN, END};
 use crate::model::{Report, label};
 use crate::text::inert;
 use serde_json::Value;
 
-pub const BEGIN: &str = "<!-- AI_CLASSIFIER_JSON_BEGIN -->";
-pub const END: &str = "<!-- AI_CLASSIFIER_JSON_END -->";
-
 /// The JSON block, then the result's marker.
 pub fn trailer(report: &Report) -> String {
-    let block = super::json::block(report, usize::MAX);
+    let block = json::block(report, usize::MAX);
     format!("\n{block}<<<AI_REVIEW_RESULT:{}>>>\n", label(report.result))
 }
 

@@ -112,7 +112,10 @@ fn shard_problems(parts: &[Report]) -> Vec<Problem> {
 
 fn mixed(parts: &[Report]) -> Option<Problem> {
     let commits: BTreeSet<&str> = parts.iter().filter_map(|part| part.commit.as_deref()).collect();
-    (commits.len() > 1).then(|| Problem {
+    if commits.len() <= 1 {
+        return None;
+    }
+    Some(Problem {
         cause: format!(
             "the reports are of different commits: {}",
             Vec::from_iter(commits).join(", ")

@@ -23,9 +23,10 @@ pub fn read(path: &Utf8Path) -> Result<Report> {
         .map_err(|error| {
             usage(format!("cannot read {path}: {error}"), "check the path after --json-in")
         })?;
-    let parsed = match bytes.len() as u64 > MAX_BYTES {
-        true => Err(format!("it is over {} MiB", MAX_BYTES >> 20)),
-        false => parse(&decode(&bytes)),
+    let parsed = if bytes.len() as u64 > MAX_BYTES {
+        Err(format!("it is over {} MiB", MAX_BYTES >> 20))
+    } else {
+        parse(&decode(&bytes))
     };
     parsed.map_err(|why| {
         exit::stop(
@@ -61,11 +62,14 @@ fn parse(text: &str) -> Result<Report, String> {
         Some("a saved report is inconclusive, and does not say why".into())
     } else if claims_failures && report.classifications.is_empty() {
         Some("a saved report says that tests failed, and lists none".into())
+    } else if omitted > 0 {
+        Some(format!("a saved report omits {}", count(omitted as usize, "failure")))
     } else {
-        (omitted > 0)
-            .then(|| format!("a saved report omits {}", count(omitted as usize, "failure")))
+        None
     };
-    if let Some(cause) = doubt.filter(|_| report.problems.is_empty()) {
+    if let Some(cause) = doubt
+        && report.problems.is_empty()
+    {
         let hint = "run the tests again with --json-out".into();
         report.problems.push(Problem { cause, hint, ..Problem::default() });
     }

@@ -1,63 +1,65 @@
 //! The report for a person at a terminal.
 
-use super::terminal::Style;
-use crate::model::{Classification, Mode, Outcome, Problem, Report, Stream, Verdict, label};
-use crate::text::{count, one_line};
+use super::terminal::{BOLD, DIM, GREEN, OUT, PLAIN, RED, YELLOW};
+use crate::model::{Classification, Mode, Outcome, Problem, Report, Verdict, label};
+use crate::text::{clip, count, one_line};
 
 const MAX_GROUPS: usize = 20;
 const MAX_TESTS_IN_GROUP: usize = 8;
 const MAX_OUTPUT_LINES: usize = 12;
 
 pub fn print(report: &Report) {
-    let out = Stream::Out;
     let groups = grouped(&report.classifications);
-    groups.iter().take(MAX_GROUPS).for_each(|group| print_group(group));
+    for group in groups.iter().take(MAX_GROUPS) {
+        print_group(group);
+    }
     let unshown: usize = groups.iter().skip(MAX_GROUPS).map(Vec::len).sum();
     if unshown > 0 {
-        out.line(&format!(
+        OUT.line(&format!(
             "\n… and {} more; --json-out FILE has them all.",
             count(unshown, "failure")
         ));
     }
-    report.problems.iter().for_each(print_problem);
+    for problem in &report.problems {
+        print_problem(problem);
+    }
 
-    out.line("");
+    OUT.line("");
     for image in &report.images {
-        out.styled(&[(Style::Dim, &format!("image: {}", one_line(&image.to_string(), 300)))]);
+        OUT.styled(&[(DIM, &format!("image: {}", one_line(&image.to_string(), 300)))]);
     }
     if !report.denied_hosts.is_empty() {
         let hosts = one_line(&report.denied_hosts.join(", "), 600);
-        out.styled(&[(Style::Yellow, "denied hosts: "), (Style::Plain, &hosts)]);
+        OUT.styled(&[(YELLOW, "denied hosts: "), (PLAIN, &hosts)]);
     }
-    report
-        .notes
-        .iter()
-        .for_each(|note| out.styled(&[(Style::Dim, "note: "), (Style::Plain, note)]));
+    for note in &report.notes {
+        OUT.styled(&[(DIM, "note: "), (PLAIN, note)]);
+    }
     if report.tests.blocked > 0 {
         let blocked = count(report.tests.blocked, "test");
-        out.styled(&[(
-            Style::Yellow,
+        OUT.styled(&[(
+            YELLOW,
             &format!("{blocked} could not run here, so this run does not cover them."),
         )]);
     }
     let (style, word) = match report.result {
-        Outcome::Inconclusive => (Style::Yellow, "INCONCLUSIVE"),
-        _ if report.mode == Mode::Inferred => (Style::Yellow, "PREDICTION"),
-        Outcome::NoAction => (Style::Green, "PASSED"),
+        Outcome::Inconclusive => (YELLOW, "INCONCLUSIVE"),
+        _ if report.mode == Mode::Inferred => (YELLOW, "PREDICTION"),
+        Outcome::NoAction => (GREEN, "PASSED"),
         Outcome::Classified if report.classifications.iter().any(|entry| entry.in_scope) => {
-            (Style::Red, "FAILED")
+            (RED, "FAILED")
         }
-        Outcome::Classified => (Style::Yellow, "FAILED"),
+        Outcome::Classified => (YELLOW, "FAILED"),
     };
     let boundary = match report.mode {
         Mode::Observed => format!("  [isolation: {}]", label(report.isolation)),
         Mode::Inferred => "  [INFERRED: nothing was run]".to_owned(),
     };
-    out.styled(&[
+    OUT.styled(&[
         (style, word),
-        (Style::Plain, "  "),
-        (Style::Bold, &one_line(&report.summary, 600)),
-        (Style::Dim, &boundary),
+        (PLAIN, "  "),
+        (BOLD, &one_line(&report.summary, 600)),
+        (DIM, &boundary),
     ]);
 }
 
@@ -82,16 +84,16 @@ fn grouped(entries: &[Classification]) -> Vec<Vec<&Classification>> {
 }
 
 fn print_group(group: &[&Classification]) {
-    let (out, first) = (Stream::Out, group[0]);
+    let first = group[0];
     let style = match first.verdict {
-        Verdict::ApplicationBug | Verdict::TestBug if first.in_scope => Style::Red,
-        _ => Style::Yellow,
+        Verdict::ApplicationBug | Verdict::TestBug if first.in_scope => RED,
+        _ => YELLOW,
     };
     let scope = if first.in_scope { "this change" } else { "not this change" };
-    out.line("");
-    out.styled(&[
+    OUT.line("");
+    OUT.styled(&[
         (style, &label(first.verdict)),
-        (Style::Plain, &format!("  {scope}, {} confidence", label(first.confidence))),
+        (PLAIN, &format!("  {scope}, {} confidence", label(first.confidence))),
     ]);
     for entry in group.iter().take(MAX_TESTS_IN_GROUP) {
         let at = match (entry.path.as_str(), entry.line) {
@@ -99,11 +101,7 @@ fn print_group(group: &[&Classification]) {
             (path, 0) => format!("  {}", one_line(path, 200)),
             (path, line) => format!("  {}:{line}", one_line(path, 200)),
         };
-        out.styled(&[
-            (Style::Dim, "  test     "),
-            (Style::Bold, &one_line(&entry.test, 200)),
-            (Style::Plain, &at),
-        ]);
+        OUT.styled(&[(DIM, "  test     "), (BOLD, &one_line(&entry.test, 200)), (PLAIN, &at)]);
     }
     if group.len() > MAX_TESTS_IN_GROUP {
         field("", &format!("and {} more", group.len() - MAX_TESTS_IN_GROUP));
@@ -117,11 +115,11 @@ fn print_group(group: &[&Classification]) {
 }
 
 fn print_problem(problem: &Problem) {
-    Stream::Out.line("");
-    Stream::Out.styled(&[
-        (Style::Yellow, "COULD NOT OBSERVE"),
-        (Style::Plain, "  "),
-        (Style::Bold, &one_line(&problem.cause, 1200)),
+    OUT.line("");
+    OUT.styled(&[
+        (YELLOW, "COULD NOT OBSERVE"),
+        (PLAIN, "  "),
+        (BOLD, &one_line(&problem.cause, 1200)),
     ]);
     field("next", &problem.hint);
     print_output(&problem.output, 2 * MAX_OUTPUT_LINES);
@@ -129,10 +127,7 @@ fn print_problem(problem: &Problem) {
 
 fn field(name: &str, text: &str) {
     if !text.is_empty() {
-        Stream::Out.styled(&[
-            (Style::Dim, &format!("  {name:<9}")),
-            (Style::Plain, &one_line(text, 1200)),
-        ]);
+        OUT.styled(&[(DIM, &format!("  {name:<9}")), (PLAIN, &one_line(text, 1200))]);
     }
 }
 
@@ -142,11 +137,9 @@ fn print_output(output: &str, limit: usize) {
     let (head, tail) = (limit / 2, lines.len().saturating_sub(limit / 2));
     for (index, line) in lines.iter().enumerate() {
         if index < head || index >= tail {
-            Stream::Out
-                .styled(&[(Style::Dim, "  | "), (Style::Plain, &crate::text::clip(line, 200))]);
+            OUT.styled(&[(DIM, "  | "), (PLAIN, &clip(line, 200))]);
         } else if index == head {
-            Stream::Out
-                .styled(&[(Style::Dim, &format!("  | … {}", count(tail - head, "more line")))]);
+            OUT.styled(&[(DIM, &format!("  | … {}", count(tail - head, "more line")))]);
         }
     }
 }

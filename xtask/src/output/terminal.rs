@@ -3,36 +3,39 @@
 
 use crate::config::is_ci;
 use crate::model::Stream;
-use crate::model::event::{Event, Listener};
 use crate::text::{inert, masked, one_line};
-use std::io::{self, BufRead, IsTerminal, Write};
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+
+pub const OUT: Sink = Sink(Stream::Out);
+pub const ERR: Sink = Sink(Stream::Err);
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 const ERASE_LINE: &str = "\r\x1b[2K";
-const TICK_EVERY: Duration = Duration::from_millis(100);
-const LOG_EVERY: Duration = Duration::from_secs(10);
 
-static LAST_LINE: Mutex<Option<Instant>> = Mutex::new(None);
-static LAST_TICK: Mutex<Option<Instant>> = Mutex::new(None);
 static TICKER_SHOWN: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
-pub enum Style {
-    Plain = 0,
-    Bold = 1,
-    Dim = 2,
-    Red = 31,
-    Green = 32,
-    Yellow = 33,
-}
+pub struct Sink(pub Stream);
 
-impl Stream {
+impl Sink {
+    /// Stdout, unless the JSON report has that to itself.
+    pub fn beside_report(is_json: bool) -> Self {
+        if is_json { ERR } else { OUT }
+    }
+
     pub fn is_terminal(self) -> bool {
-        match self {
-            Self::Out => io::stdout().is_terminal(),
-            Self::Err => io::stderr().is_terminal(),
+        match self.0 {
+            Stream::Out => io::stdout().is_terminal(),
+            Stream::Err => io::stderr().is_terminal(),
         }
     }
 
@@ -42,7 +45,11 @@ impl Stream {
     }
 
     fn has_colour(self) -> bool {
-        self.is_live() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        let choice = match self.0 {
+            Stream::Out => AutoStream::choice(&io::stdout()),
+            Stream::Err => AutoStream::choice(&io::stderr()),
+        };
+        self.is_live() && choice != ColorChoice::Never
     }
 
     /// Writes bytes as they are. The caller answers for what is in them.
@@ -50,104 +57,62 @@ impl Stream {
         if TICKER_SHOWN.swap(false, Ordering::Relaxed) {
             let _ = io::stderr().write_all(ERASE_LINE.as_bytes());
         }
-        match self {
-            Self::Out => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-            Self::Err => io::stderr().write_all(bytes),
+        match self.0 {
+            Stream::Out => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+            Stream::Err => io::stderr().write_all(bytes),
         }
     }
 
     pub fn line(self, text: &str) {
-        self.styled(&[(Style::Plain, text)]);
+        self.styled(&[(PLAIN, text)]);
     }
 
     pub fn styled(self, parts: &[(Style, &str)]) {
-        let colour = self.has_colour();
-        let paint = |&(style, text): &(Style, &str)| match (style, masked(&inert(text))) {
-            (Style::Plain, text) => text,
-            (_, text) if !colour => text,
-            (style, text) => format!("\x1b[{}m{text}\x1b[0m", style as u8),
-        };
-        let line = without_workflow_commands(&parts.iter().map(paint).collect::<String>());
-        let _ = self.write_raw(format!("{line}\n").as_bytes());
+        let _ = self.write_raw(painted(parts, self.has_colour()).as_bytes());
     }
+}
+
+impl Stream {
+    pub fn is_terminal(self) -> bool {
+        Sink(self).is_terminal()
+    }
+
+    pub fn write_raw(self, bytes: &[u8]) -> io::Result<()> {
+        Sink(self).write_raw(bytes)
+    }
+
+    pub fn line(self, text: &str) {
+        Sink(self).line(text);
+    }
+}
+
+/// Shows text on a line of stderr that the next output replaces.
+pub fn show_briefly(text: &str) {
+    let line = format!("  {}", one_line(&masked(&inert(text)), 76));
+    let _ = ERR.write_raw(line.as_bytes());
+    TICKER_SHOWN.store(true, Ordering::Relaxed);
+}
+
+fn painted(parts: &[(Style, &str)], has_colour: bool) -> String {
+    let mut line = String::new();
+    for &(style, text) in parts {
+        let style = if has_colour { style } else { PLAIN };
+        line += &format!("{style}{}{style:#}", masked(&inert(text)));
+    }
+    without_workflow_commands(&line) + "\n"
 }
 
 /// CI runners obey `::name::` at the start of a log line, and `##[name]` anywhere in one.
-pub fn without_workflow_commands(text: &str) -> String {
-    let defuse = |line: &str| match line.trim_start().starts_with("::") {
-        true => line.replacen("::", ": :", 1),
-        false => line.to_owned(),
+fn without_workflow_commands(text: &str) -> String {
+    let defuse = |line: &str| {
+        if line.trim_start().starts_with("::") {
+            line.replacen("::", ": :", 1)
+        } else {
+            line.into()
+        }
     };
     let defused: String = text.split_inclusive('\n').map(defuse).collect();
     defused.replace("##[", "## [").replace("##vso[", "## vso[")
-}
-
-/// Shows events on stderr.
-pub struct Console;
-
-impl Listener for Console {
-    fn hear(&self, event: Event) {
-        let mut last_line = LAST_LINE.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_log_silent = last_line.get_or_insert_with(Instant::now).elapsed() >= LOG_EVERY;
-        let line = |style, label, text: &str| {
-            Stream::Err.styled(&[(style, label), (Style::Plain, text)]);
-        };
-        match event {
-            Event::Status(text) => line(Style::Dim, "observe: ", text),
-            Event::Warning(text) => line(Style::Yellow, "warning: ", text),
-            Event::GuestLine(text) => line(Style::Plain, "  ", text),
-            Event::Relay(stream, text) => stream.line(text),
-            Event::Detail(text) => Stream::Err.styled(&[(Style::Plain, "  "), (Style::Dim, text)]),
-            Event::Tick(text) | Event::Progress(text) if Stream::Err.is_live() => {
-                return tick(text);
-            }
-            Event::Progress(text) if is_log_silent => {
-                line(Style::Dim, "observe: ", &one_line(text, 200));
-            }
-            Event::Tick(_) | Event::Progress(_) => return,
-        }
-        *last_line = Some(Instant::now());
-    }
-
-    fn is_watched(&self) -> bool {
-        Stream::Err.is_live()
-    }
-
-    fn can_ask(&self) -> bool {
-        keyboard().is_some()
-    }
-
-    fn ask(&self, question: &str) -> Option<String> {
-        ask(question)
-    }
-}
-
-/// Shows text on a line that the next output replaces.
-fn tick(text: &str) {
-    let mut last_tick = LAST_TICK.lock().unwrap_or_else(PoisonError::into_inner);
-    if last_tick.is_none_or(|shown| shown.elapsed() >= TICK_EVERY) {
-        let line = format!("  {}", one_line(&masked(&inert(text)), 76));
-        let _ = Stream::Err.write_raw(line.as_bytes());
-        TICKER_SHOWN.store(true, Ordering::Relaxed);
-        *last_tick = Some(Instant::now());
-    }
-}
-
-/// Where a person who sees our question types the answer.
-fn keyboard() -> Option<std::fs::File> {
-    if is_ci() || !Stream::Err.is_terminal() {
-        return None;
-    }
-    std::fs::File::open("/dev/tty").ok()
-}
-
-/// Asks on stderr and reads one line from /dev/tty, never stdin. `None` when nobody can answer.
-fn ask(question: &str) -> Option<String> {
-    let tty = keyboard()?;
-    Stream::Err.write_raw(format!("{} ", inert(question)).as_bytes()).ok()?;
-    let mut answer = String::new();
-    let read = io::BufReader::new(tty).read_line(&mut answer).ok()?;
-    (read > 0).then(|| answer.trim().to_owned())
 }
 
 #[cfg(test)]
@@ -158,5 +123,12 @@ mod tests {
     fn no_line_can_command_a_ci_runner() {
         let shown = without_workflow_commands("a::b\n  ::error::x\nsee ##[group]y");
         assert_eq!(shown, "a::b\n  : :error::x\nsee ## [group]y");
+    }
+
+    #[test]
+    fn the_only_colours_are_ours() {
+        let parts = [(RED, "error: "), (PLAIN, "\x1b[32mfine")];
+        assert_eq!(painted(&parts, true), "\x1b[31merror: \x1b[0mfine\n");
+        assert_eq!(painted(&parts, false), "error: fine\n");
     }
 }

@@ -25,7 +25,9 @@ pub fn group(
             boots.push((GuestSpec { image, ..GuestSpec::default() }, Vec::new()));
         }
         let (spec, members) = &mut boots[index];
-        spec.registries.extend(suite.ecosystems.iter().filter(|_| suite.downloads));
+        if suite.downloads {
+            spec.registries.extend(&suite.ecosystems);
+        }
         spec.registries.sort();
         spec.registries.dedup();
         members.push(suite);

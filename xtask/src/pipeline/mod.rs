@@ -1,5 +1,22 @@
-//! The one path from a request to a report, for every command that runs tests.
+//! The one path from a request to a report, for every command that runs tests. [`run()`] is that
+//! path, and the other files are its steps.
 
-pub mod boots;
-pub mod trials;
-pub mod warm;
+mod boots;
+mod checkup;
+mod command;
+mod delivery;
+mod plan;
+mod replay;
+mod request;
+mod run;
+mod simulate;
+mod suites;
+mod task;
+mod trials;
+mod warm;
+mod work;
+
+pub use checkup::check_project;
+pub use replay::replay;
+pub use request::{Delivery, Ending, Job, Method, Observation, Request};
+pub use run::{resolve, run};

@@ -1,10 +1,11 @@
 //! Starts an empty guest on each backend.
 
-use super::{Checklist, kernel};
+use super::kernel;
 use crate::boundary::Backend;
 use crate::config::{BackendName, Settings};
 use crate::exit::cannot_observe;
 use crate::model::event;
+use crate::output::Checklist;
 use std::path::Path;
 
 const IS_LINUX: bool = cfg!(target_os = "linux");
@@ -17,17 +18,16 @@ pub fn check(
     settings: &Settings,
     only: Option<BackendName>,
 ) -> Option<Backend> {
-    let wanted = |name| only.is_none_or(|only| only == name);
-    let mut microvm = wanted(BackendName::Smolvm).then(|| start_microvm(list, settings)).flatten();
-    let mut namespace = (wanted(BackendName::Namespace) && (IS_LINUX || only.is_some()))
-        .then(|| start_namespace(list, settings))
-        .flatten();
-
-    let fix = match namespace.is_some() {
-        true => {
-            "mend smolvm, or accept a shared kernel: pass --backend namespace, or set backends = [\"smolvm\", \"namespace\"] under [sandbox]"
-        }
-        false => "follow a fix above",
+    let (mut microvm, mut namespace) = match only {
+        Some(BackendName::Smolvm) => (start_microvm(list, settings), None),
+        Some(BackendName::Namespace) => (None, start_namespace(list, settings)),
+        None if IS_LINUX => (start_microvm(list, settings), start_namespace(list, settings)),
+        None => (start_microvm(list, settings), None),
+    };
+    let fix = if namespace.is_some() {
+        "mend smolvm, or accept a shared kernel: pass --backend namespace, or set backends = [\"smolvm\", \"namespace\"] under [sandbox]"
+    } else {
+        "follow a fix above"
     };
     let chosen = settings.backends.iter().find_map(|name| match name {
         BackendName::Smolvm => microvm.take(),
@@ -41,17 +41,16 @@ pub fn check(
 fn start_microvm(list: &Checklist, settings: &Settings) -> Option<Backend> {
     let found = Backend::preflight(BackendName::Smolvm);
     list.advise("smolvm", found.as_ref().map(version_of));
-    let access = IS_LINUX.then(|| kernel::kvm_access(Path::new("/dev/kvm")));
-    let kvm_opens = matches!(access, Some(Ok(_)));
     let started = found.ok().map(|backend| {
         event::status("booting an empty microVM");
         backend.tried(settings)
     });
-    match (&started, access) {
-        (Some(Err(_)), _) if kvm_opens => list.advise("KVM", Err(kernel::kvm_cannot_boot())),
-        (None, Some(Ok(text))) => list.note("KVM", &format!("{text}, but only a boot proves it")),
-        (_, Some(access)) => list.advise("KVM", access),
-        (_, None) => {}
+    if IS_LINUX {
+        match (&started, kernel::kvm_access(Path::new("/dev/kvm"))) {
+            (Some(Err(_)), Ok(_)) => list.advise("KVM", Err(kernel::kvm_cannot_boot())),
+            (None, Ok(text)) => list.note("KVM", &format!("{text}, but only a boot proves it")),
+            (_, access) => list.advise("KVM", access),
+        }
     }
     report(list, "microVM", started?, MICROVM_LIMITS)
 }
@@ -75,7 +74,10 @@ fn report(
     limits: &str,
 ) -> Option<Backend> {
     list.advise(topic, started.as_ref().map(|_| "started a guest".into()));
-    started.ok().inspect(|_| list.note("", limits))
+    if started.is_ok() {
+        list.note("", limits);
+    }
+    started.ok()
 }
 
 fn version_of(backend: &Backend) -> String {

@@ -64,7 +64,7 @@ pub fn user_namespaces(settings: &Path) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exit::describe;
+    use crate::output::message::describe;
 
     #[test]
     fn a_missing_device_gets_its_own_fix() {

@@ -2,17 +2,15 @@
 
 mod backends;
 mod kernel;
-mod project;
 
 use crate::change::{Git, Repo};
 use crate::config::{BackendName, SandboxFlags, Settings};
-use crate::exit::{self, Stop, cannot_observe};
-use crate::model::Stream;
-use crate::output::terminal::Style;
-use crate::text::{count, one_line};
-use anyhow::{Error, Result};
+use crate::exit::cannot_observe;
+use crate::output::Checklist;
+use crate::pipeline;
+use crate::text::count;
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use std::borrow::Borrow;
 
 const OLDEST_GIT: [u32; 2] = [2, 31];
 
@@ -27,13 +25,6 @@ pub struct DoctorArgs {
     /// Read this file in place of .cargo/observe.toml
     #[arg(long, value_name = "FILE")]
     config: Option<Utf8PathBuf>,
-}
-
-/// Prints each finding as it comes, since a boot can take a while.
-#[derive(Default)]
-struct Checklist {
-    /// The exit status of the first finding that would stop a run.
-    blocked: Option<u8>,
 }
 
 pub fn run(args: &DoctorArgs) -> Result<u8> {
@@ -57,7 +48,7 @@ pub fn run(args: &DoctorArgs) -> Result<u8> {
     if let Ok(settings) = &settings {
         let backend = backends::check(&mut list, settings, args.backend);
         if let Some(repo) = &repo {
-            project::check(&mut list, repo, settings, backend.as_ref());
+            pipeline::check_project(&mut list, repo, settings, backend.as_ref());
         }
     }
 
@@ -82,71 +73,16 @@ fn git_version() -> Result<String> {
     let said = said.map_err(|_| cannot_observe("git is not installed, or does not run", fix))?;
     let version = said.split_whitespace().nth(2).unwrap_or_default();
     let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
-    match numbers[..] >= OLDEST_GIT[..] {
-        true => Ok(version.into()),
-        false => Err(cannot_observe(format!("git {version} is too old"), fix)),
+    if numbers[..] < OLDEST_GIT[..] {
+        return Err(cannot_observe(format!("git {version} is too old"), fix));
     }
+    Ok(version.into())
 }
 
 fn describe_config(settings: &Settings) -> String {
-    match settings.config_path.exists() {
-        true => settings.config_path.to_string(),
-        false => "none, so the defaults apply".into(),
+    if settings.config_path.exists() {
+        settings.config_path.to_string()
+    } else {
+        "none, so the defaults apply".into()
     }
-}
-
-impl Checklist {
-    fn ok(&self, topic: &str, text: &str) {
-        row(Style::Green, "ok", topic, text);
-    }
-
-    fn note(&self, topic: &str, text: &str) {
-        row(Style::Dim, "note", topic, text);
-    }
-
-    /// A failure here leaves the main job working.
-    fn advise<E: Borrow<Error>>(&self, topic: &str, finding: Result<String, E>) {
-        match finding {
-            Ok(text) => self.ok(topic, &text),
-            Err(error) => failure(Style::Yellow, "warn", topic, error.borrow()),
-        }
-    }
-
-    /// A failure here stops every sandboxed run.
-    fn require<E: Borrow<Error>>(&mut self, topic: &str, finding: Result<String, E>) {
-        match finding {
-            Ok(text) => self.ok(topic, &text),
-            Err(error) => {
-                self.blocked.get_or_insert(exit::status_of(error.borrow()));
-                failure(Style::Red, "FAIL", topic, error.borrow());
-            }
-        }
-    }
-
-    fn conclude(self) -> u8 {
-        Stream::Out.line(match self.blocked {
-            None => "\nSandboxed runs work here.",
-            Some(_) => "\nSandboxed runs will not work until each FAIL is fixed.",
-        });
-        self.blocked.unwrap_or(exit::OK)
-    }
-}
-
-fn failure(style: Style, mark: &str, topic: &str, error: &Error) {
-    row(style, mark, topic, &format!("{error:#}"));
-    // The hints of a failed run send people here.
-    let steps = error.downcast_ref::<Stop>().into_iter().flat_map(|stop| stop.hint.split("; "));
-    let fix: Vec<_> = steps.filter(|step| !step.contains("xtask doctor")).collect();
-    if !fix.is_empty() {
-        row(Style::Plain, "", "", &format!("fix: {}", fix.join("; ")));
-    }
-}
-
-fn row(style: Style, mark: &str, topic: &str, text: &str) {
-    let (mark, topic) = (format!("{mark:<5}"), format!("{topic:<12}"));
-    Stream::Out.styled(&[
-        (style, &mark),
-        (Style::Bold, &topic),
-        (Style::Plain, &one_line(text, 1200)),
-    ]);
 }

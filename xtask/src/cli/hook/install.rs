@@ -1,11 +1,12 @@
 //! Puts the hook where git looks for it, without losing the one that is there.
 
 use super::managers::Manager;
-use super::{Tool, script};
+use super::script;
 use crate::change::Repo;
+use crate::cli::tool::Tool;
 use crate::config::BackendName;
-use crate::exit::{self, usage};
-use crate::model::{Stream, event};
+use crate::exit::usage;
+use crate::model::event;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use rustix::fs::{Access, access};
@@ -24,24 +25,23 @@ struct Slot<'a> {
     is_shared: bool,
 }
 
-pub fn install(repo: &Repo, backend: Option<BackendName>, chain: bool) -> Result<u8> {
+/// Returns what to tell the user, as does [`uninstall`].
+pub fn install(repo: &Repo, backend: Option<BackendName>, chain: bool) -> Result<String> {
     let (slot, tool) = (Slot::find(repo)?, Tool::running(Some(repo)));
     if slot.is_ours() && !slot.is_private_copy() {
-        return say(&format!("The hook is installed already: {}", slot.path));
+        return Ok(format!("The hook is installed already: {}", slot.path));
     }
-    if let Some(manager) = slot.manager().filter(|_| !chain && !slot.is_ours()) {
+    if let Some(manager) = slot.manager()
+        && !chain
+        && !slot.is_ours()
+    {
         return instruct(&manager, &tool, backend);
     }
     let displaces = exists(&slot.path) && !slot.is_ours();
-    let Some(previous) = script::previous_call(&match displaces {
-        true => slot.text.clone(),
-        false => read(&slot.previous),
-    }) else {
-        return instruct(
-            &Manager::script("a script that goes by its own name", &slot.path),
-            &tool,
-            backend,
-        );
+    let earlier = read(if displaces { &slot.path } else { &slot.previous });
+    let Some(previous) = script::previous_call(&earlier) else {
+        let manager = Manager::script("a script that goes by its own name", &slot.path);
+        return instruct(&manager, &tool, backend);
     };
     if displaces && exists(&slot.previous) && read(&slot.previous) != slot.text {
         return Err(usage(
@@ -63,27 +63,27 @@ pub fn install(repo: &Repo, backend: Option<BackendName>, chain: bool) -> Result
         script::for_one_repository(&previous, &call)
     };
     if text == slot.text && is_executable(&slot.path) {
-        return say(&format!("The hook is installed already: {}", slot.path));
+        return Ok(format!("The hook is installed already: {}", slot.path));
     }
     slot.write(&text, displaces)?;
+    let mut said = String::new();
     if displaces {
-        Stream::Out.line(&format!("The hook that was there runs first, as {}", slot.previous));
+        said = format!("The hook that was there runs first, as {}\n", slot.previous);
     }
     if slot.path.starts_with(&repo.root) && !slot.path.starts_with(&repo.common_dir) {
         event::warn("core.hooksPath is inside this working tree: install in other worktrees too");
     }
-    say(&format!("Installed {}\nEvery push is now tested in the sandbox first.", slot.path))
+    Ok(format!("{said}Installed {}\nEvery push is now tested in the sandbox first.", slot.path))
 }
 
-pub fn uninstall(repo: &Repo) -> Result<u8> {
+pub fn uninstall(repo: &Repo) -> Result<String> {
     let slot = Slot::find(repo)?;
     if !slot.serves_us() {
         return match slot.manager().filter(Manager::calls_us) {
-            Some(it) => say(&format!(
-                "{} starts the hook: remove the lines that you added there.",
-                it.config
-            )),
-            None => say("The hook is not installed, so nothing was changed."),
+            Some(it) => {
+                Ok(format!("{} starts the hook: remove the lines that you added there.", it.config))
+            }
+            None => Ok("The hook is not installed, so nothing was changed.".into()),
         };
     }
     if slot.is_tracked() && !exists(&slot.previous) {
@@ -95,13 +95,13 @@ pub fn uninstall(repo: &Repo) -> Result<u8> {
     if !others.is_empty() {
         let previous = script::previous_call(&read(&slot.previous)).with_context(failed)?;
         slot.write(&script::for_shared_directory(&previous, &others), false)?;
-        say(&format!("{} now serves only your other repositories.", slot.path))
+        Ok(format!("{} now serves only your other repositories.", slot.path))
     } else if exists(&slot.previous) {
         fs::rename(&slot.previous, &slot.path).with_context(failed)?;
-        say(&format!("Removed the hook, and put back the earlier {}", slot.path))
+        Ok(format!("Removed the hook, and put back the earlier {}", slot.path))
     } else {
         fs::remove_file(&slot.path).with_context(failed)?;
-        say(&format!("Removed {}", slot.path))
+        Ok(format!("Removed {}", slot.path))
     }
 }
 
@@ -164,7 +164,11 @@ impl<'a> Slot<'a> {
     fn manager(&self) -> Option<Manager> {
         Manager::of(self.repo, &self.path, &self.text).or_else(|| {
             let by_hand = Manager::script("the repository", &self.path);
-            (!self.is_ours() && (self.is_tracked() || by_hand.calls_us())).then_some(by_hand)
+            if !self.is_ours() && (self.is_tracked() || by_hand.calls_us()) {
+                Some(by_hand)
+            } else {
+                None
+            }
         })
     }
 
@@ -190,10 +194,10 @@ impl<'a> Slot<'a> {
     }
 }
 
-fn instruct(manager: &Manager, tool: &Tool, backend: Option<BackendName>) -> Result<u8> {
+fn instruct(manager: &Manager, tool: &Tool, backend: Option<BackendName>) -> Result<String> {
     let Manager { name, config, .. } = manager;
     if manager.calls_us() {
-        return say(&format!("The hook is set up already, in {config}"));
+        return Ok(format!("The hook is set up already, in {config}"));
     }
     // These lines get committed, and a teammate's binary is somewhere else.
     let command = match tool {
@@ -208,12 +212,7 @@ fn instruct(manager: &Manager, tool: &Tool, backend: Option<BackendName>) -> Res
          Add these lines {place} {config}\n\n{}\n\n{next}",
         manager.lines(&command)
     );
-    say(text.trim_end())
-}
-
-fn say(text: &str) -> Result<u8> {
-    Stream::Out.line(text);
-    Ok(exit::OK)
+    Ok(text.trim_end().into())
 }
 
 fn read(path: &Utf8Path) -> String {

@@ -1,9 +1,11 @@
 //! Programs that generate the hook's file, and would undo an edit to it.
 
 use crate::change::Repo;
-use crate::text::quote;
+use crate::text::{decode, quote};
 use camino::{Utf8Path, Utf8PathBuf};
+use yaml_rust2::{Yaml, YamlLoader};
 
+const IN_A_SCRIPT: &str = include_str!("in-a-script.sh");
 const LEFTHOOK_SCRIPT: &str = ".lefthook/pre-push/observe";
 
 pub struct Manager {
@@ -37,7 +39,8 @@ impl Manager {
         }
         let names = ["lefthook", ".lefthook", ".config/lefthook"]
             .map(|stem| ["yml", "yaml", "toml", "json"].map(|ending| format!("{stem}.{ending}")));
-        let generated = |mark, name| text.contains(mark).then(|| repo.root.join(name));
+        let generated =
+            |mark, name| if text.contains(mark) { Some(repo.root.join(name)) } else { None };
         if let Some(config) =
             existing(names.as_flattened()).or_else(|| generated("call_lefthook", "lefthook.yml"))
         {
@@ -55,22 +58,20 @@ impl Manager {
     }
 
     pub fn calls_us(&self) -> bool {
-        let text = crate::text::decode(&std::fs::read(&self.config).unwrap_or_default());
-        let names_script =
-            |line: &str| matches!(self.kind, Kind::Lefthook) && line.trim() == "observe:";
-        text.lines()
-            .filter(|line| !line.trim_start().starts_with('#'))
-            .any(|line| line.contains(" hook run") || names_script(line))
+        let text = decode(&std::fs::read(&self.config).unwrap_or_default());
+        match self.config.extension() {
+            Some("yml" | "yaml" | "json") => yaml_calls_us(&text),
+            _ => script_calls_us(&text),
+        }
     }
 
     /// What to add to `config`. `command` still lacks the remote's name and URL.
     pub fn lines(&self, command: &str) -> String {
         match self.kind {
-            // The here-document gives the list of refs back to the lines that follow.
-            Kind::Script => format!(
-                "refs=$(cat)\nprintf '%s\\n' \"$refs\" | ({command} \"$@\") || exit\n\
-                 exec <<REFS\n$refs\nREFS"
-            ),
+            Kind::Script => {
+                let code = IN_A_SCRIPT.lines().filter(|line| !line.starts_with('#'));
+                Vec::from_iter(code).join("\n").replace("@COMMAND@", command)
+            }
             // lefthook skips a command, unlike a script, when the checkout has nothing to push.
             Kind::Lefthook => format!(
                 "pre-push:\n  scripts:\n    observe:\n      runner: sh\n      use_stdin: true\n\n\
@@ -95,6 +96,41 @@ impl Manager {
                 "Then run `pre-commit install --hook-type pre-push`. pre-commit passes on only the \
                  first ref of a push; `hook install --chain` tests them all.",
             ),
+        }
+    }
+}
+
+fn script_calls_us(text: &str) -> bool {
+    text.lines().any(|line| line.contains(" hook run") && !line.trim_start().starts_with('#'))
+}
+
+fn yaml_calls_us(text: &str) -> bool {
+    fn holds_the_call(node: &Yaml) -> bool {
+        match node {
+            Yaml::String(command) => script_calls_us(command),
+            Yaml::Array(items) => items.iter().any(holds_the_call),
+            Yaml::Hash(fields) => fields.values().any(holds_the_call),
+            _ => false,
+        }
+    }
+    let lists_our_script = |config: &Yaml| !config["pre-push"]["scripts"]["observe"].is_badvalue();
+    let documents = YamlLoader::load_from_str(text).unwrap_or_default();
+    documents.iter().any(|config| holds_the_call(config) || lists_our_script(config))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_real_call_in_yaml_counts() {
+        for (text, calls) in [
+            ("pre-push: {scripts: {'observe': {runner: sh}}}", true),
+            ("repos:\n- hooks:\n  - entry: >\n      xtask hook\n      run", true),
+            ("pre-commit:\n  scripts:\n    observe:\n      runner: sh", false),
+            ("repos: [] # xtask hook run", false),
+        ] {
+            assert_eq!(yaml_calls_us(text), calls, "{text}");
         }
     }
 }

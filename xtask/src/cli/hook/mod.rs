@@ -5,18 +5,17 @@ mod managers;
 mod passes;
 mod push;
 mod script;
-mod tool;
 
 pub use install::state;
-pub use tool::Tool;
 
-use super::args::{Gate, ObserveArgs};
-use super::publish::PublishFlags;
+use super::gate::{Gate, exit_status};
+use super::tool::Tool;
 use crate::change::{LOCAL_VARIABLES, Repo};
 use crate::config::{BackendName, SandboxFlags, Settings};
 use crate::exit;
-use crate::model::{Stream, event};
-use crate::output::terminal::Style;
+use crate::model::event;
+use crate::output::message;
+use crate::pipeline::{self, Delivery, Request};
 use anyhow::Result;
 use push::{Plan, Pushed};
 
@@ -54,19 +53,19 @@ enum Action {
 pub fn run(args: &HookArgs) -> Result<u8> {
     match &args.action {
         Action::Install { backend, chain } => {
-            install::install(&Repo::discover()?, *backend, *chain)
+            message::say(&install::install(&Repo::discover()?, *backend, *chain)?)
         }
-        Action::Uninstall => install::uninstall(&Repo::discover()?),
+        Action::Uninstall => message::say(&install::uninstall(&Repo::discover()?)?),
         Action::Run { remote, backend, .. } => {
             let status = check_push(remote.as_deref(), *backend).unwrap_or_else(|error| {
-                let said = exit::describe(&error);
-                Stream::Err.styled(&[(Style::Red, "error: "), (Style::Plain, &said)]);
+                message::error(&error);
                 exit::status_of(&error)
             });
             explain(status);
-            Ok(status)
+            return Ok(status);
         }
     }
+    Ok(exit::OK)
 }
 
 fn check_push(remote: Option<&str>, backend: Option<BackendName>) -> Result<u8> {
@@ -111,14 +110,15 @@ fn check_push(remote: Option<&str>, backend: Option<BackendName>) -> Result<u8> 
 }
 
 fn observe(pushed: &Pushed, guest: &SandboxFlags) -> Result<u8> {
-    super::observe::run(&ObserveArgs {
-        sandbox: true,
-        gate: Some(Gate::Change),
-        guest: guest.clone(),
-        publish: PublishFlags { for_people: true, ..PublishFlags::default() },
-        pushed: Some(pushed.selector()),
-        ..ObserveArgs::default()
-    })
+    let ending = pipeline::run(&Request {
+        selector: pushed.selector(),
+        sandboxed: Some(true),
+        // What is pushed is the user's own work.
+        guest: SandboxFlags { trust_config: true, ..guest.clone() },
+        delivery: Delivery { for_people: true, ..Delivery::default() },
+        ..Request::default()
+    })?;
+    Ok(exit_status(&ending, Some(Gate::Change)))
 }
 
 fn explain(status: u8) {
@@ -127,9 +127,8 @@ fn explain(status: u8) {
         exit::GATE_FAILED => "these commits break tests. Commit a fix".into(),
         _ => format!(
             "the tests could not be observed. Fix the cause above (`{} doctor` may help)",
-            Tool::running(Repo::discover().ok().as_ref()).spelling()
+            Tool::here().spelling()
         ),
     };
-    let text = format!("{next}, or skip this check once with `git push --no-verify`.");
-    Stream::Err.styled(&[(Style::Red, "push blocked: "), (Style::Plain, &text)]);
+    message::push_blocked(&format!("{next}, or skip this check once with `git push --no-verify`."));
 }

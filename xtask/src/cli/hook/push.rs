@@ -82,7 +82,8 @@ fn updates() -> Result<Vec<Update>> {
     let mut input = Vec::new();
     std::io::stdin().read_to_end(&mut input)?;
     let is_id = |id: &str| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let object = |id: &str| id.bytes().any(|byte| byte != b'0').then(|| id.to_owned());
+    let object =
+        |id: &str| if id.bytes().all(|byte| byte == b'0') { None } else { Some(id.to_owned()) };
     // The first field is what the user typed, and may hold spaces.
     let parse = |line: &str| match line.trim().rsplitn(4, ' ').collect::<Vec<_>>()[..] {
         [old, remote_ref, new, _] if is_id(old) && is_id(new) => {
@@ -147,9 +148,9 @@ impl<'a> Published<'a> {
             let cause = format!("{new} is not in the repository at {}", self.repo.root);
             return Err(cannot_observe(cause, "push from inside the checkout"));
         }
-        let is_code = !NOT_CODE.iter().any(|start| update.remote_ref.starts_with(start));
-        let Some(commit) = self.repo.commit(new).filter(|_| is_code) else {
-            return skip("holds no code");
+        let commit = match self.repo.commit(new) {
+            Some(commit) if !NOT_CODE.iter().any(|it| update.remote_ref.starts_with(it)) => commit,
+            _ => return skip("holds no code"),
         };
         let old = update.old.as_ref().and_then(|old| self.repo.commit(old));
         let is_branch = update.remote_ref.starts_with("refs/heads/");
@@ -172,7 +173,7 @@ impl<'a> Published<'a> {
             self.tracking.iter().find(|(_, name)| *name == format!("{}/{branch}", self.remote))
         })?;
         let fork = self.repo.git.optional(&["merge-base", &tip.0, commit])?;
-        (!self.contains(old, &fork)).then_some(fork)
+        if self.contains(old, &fork) { None } else { Some(fork) }
     }
 
     /// The newest published ancestor, which is `commit` itself if this remote has it.

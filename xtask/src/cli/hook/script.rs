@@ -1,12 +1,12 @@
 //! The text of the hook's file.
 
-use super::Tool;
+use crate::cli::tool::Tool;
 use crate::config::BackendName;
 use crate::model::label;
 use crate::text::quote;
 use camino::Utf8Path;
 
-const TEMPLATE: &str = include_str!("pre-push.in");
+const TEMPLATE: &str = include_str!("pre-push.sh");
 const SIGNATURE: &str = "# xtask-observe hook:";
 const ARM_END: &str = " ;; # observed";
 const RUN_PREVIOUS: &str = r#""$0.before-observe""#;
@@ -72,6 +72,8 @@ pub fn previous_call(text: &str) -> Option<String> {
     // One script often serves every hook, and goes by its name. Sourcing it keeps `$0`.
     let interpreter = text.lines().next()?.strip_prefix("#!")?.trim();
     let is_shell = interpreter.split([' ', '/']).any(|word| ["sh", "bash", "dash"].contains(&word));
-    (is_shell && !has(&["BASH_SOURCE", "readlink", "realpath"]))
-        .then(|| format!(r#"{interpreter} -c '. {RUN_PREVIOUS}' "$0""#))
+    if !is_shell || has(&["BASH_SOURCE", "readlink", "realpath"]) {
+        return None;
+    }
+    Some(format!(r#"{interpreter} -c '. {RUN_PREVIOUS}' "$0""#))
 }

@@ -1,10 +1,10 @@
 //! Edits to a repository's own TOML files, which keep their comments, order and line endings.
 
-use super::create;
+use super::files::create;
 use crate::change::Repo;
+use crate::cli::manifests::{cargo_config, read_toml};
 use crate::exit::usage;
-use crate::model::Stream;
-use crate::text::{decode, one_line};
+use crate::output::message::say;
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use std::io::Write;
@@ -16,29 +16,6 @@ pub const ALIAS: &str = "run --quiet --manifest-path xtask/Cargo.toml --";
 pub struct Edit {
     path: &'static str,
     document: DocumentMut,
-}
-
-/// Whether `cargo xtask` is defined in `dir` itself.
-pub fn has_alias(dir: &Utf8Path) -> bool {
-    let config = read_toml(&dir.join(cargo_config(dir))).unwrap_or_default();
-    config.get("alias").is_some_and(|aliases| aliases.get("xtask").is_some())
-}
-
-/// A missing file is an empty one.
-pub fn read_toml(path: &Utf8Path) -> Result<DocumentMut> {
-    let bytes = match std::fs::read(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-        other => other.with_context(|| format!("cannot read {path}"))?,
-    };
-    decode(&bytes).parse().map_err(|error: toml_edit::TomlError| {
-        let cause = format!("{path} is not valid TOML: {}", one_line(error.message(), 200));
-        usage(cause, "correct it, then run this again")
-    })
-}
-
-/// Cargo prefers the old name, without an ending, if both are there.
-fn cargo_config(dir: &Utf8Path) -> &'static str {
-    if dir.join(".cargo/config").is_file() { ".cargo/config" } else { ".cargo/config.toml" }
 }
 
 impl Edit {
@@ -96,7 +73,7 @@ impl Edit {
             Ok(draft.persist(&path).map(drop)?)
         };
         replace(&mut text).with_context(|| format!("cannot write {path}"))?;
-        Stream::Out.line(&format!("edited   {}", self.path));
+        say(&format!("edited   {}", self.path));
         Ok(())
     }
 }

@@ -1,11 +1,12 @@
 //! The config file that a repository starts with.
 
-use super::{create, string};
+use super::files::{create, string};
 use crate::boundary::RunDir;
-use crate::change::{Base, Change, Repo, Selector, Store, Target, trust};
+use crate::change::{Base, Repo, Selector, Target, trust};
 use crate::config::{BackendName, CONFIG_PATH, SandboxFlags, Settings};
 use crate::ecosystems::{self, Ecosystem, Suite};
 use crate::model::event;
+use crate::pipeline;
 use crate::text::one_line;
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,9 +38,8 @@ pub fn write(repo: &Repo, backend: Option<BackendName>, allowed: Option<&str>) -
 }
 
 fn detected(repo: &Repo, run_dir: &RunDir) -> Result<Vec<Suite>> {
-    let store = Store::create(repo, &run_dir.path().join("store"))?;
     let everything = Selector { target: Target::Worktree, base: Base::None };
-    let change = Change::resolve(repo, store.into(), &everything)?;
+    let change = pipeline::resolve(repo, run_dir, None, everything)?;
     ecosystems::detect(&change.head.tree, &[], &[], "")
 }
 
@@ -47,8 +47,7 @@ fn registry_hosts(suites: &[Suite], run_dir: &RunDir) -> Result<Vec<String>> {
     let downloading = suites.iter().filter(|suite| suite.downloads);
     let ecosystems: BTreeSet<Ecosystem> =
         downloading.flat_map(|it| it.ecosystems.clone()).collect();
-    let scratch = run_dir.path().join("registries");
-    std::fs::create_dir(&scratch)?;
+    let scratch = run_dir.subdir("registries")?;
     Ok(ecosystems::registries(&Vec::from_iter(ecosystems), &scratch, None)?.hosts.names())
 }
 

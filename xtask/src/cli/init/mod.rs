@@ -2,20 +2,20 @@
 
 mod alias;
 mod config;
+mod files;
 mod package;
 mod source;
 
-pub use alias::has_alias;
-
-use super::hook::Tool;
+use super::manifests::has_alias;
+use super::tool::Tool;
 use crate::change::Repo;
 use crate::config::{BackendName, CONFIG_PATH};
-use crate::exit::{self, usage};
-use crate::model::{Stream, event};
+use crate::exit;
+use crate::model::event;
+use crate::output::message::say;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use source::Source;
-use std::io::Write;
 
 #[derive(clap::Args)]
 pub struct InitArgs {
@@ -30,7 +30,7 @@ pub struct InitArgs {
     backend: Option<BackendName>,
 }
 
-pub fn run(args: &InitArgs) -> Result<u8> {
+pub fn run(args: &InitArgs, cli: &clap::Command) -> Result<u8> {
     let repo = Repo::discover()?;
     let source = match (&args.git, &args.path) {
         (Some(url), _) => Some(Source::git(url)?),
@@ -39,11 +39,13 @@ pub fn run(args: &InitArgs) -> Result<u8> {
     };
     // Everything that can be refused is read before the first file is written.
     let is_cargo = repo.root.join("Cargo.toml").is_file();
-    let usable = source.as_ref().filter(|_| is_cargo);
-    let adoption = usable.map(|source| package::Adoption::plan(&repo, source)).transpose()?;
+    let adoption = match &source {
+        Some(source) if is_cargo => Some(package::Adoption::plan(&repo, source)?),
+        _ => None,
+    };
 
     if repo.root.join(CONFIG_PATH).symlink_metadata().is_ok() {
-        Stream::Out.line(&format!("kept     {CONFIG_PATH}, which is there already"));
+        say(&format!("kept     {CONFIG_PATH}, which is there already"));
     } else {
         let host = adoption.as_ref().and_then(package::Adoption::host_to_allow);
         config::write(&repo, args.backend, host)?;
@@ -52,35 +54,20 @@ pub fn run(args: &InitArgs) -> Result<u8> {
         event::warn(&format!("git ignores {CONFIG_PATH}: add it with `git add --force`"));
     }
     match &adoption {
-        Some(adoption) => adoption.carry_out()?,
-        None if is_cargo && !has_alias(&repo.root) => Stream::Out.line(
+        Some(adoption) => adoption.carry_out(cli)?,
+        None if is_cargo && !has_alias(&repo.root) => say(
             "\nFor a `cargo xtask` that teammates need not install, run this again with --git URL \
              or --path DIR.",
         ),
-        None if source.is_some() => Stream::Out.line(
+        None if source.is_some() => say(
             "\nThere is no Cargo.toml at the top, so this repository uses the installed binary.",
         ),
         None => {}
     }
     let tool = if adoption.is_some() { Tool::Alias("".into()) } else { Tool::running(Some(&repo)) };
     let tool = tool.spelling();
-    Stream::Out.line(&format!(
+    say(&format!(
         "\nNext, commit these files and run:\n  {tool} doctor\n  {tool} observe\n  {tool} hook install"
     ));
     Ok(exit::OK)
-}
-
-/// `path` is from the top of the checkout, and must be free.
-fn create(repo: &Repo, path: &str, content: &str) -> Result<()> {
-    let full = repo.root.join(path);
-    std::fs::create_dir_all(full.parent().unwrap_or(&repo.root))
-        .and_then(|()| std::fs::File::create_new(&full)?.write_all(content.as_bytes()))
-        .map_err(|error| usage(format!("cannot create {full}: {error}"), "check that directory"))?;
-    Stream::Out.line(&format!("created  {path}"));
-    Ok(())
-}
-
-/// A TOML string.
-fn string(text: &str) -> String {
-    toml_edit::Value::from(text).to_string()
 }

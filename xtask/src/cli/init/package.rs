@@ -1,12 +1,12 @@
 //! The few-line `xtask` package, or the lines for one that exists.
 
-use super::alias::{ALIAS, Edit, has_alias, read_toml};
-use super::create;
+use super::alias::{ALIAS, Edit};
+use super::files::create;
 use super::source::{CRATE, Source};
 use crate::change::Repo;
-use crate::model::Stream;
+use crate::cli::manifests::{has_alias, read_toml};
+use crate::output::message::say;
 use anyhow::Result;
-use clap::CommandFactory;
 
 const DIR: &str = "xtask";
 
@@ -71,18 +71,18 @@ impl<'a> Adoption<'a> {
         }
     }
 
-    pub fn carry_out(&self) -> Result<()> {
+    pub fn carry_out(&self, cli: &clap::Command) -> Result<()> {
         match &self.state {
-            State::Done => {
-                Stream::Out.line(&format!("kept     {DIR}/, which has the tool already"))
-            }
-            State::Taken => Stream::Out.line(&self.lines_to_add()),
+            State::Done => say(&format!("kept     {DIR}/, which has the tool already")),
+            State::Taken => say(&self.lines_to_add(cli)),
             State::Free(edits) => {
                 let manifest = format!("{MANIFEST}{}\n", self.source.dependency(&self.repo.root));
                 create(self.repo, &format!("{DIR}/Cargo.toml"), &manifest)?;
                 create(self.repo, &format!("{DIR}/src/main.rs"), MAIN)?;
                 create(self.repo, &format!("{DIR}/.gitignore"), "/target\n")?;
-                edits.iter().try_for_each(|edit| edit.save(self.repo))?;
+                for edit in edits {
+                    edit.save(self.repo)?;
+                }
             }
         }
         Ok(())
@@ -93,8 +93,7 @@ impl<'a> Adoption<'a> {
         !manifest.contains_key("workspace")
     }
 
-    fn lines_to_add(&self) -> String {
-        let cli = crate::cli::Cli::command();
+    fn lines_to_add(&self, cli: &clap::Command) -> String {
         let names = cli.get_subcommands().map(|command| format!("{:?}", command.get_name()));
         let mut text = format!(
             "\nThis repository has an xtask already, so it was left alone.\n\

@@ -1,9 +1,10 @@
 //! Where a repository's `xtask` gets this crate from.
 
-use super::alias::read_toml;
-use super::string;
+use super::files::string;
+use crate::cli::manifests::read_toml;
 use crate::config::endpoint_of;
 use crate::exit::usage;
+use crate::text::url_login;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -32,11 +33,11 @@ impl Source {
             }
         };
         let is_web = url.starts_with("http");
-        if is_web && url.split('/').nth(2).is_some_and(|authority| authority.contains('@')) {
+        if is_web && url_login(&url).is_some() {
             let hint = "leave it out: cargo asks git's credential helper";
             return Err(usage("the URL holds a login, which would get committed", hint));
         }
-        let host = endpoint_of(&url).filter(|_| is_web).map(|rule| rule.to_string());
+        let host = if is_web { endpoint_of(&url).map(|rule| rule.to_string()) } else { None };
         Ok(Self::Git { url, host })
     }
 

@@ -1,7 +1,6 @@
-//! Chooses the suites for a change, and runs them in as few boots as their images allow.
+//! Chooses the suites for a change.
 
-use super::args::ObserveArgs;
-
+use super::request::Observation;
 use crate::change::Change;
 use crate::ecosystems::Suite;
 use crate::exit::usage;
@@ -14,11 +13,11 @@ use camino::Utf8Path;
 pub fn choose(
     finder: &Finder,
     change: &Change,
-    args: &ObserveArgs,
+    asked: &Observation,
 ) -> Result<(Vec<Suite>, Vec<String>)> {
     let mut suites = finder.all_in(&change.head.tree)?;
     if let Some(unknown) =
-        args.suite.iter().find(|name| !suites.iter().any(|suite| suite.name == **name))
+        asked.suites.iter().find(|name| !suites.iter().any(|suite| suite.name == **name))
     {
         let names: Vec<&str> = suites.iter().map(|suite| suite.name.as_str()).collect();
         return Err(usage(
@@ -27,8 +26,8 @@ pub fn choose(
         ));
     }
     let mut notes = Vec::new();
-    if !args.suite.is_empty() {
-        suites.retain(|suite| args.suite.contains(&suite.name));
+    if !asked.suites.is_empty() {
+        suites.retain(|suite| asked.suites.contains(&suite.name));
     } else if change.compared_base().is_some() {
         let unaffected = suites.extract_if(.., |suite| !is_affected(suite, &change.files));
         notes.extend(unaffected.map(|suite| {
@@ -36,7 +35,7 @@ pub fn choose(
         }));
     }
     // Suites that cannot be split are dealt out whole.
-    if let Some(Shard { index, count }) = args.shard {
+    if let Some(Shard { index, count }) = asked.shard {
         let mut turns = (1..=count).cycle();
         suites.retain(|suite| suite.runner.can_shard() || turns.next() == Some(index));
     }

@@ -1,7 +1,7 @@
 //! How this program was started, which is how the hook starts it again.
 
+use super::manifests::has_alias;
 use crate::change::Repo;
-use crate::cli::init::has_alias;
 use crate::config::var;
 use crate::text::quote;
 use camino::Utf8PathBuf;
@@ -16,6 +16,10 @@ impl Tool {
     pub fn running(repo: Option<&Repo>) -> Self {
         let path = std::env::current_exe().ok().and_then(|path| path.try_into().ok());
         repo.and_then(alias_dir).map_or(Self::Binary(path.unwrap_or("xtask".into())), Self::Alias)
+    }
+
+    pub fn here() -> Self {
+        Self::running(Repo::discover().ok().as_ref())
     }
 
     /// What a person would type.

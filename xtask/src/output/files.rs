@@ -1,7 +1,6 @@
 //! The files that the user asked for.
 
-use super::UNDELIVERED;
-use crate::exit::{self, usage};
+use crate::exit::{self, UNDELIVERED, usage};
 use anyhow::Result;
 use camino::Utf8Path;
 use rustix::fs::{Access, access};

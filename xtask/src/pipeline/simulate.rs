@@ -1,12 +1,11 @@
 //! `--simulate`: the Bash dispatcher's made-up report, for trying comments and webhooks.
 
-use crate::change::Change;
 use crate::config::var;
 use crate::exit::usage;
 use crate::model::{Classification, Isolation, Mode, Report, Verdict};
 use anyhow::Result;
 
-pub fn simulated(change: &Change) -> Result<Report> {
+pub fn report() -> Result<Report> {
     let filler = Classification {
         test: "simulated::filler_test".into(),
         path: "SIMULATED".into(),
@@ -24,8 +23,6 @@ pub fn simulated(change: &Change) -> Result<Report> {
     };
     let mut report = Report {
         summary: "SIMULATED: a made-up result that says nothing about this change.".into(),
-        commit: change.commit.clone(),
-        base: change.base.as_ref().map(|base| base.commit.clone()),
         classifications,
         ..Report::new(Mode::Inferred, Isolation::None)
     };

@@ -1,22 +1,25 @@
-//! What this repository's suites need: an image or toolchains, and registries.
+//! Tries, for `doctor`, what this repository's suites need: an image or toolchains, and registries.
 
-use super::Checklist;
+use super::{boots, run};
 use crate::boundary::{Backend, RunDir};
-use crate::change::{Change, Repo, Selector, Store};
-use crate::cli::plan;
-use crate::config::{Route, Settings};
+use crate::change::{Repo, Selector, trust};
+use crate::config::Settings;
 use crate::ecosystems::{self, Ecosystem, Suite};
 use crate::exit::cannot_observe;
-use crate::lab::Workspace;
-use crate::lab::{GuestSpec, Sandbox};
+use crate::lab::{GuestSpec, Sandbox, Workspace};
 use crate::model::{Isolation, event};
-use crate::pipeline::boots;
+use crate::output::Checklist;
 use crate::text::one_line;
 use anyhow::Result;
 use std::collections::BTreeSet;
 
 /// `backend` is the one that a run would use, if any starts.
-pub fn check(list: &mut Checklist, repo: &Repo, settings: &Settings, backend: Option<&Backend>) {
+pub fn check_project(
+    list: &mut Checklist,
+    repo: &Repo,
+    settings: &Settings,
+    backend: Option<&Backend>,
+) {
     if let Err(error) = check_suites(list, repo, settings, backend) {
         list.advise("change", Err(error));
     }
@@ -29,8 +32,7 @@ fn check_suites(
     backend: Option<&Backend>,
 ) -> Result<()> {
     let run_dir = RunDir::create(false)?;
-    let store = Store::create(repo, &run_dir.path().join("store"))?;
-    let change = Change::resolve(repo, store.into(), &Selector::default())?;
+    let change = run::resolve(repo, &run_dir, None, Selector::default())?;
     let suites = ecosystems::detect(&change.head.tree, &settings.suites, &[], "");
     list.advise("suites", suites.as_deref().map(describe));
     let suites = suites.unwrap_or_default();
@@ -94,7 +96,7 @@ fn try_image(sandbox: &Sandbox, spec: &GuestSpec, suites: &[Suite]) -> Result<St
     if sandbox.backend.isolation() != Isolation::Microvm {
         return Ok("none needed: this backend uses this machine's toolchains".into());
     }
-    plan::check_trust(sandbox.change, sandbox.settings, Route::Sandbox, false, false)?;
+    trust::require_approval(sandbox.change, sandbox.settings, false)?;
     event::status(&format!("booting {}", spec.image));
     let mut workspace = Workspace::open(sandbox, spec)?;
     let image = workspace.guest.image().map(ToString::to_string).unwrap_or_default();

@@ -1,9 +1,8 @@
 //! `--json-in` and `--post-only`: saved reports in place of a run.
 
-use super::Publisher;
+use super::delivery::Publisher;
+use super::request::{Ending, Request};
 use crate::change::Repo;
-use crate::cli::args::ObserveArgs;
-use crate::cli::observe::exit_status;
 use crate::exit::{self, usage};
 use crate::model::event;
 use crate::output::merge::merge;
@@ -15,33 +14,33 @@ use camino::{Utf8Path, Utf8PathBuf};
 const MAX_FILES: usize = 512;
 const MAX_TOTAL_BYTES: u64 = 512 << 20;
 
-/// Returns the exit status.
-pub fn post_only(args: &ObserveArgs) -> Result<u8> {
-    let paths = report_files(&args.publish.json_in)?;
+/// Only the request's delivery matters, and its pull request.
+pub fn replay(saved: &[Utf8PathBuf], request: &Request) -> Result<Ending> {
+    let paths = report_files(saved)?;
     let report = merge(paths.iter().map(|path| saved::read(path)).collect::<Result<_>>()?);
     // A job that only posts needs no checkout.
     let repo = Repo::discover().ok();
-    let pr = args.range.pr.filter(|_| args.publish.posts());
-    let publisher = Publisher::new(repo.as_ref(), pr, &args.publish, args.dry_run)?;
-    publisher.deliver(&report, None)?;
-    if args.dry_run {
+    let pr = if request.delivery.posts { request.pr } else { None };
+    let publisher = Publisher::prepare(repo.as_ref(), pr, &request.delivery)?;
+    if request.dry_run {
+        publisher.print(&report)?;
         for (label, text) in publisher.plan() {
             event::status(&format!("without --dry-run: {label} {text}"));
         }
-        return Ok(exit::OK);
+        return Ok(Ending::Status(exit::OK));
     }
-    Ok(exit_status(&report, args))
+    publisher.deliver(&report, None)?;
+    Ok(Ending::Report(report.into()))
 }
 
 fn report_files(arguments: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
     let mut paths = Vec::new();
     for argument in arguments {
         let before = paths.len();
-        match argument.is_dir() {
-            true => {
-                collect(argument, &mut paths).with_context(|| format!("cannot list {argument}"))?
-            }
-            false => paths.push(argument.clone()),
+        if argument.is_dir() {
+            collect(argument, &mut paths).with_context(|| format!("cannot list {argument}"))?;
+        } else {
+            paths.push(argument.clone());
         }
         if paths.len() == before {
             let hint = "check that the jobs before this one saved their reports there";

@@ -1,0 +1,61 @@
+//! What a command says besides its report.
+
+use super::terminal::{DIM, ERR, GREEN, OUT, PLAIN, RED, Sink};
+use crate::exit::hint_of;
+use crate::text::{count, one_line, size};
+use anyhow::Error;
+use std::io;
+
+/// A command's answer, on stdout.
+pub fn say(text: &str) {
+    OUT.line(text);
+}
+
+/// Text of our own for a program to read. That it may stop reading early is no error.
+pub fn for_a_program(bytes: &[u8]) -> io::Result<()> {
+    match OUT.write_raw(bytes) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+pub fn error(error: &Error) {
+    ERR.styled(&[(RED, "error: "), (PLAIN, &describe(error))]);
+}
+
+/// The cause, then the next step on a line of its own.
+pub fn describe(error: &Error) -> String {
+    match hint_of(error) {
+        "" => format!("{error:#}"),
+        hint => format!("{error:#}\n  hint: {hint}"),
+    }
+}
+
+pub fn push_blocked(why: &str) {
+    ERR.styled(&[(RED, "push blocked: "), (PLAIN, why)]);
+}
+
+pub fn secret_is_safe(proof: &str, after_json: bool) {
+    Sink::beside_report(after_json).styled(&[(GREEN, "\nThe secret is safe: "), (PLAIN, proof)]);
+}
+
+/// The rows of `--dry-run`, as label and text.
+pub fn plan(rows: &[(&str, String)]) {
+    for (label, text) in rows {
+        OUT.styled(&[(DIM, &format!("{label:<12}")), (PLAIN, &one_line(text, 4000))]);
+    }
+}
+
+/// Each part of the cache is its name, its bytes, and whether it has to stay.
+pub fn cleaned(parts: &[(&str, u64, bool)], dead_runs: usize, dry_run: bool) {
+    let mut freed = 0;
+    for &(name, bytes, stays) in parts {
+        let remark = if stays { " (in use or read-only, so it stays)" } else { "" };
+        say(&format!("{:>10}  {name}{remark}", size(bytes)));
+        freed += if stays { 0 } else { bytes };
+    }
+    if dead_runs > 0 {
+        say(&format!("Removed what {} left behind.", count(dead_runs, "dead run")));
+    }
+    say(&format!("{} {}.", if dry_run { "Would free" } else { "Freed" }, size(freed)));
+}

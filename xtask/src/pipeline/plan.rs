@@ -1,0 +1,113 @@
+//! What a run would do, found without booting anything.
+
+use super::boots::{self, Boot};
+use super::delivery::Publisher;
+use super::work::Work;
+use crate::ai::Assistant;
+use crate::boundary::{Backend, RunDir};
+use crate::change::Change;
+use crate::config::{BackendName, Route, Settings};
+use crate::exit;
+use crate::lab::Sandbox;
+use crate::model::Isolation;
+use crate::output::message::describe;
+use crate::text::count;
+use anyhow::Result;
+
+/// A label and its text.
+type Row = (&'static str, String);
+
+pub fn rows(
+    work: &Work,
+    publisher: &Publisher,
+    run_dir: &RunDir,
+    settings: &Settings,
+    change: &Change,
+) -> Result<Vec<Row>> {
+    let changed = format!("{}: {}", count(change.files.len(), "file"), list(&change.files));
+    let mut rows = vec![("range", change.describe()), ("changed", changed)];
+    let mut notes = Vec::new();
+    if let Work::Execute(route, task) = work {
+        let previewed = preview(*route, settings);
+        let isolation = isolation_of(&previewed);
+        let boots;
+        (boots, notes) = match task.boots(change, settings, isolation) {
+            Err(error) if exit::status_of(&error) == exit::NOT_OBSERVED => {
+                let spec = boots::spec_for_any_command(change, settings);
+                (vec![(spec, Vec::new())], vec![describe(&error)])
+            }
+            planned => planned?,
+        };
+        let described = match &previewed {
+            Ok(backend) => backend.describe(),
+            Err(why) => format!("smolvm (microVM), but the run would stop: {why}"),
+        };
+        rows.push(("backend", described));
+        // Where smolvm is missing, the host's own tools can still name their registries.
+        let backend = previewed.or_else(|_| Backend::preflight(BackendName::Namespace));
+        let backend = &backend.unwrap_or(Backend::Host);
+        for boot in &boots {
+            rows.extend(guest(&Sandbox { backend, run_dir, settings, change }, isolation, boot)?);
+        }
+        rows.push(("limits", limits(settings)));
+    } else {
+        rows.push(("backend", "none: nothing is executed".into()));
+    }
+    rows.extend(work.assistant().into_iter().flat_map(Assistant::plan));
+    rows.extend(publisher.plan());
+    rows.extend(notes.iter().chain(&change.notes).map(|note| ("note", note.clone())));
+    Ok(rows)
+}
+
+pub fn isolation(route: Route, settings: &Settings) -> Isolation {
+    isolation_of(&preview(route, settings))
+}
+
+fn isolation_of(previewed: &Result<Backend>) -> Isolation {
+    previewed.as_ref().map_or(Isolation::Microvm, Backend::isolation)
+}
+
+/// The backend that a run would try, or why there is none.
+fn preview(route: Route, settings: &Settings) -> Result<Backend> {
+    if route != Route::Sandbox {
+        return Ok(Backend::Host);
+    }
+    let mut first_refusal = None;
+    for &name in &settings.backends {
+        match Backend::preflight(name) {
+            Ok(backend) => return Ok(backend),
+            Err(why) => first_refusal = first_refusal.or(Some(why)),
+        }
+    }
+    Err(first_refusal.unwrap_or_else(|| anyhow::anyhow!("no backend")))
+}
+
+fn guest(sandbox: &Sandbox, isolation: Isolation, (spec, suites): &Boot) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for suite in suites {
+        let dir = if suite.dir.is_empty() { "." } else { &suite.dir };
+        rows.push(("suite", format!("{} ({} in {dir})", suite.name, suite.runner.name())));
+    }
+    let image = match isolation {
+        Isolation::Microvm => &spec.image,
+        _ => "none: this machine's toolchains",
+    };
+    let hosts = match isolation {
+        Isolation::None => "any".into(),
+        _ => list(&sandbox.network(spec, false)?.0.names()),
+    };
+    let mut variables = sandbox.settings.forwarded.clone();
+    variables.extend(spec.env.iter().map(|(name, _)| name.clone()));
+    rows.extend([("image", image.into()), ("hosts", hosts), ("variables", list(&variables))]);
+    Ok(rows)
+}
+
+fn limits(settings: &Settings) -> String {
+    let [cpus, memory] = [settings.cpus, settings.memory_mib]
+        .map(|limit| limit.map_or("default".to_owned(), |value| value.to_string()));
+    format!("cpus {cpus}, memory (MiB) {memory}, timeout {} s", settings.timeout.as_secs())
+}
+
+fn list(items: &[String]) -> String {
+    if items.is_empty() { "none".into() } else { items.join(", ") }
+}

@@ -1,0 +1,91 @@
+//! What a command asks of the pipeline, and what it gets back.
+
+use crate::change::Selector;
+use crate::config::SandboxFlags;
+use crate::model::{Report, Shard};
+use camino::Utf8PathBuf;
+
+#[derive(Default)]
+pub struct Request {
+    pub job: Job,
+    pub selector: Selector,
+    /// Its head takes the place of the selector's target.
+    pub pr: Option<u64>,
+    /// `None` leaves it to the routing table.
+    pub sandboxed: Option<bool>,
+    pub guest: SandboxFlags,
+    pub delivery: Delivery,
+    pub dry_run: bool,
+}
+
+pub enum Job {
+    Observe(Observation),
+    /// Without words, a shell.
+    Command(Vec<String>),
+    Warm,
+}
+
+impl Default for Job {
+    fn default() -> Self {
+        Self::Observe(Observation::default())
+    }
+}
+
+#[derive(Default)]
+pub struct Observation {
+    pub method: Method,
+    /// In place of the detected test command.
+    pub command: Vec<String>,
+    /// If any are named, only these run.
+    pub suites: Vec<String>,
+    pub shard: Option<Shard>,
+    pub reruns: Option<u32>,
+    pub artifacts: Option<Utf8PathBuf>,
+    /// Make the report up. A dispatcher does that itself.
+    pub simulate: bool,
+    pub dispatcher_args: Vec<String>,
+    /// The default base was asked for, so a dispatcher's arguments cannot name another.
+    pub keeps_default_base: bool,
+    /// An agent or a dispatcher may take credentials into a pull request's guest.
+    pub allow_credentials: bool,
+}
+
+#[derive(Default)]
+pub enum Method {
+    /// The config's dispatcher if it has one, else our own runners and rules.
+    #[default]
+    Configured,
+    Dispatcher(Utf8PathBuf),
+    Agent,
+    /// A model predicts from the diff.
+    Inference,
+}
+
+/// Where the report goes.
+#[derive(Clone, Default)]
+pub struct Delivery {
+    pub json_only: bool,
+    pub json_out: Option<Utf8PathBuf>,
+    pub junit_out: Option<Utf8PathBuf>,
+    pub posts: bool,
+    /// Ask whether the comment was helpful.
+    pub submit: bool,
+    /// Post, and ask nothing.
+    pub post_only: bool,
+    /// No markers for scripts, and no questions.
+    pub for_people: bool,
+    /// What the user types to start this tool, for the hint after a failed post.
+    pub program: String,
+}
+
+impl Delivery {
+    pub fn files(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        self.json_out.iter().chain(&self.junit_out)
+    }
+}
+
+pub enum Ending {
+    Report(Box<Report>),
+    /// Of what makes no report of ours: a command, a dispatcher, a dry run.
+    Status(u8),
+}

@@ -1,0 +1,114 @@
+//! What is done in a guest.
+
+use super::boots::{self, Boot};
+use super::request::{Ending, Observation};
+use super::{command, suites, trials, warm};
+use crate::ai::Assistant;
+use crate::change::Change;
+use crate::config::{Route, Settings};
+use crate::exit;
+use crate::lab::{Finder, GuestSpec, Sandbox};
+use crate::model::{Isolation, Report, event};
+use crate::output::message::say;
+use crate::text::size;
+use anyhow::Result;
+
+pub enum Task<'a> {
+    Suites(&'a Observation, Assistant),
+    Agent(Assistant),
+    Dispatcher(Assistant),
+    Command(&'a [String]),
+    Warm,
+}
+
+impl Task<'_> {
+    /// The guests that [`Self::perform`] would boot, and notes on the suites left out.
+    pub fn boots(
+        &self,
+        change: &Change,
+        settings: &Settings,
+        isolation: Isolation,
+    ) -> Result<(Vec<Boot>, Vec<String>)> {
+        let spec = match self {
+            Self::Suites(observation, _) => {
+                let finder = Finder::new(change, settings, &observation.command);
+                let (suites, notes) = suites::choose(&finder, change, observation)?;
+                return Ok((boots::group(suites, change, settings, isolation), notes));
+            }
+            Self::Agent(assistant) | Self::Dispatcher(assistant) => {
+                spec_for(assistant, change, settings)?
+            }
+            Self::Command(_) | Self::Warm => boots::spec_for_any_command(change, settings),
+        };
+        Ok((vec![(spec, Vec::new())], Vec::new()))
+    }
+
+    pub fn perform(&self, sandbox: &Sandbox, route: Route, pr: Option<u64>) -> Result<Ending> {
+        let Sandbox { change, settings, backend, .. } = sandbox;
+        match self {
+            Self::Suites(observation, assistant) => {
+                let mut report = observe(observation, sandbox, route)?;
+                assistant.judge(sandbox.run_dir, change, &mut report);
+                Ok(Ending::Report(report.into()))
+            }
+            Self::Agent(assistant) => {
+                let spec = spec_for(assistant, change, settings)?;
+                announce(sandbox, route);
+                Ok(Ending::Report(assistant.run_agent(sandbox, spec)?.into()))
+            }
+            Self::Dispatcher(assistant) => {
+                let spec = spec_for(assistant, change, settings)?;
+                announce(sandbox, route);
+                assistant.run_dispatcher(sandbox, spec, pr).map(Ending::Status)
+            }
+            Self::Command(words) => {
+                if route == Route::HostByRequest || settings.verbose {
+                    announce(sandbox, route);
+                }
+                let spec = boots::spec_for_any_command(change, settings);
+                command::run(sandbox, &spec, words).map(Ending::Status)
+            }
+            Self::Warm => {
+                event::status(&format!("boundary: {}", backend.describe()));
+                let (commit, size) = (&change.head.commit[..9], size(warm::build(sandbox)?));
+                say(&format!(
+                    "Warmed {commit} ({size}). Later runs start from it; `cargo xtask clean` removes it."
+                ));
+                Ok(Ending::Status(exit::OK))
+            }
+        }
+    }
+}
+
+fn observe(observation: &Observation, sandbox: &Sandbox, route: Route) -> Result<Report> {
+    let Sandbox { change, settings, backend, .. } = sandbox;
+    let finder = Finder::new(change, settings, &observation.command);
+    let (suites, notes) = suites::choose(&finder, change, observation)?;
+    let boots = boots::group(suites, change, settings, backend.isolation());
+    announce(sandbox, route);
+    warm::refresh_from_base(sandbox, &boots);
+    let scope = trials::Scope {
+        shard: observation.shard,
+        reruns: observation.reruns,
+        artifacts: observation.artifacts.as_deref(),
+    };
+    trials::run(sandbox, &finder, &boots, &scope, notes)
+}
+
+fn spec_for(assistant: &Assistant, change: &Change, settings: &Settings) -> Result<GuestSpec> {
+    let mut spec = boots::spec_for_any_project(change, settings);
+    assistant.equip(&mut spec)?;
+    Ok(spec)
+}
+
+fn announce(sandbox: &Sandbox, route: Route) {
+    event::status(&format!("testing {}", sandbox.change.describe()));
+    match route {
+        Route::Sandbox => event::status(&format!("boundary: {}", sandbox.backend.describe())),
+        Route::InPlace => event::status("inside a sandbox already, so no second one is started"),
+        Route::CiRunner => event::status("unsandboxed: running in a staged copy on this CI runner"),
+        Route::HostByRequest | Route::HostByDefault => event::warn(
+            "unsandboxed: the tests run on this machine, in a staged copy (--sandbox isolates them)",
+        ),
+    }
+}
