@@ -16,11 +16,11 @@ fn pads_the_cents() {
 }
 
 #[test]
-fn finds_the_catalogue_cached() {
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("catalogue");
-    let was_cached = cache.exists();
-    fs::write(cache, "").unwrap();
-    assert!(was_cached, "the cache was cold");
+fn picks_an_offer_that_is_in_stock() {
+    // Seeded by the number of the trial and not by the clock, so that the demo is repeatable.
+    let seed = fs::read_to_string(Path::new(&env::var("OBSERVE_STATE").unwrap()).join("trial"));
+    let offer = ["tea", "sold out", "jam", "bread"][seed.unwrap().trim().parse::<usize>().unwrap() % 4];
+    assert_ne!(offer, "sold out");
 }
 
 #[test]

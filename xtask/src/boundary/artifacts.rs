@@ -13,23 +13,7 @@ const MAX_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 20_000;
 const TIME_LIMIT: Duration = Duration::from_secs(300);
 
-/// Defines `send FILE...`, which prints each regular file's name, size and content.
-const SEND: &str = r#"send='for file do
-  [ -f "$file" ] && size=$(wc -c <"$file") || continue
-  [ "$size" -le 268435456 ] || size=cut
-  printf "%s\0%s\0" "$file" $size
-  [ $size = cut ] || head -c $size <"$file"
-done'
-send() { sh -c "$send" sh "$@"; }
-exec 2>/dev/null
-"#;
-
-/// New files that explain a failure: by their directory, or by their kind.
-const FIND_ARTIFACTS: &str = r#"find . -path ./.git -prune -o -name node_modules -prune -o -type f -newer .git/observe-stamp \( \
-  -path '*/test-results/*' -o -path '*/playwright-report/*' -o -path '*/screenshots/*' -o -path '*/artifacts/*' \
-  -o -path '*/reports/*' -o -path '*/logs/*' -o -path '*/traces/*' -o -name '*.log' -o -name '*.png' -o -name '*.jpg' \
-  -o -name '*.jpeg' -o -name '*.webm' -o -name '*.har' -o -name '*.zip' -o -name '*.snap.new' -o -name '*.xml' \
-  \) -exec sh -c "$send" sh {} +"#;
+const SEND: &str = include_str!("guest/send.sh");
 
 /// Runs `script`, which calls `send`, and hands each file to `each`. Returns whether all of
 /// them arrived whole.
@@ -75,10 +59,9 @@ fn field(stream: &mut impl BufRead) -> Option<String> {
     Some(String::from_utf8_lossy(bytes.strip_suffix(b"\0")?).into())
 }
 
-/// Copies the logs, screenshots and traces that the last test run made into `target`.
-/// Returns whether they all fitted.
-pub fn save(guest: &mut Guest, target: &Utf8Path) -> Result<bool> {
-    fetch(guest, FIND_ARTIFACTS, &mut |name, content| {
+/// Copies the files that `script` sends into `target`. Returns whether they all fitted.
+pub fn save(guest: &mut Guest, script: &str, target: &Utf8Path) -> Result<bool> {
+    fetch(guest, script, &mut |name, content| {
         let Some(name) = harmless(name) else { return Ok(()) };
         // A name that clashes with an earlier one, or is too long, costs only that file.
         match write_file(target, &name, content) {

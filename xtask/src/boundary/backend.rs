@@ -1,12 +1,16 @@
 //! Chooses the boundary, and fails closed.
 
+use super::furnish::furnish;
+use super::guest::{Guest, NeverBooted};
+use super::host;
+use super::launch::Launch;
 #[cfg(target_os = "linux")]
 use super::namespace::Namespace;
 use super::smolvm::Smolvm;
 use super::stage::Owner;
 use crate::config::{BackendName, Route, Settings};
 use crate::exit::{self, Stop};
-use crate::model::Isolation;
+use crate::model::{Isolation, event};
 use anyhow::Result;
 
 pub enum Backend {
@@ -27,19 +31,15 @@ impl Backend {
             // The last one proves itself with the real run. Earlier ones get a trial boot, so
             // that a guest's failure can never be what moves a run to a weaker boundary.
             let is_last = index + 1 == settings.backends.len();
-            match Self::preflight(name).and_then(|backend| {
-                if is_last || backend.has_booted_before() {
-                    Ok(backend)
-                } else {
-                    backend.tried(settings)
-                }
-            }) {
+            let mut backend = Self::preflight(name);
+            if !is_last && !backend.as_ref().is_ok_and(Self::has_booted_before) {
+                backend = backend.and_then(|backend| backend.tried(settings));
+            }
+            match backend {
                 Ok(backend) => {
-                    refusals.iter().for_each(|why| {
-                        crate::model::event::status(&format!(
-                            "{why}; the config allows the next backend"
-                        ))
-                    });
+                    for why in &refusals {
+                        event::status(&format!("{why}; the config allows the next backend"));
+                    }
                     return Ok(backend);
                 }
                 Err(error) => refusals.push(error),
@@ -109,15 +109,32 @@ impl Backend {
         }
     }
 
-    /// The error for a guest that never started. `log` is what its launcher printed.
-    pub fn boot_failure(&self, log: &str) -> anyhow::Error {
+    /// Whether a guest can rename a directory that it has from the warm cache.
+    pub fn renames_cached_directories(&self) -> bool {
         match self {
-            Self::Smolvm(smolvm) => smolvm.boot_failure(log),
             #[cfg(target_os = "linux")]
-            Self::Namespace(_) => super::namespace::boot_failure(log),
-            Self::Host => {
-                exit::cannot_observe(format!("cannot start a shell: {log}"), "check /bin/sh")
+            Self::Namespace(namespace) => namespace.redirects_directories(),
+            _ => true,
+        }
+    }
+
+    /// Returns once the guest's shell is up.
+    pub fn start<'a>(&self, launch: &Launch<'a>) -> Result<Guest<'a>> {
+        furnish(launch)?;
+        let start = |started, explain: fn(&str) -> anyhow::Error| {
+            Guest::start(launch, started, launch.settings.timeout).map_err(|error| {
+                error.downcast().map_or_else(|other| other, |NeverBooted(log)| explain(&log))
+            })
+        };
+        match self {
+            Self::Smolvm(smolvm) => smolvm.start(launch),
+            #[cfg(target_os = "linux")]
+            Self::Namespace(namespace) => {
+                start(namespace.command(launch)?, super::namespace::boot_failure)
             }
+            Self::Host => start(host::command(launch), |log| {
+                exit::cannot_observe(format!("cannot start a shell: {log}"), "check /bin/sh")
+            }),
         }
     }
 }

@@ -1,14 +1,13 @@
 //! A running guest: a shell that takes scripts from the inbox, the same on every backend.
 
+use super::launch::{Launch, Started};
 use super::layout::Layout;
 use super::markers::Scanner;
 use super::pipes::{forward, pump};
+use super::teardown::RunDir;
 use crate::exit::{self, cannot_observe};
-use crate::lab::Sandbox;
-use crate::lab::image::Image;
-use crate::lab::sandbox::Started;
 use crate::model::event;
-use crate::model::{ImageId, Incidents, Isolation, Limit, Stream};
+use crate::model::{Incidents, Isolation, Limit, Stream};
 use crate::text::{Excerpt, one_line};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -20,7 +19,7 @@ use std::time::{Duration, Instant};
 /// How long a stopped script may take to end.
 const STOP_GRACE: Duration = Duration::from_secs(15);
 const CHORE_LIMIT: Duration = Duration::from_secs(600);
-const MAX_CHORE_OUTPUT: usize = 64 << 20;
+const MAX_CHORE_OUTPUT: usize = 256 << 20;
 const DISK_CHECK_EVERY: Duration = Duration::from_millis(100);
 /// A guest may not take the last of the host's disk.
 const DISK_RESERVE: u64 = 64 << 20;
@@ -45,21 +44,30 @@ impl std::fmt::Display for WarmCacheUnusable {
 
 impl std::error::Error for WarmCacheUnusable {}
 
-/// Reads a backend's record of incidents. It gets what the backend printed while booting.
-pub type Ledger = Box<dyn Fn(&str) -> Incidents>;
+/// The backend ended before the guest was up. This is what it printed.
+#[derive(Debug)]
+pub struct NeverBooted(pub String);
+
+impl std::fmt::Display for NeverBooted {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NeverBooted {}
 
 pub type Output<'a> = &'a mut dyn FnMut(Stream, &[u8]) -> ControlFlow<()>;
 
 pub struct Guest<'a> {
-    pub sandbox: &'a Sandbox<'a>,
     pub layout: Layout,
-    pub lfs_pointers: Vec<String>,
+    run_dir: &'a RunDir,
+    disk_limit: u64,
+    is_kept: bool,
     process: duct::Handle,
     stdin: Option<PipeWriter>,
     events: Receiver<(Stream, Vec<u8>)>,
     scanners: [Scanner; 2],
-    ledger: Ledger,
-    pub image: Option<Image>,
+    incidents: Box<dyn Fn(&str) -> Incidents>,
     disk: Utf8PathBuf,
     boot_log: String,
     steps: u32,
@@ -71,31 +79,32 @@ pub struct Guest<'a> {
 
 impl<'a> Guest<'a> {
     /// Returns once the guest's shell has said that it is up.
-    pub fn start(
-        sandbox: &'a Sandbox,
-        layout: Layout,
-        Started { command, ledger, disk }: Started,
+    pub(super) fn start(
+        launch: &Launch<'a>,
+        started: Started,
         boot_limit: Duration,
     ) -> Result<Self> {
+        let Started { command, incidents, disk } = started;
+        let layout = launch.layout.clone();
         let (input, stdin) = io::pipe()?;
         let (sender, events) = mpsc::sync_channel(16);
         let [stdout, stderr] =
             [Stream::Out, Stream::Err].map(|stream| forward(stream, sender.clone()));
-        let process = sandbox.run_dir.start(
+        let process = launch.run_dir.start(
             &command.stdin_file(input).stdout_file(stdout?).stderr_file(stderr?).unchecked(),
         )?;
         drop(sender);
         let mut guest = Self {
-            sandbox,
+            run_dir: launch.run_dir,
+            disk_limit: u64::from(launch.settings.disk_mib) << 20,
+            is_kept: launch.settings.keep,
             scanners: [Scanner::new(&layout.marker), Scanner::new(&layout.marker)],
             free_at_boot: 0,
             layout,
-            lfs_pointers: Vec::new(),
             process,
             stdin: Some(stdin),
             events,
-            ledger,
-            image: None,
+            incidents,
             disk,
             boot_log: String::new(),
             steps: 0,
@@ -109,30 +118,17 @@ impl<'a> Guest<'a> {
     }
 
     /// Connects a guest that runs one script to its input and output, until that script ends.
-    pub fn attend(&mut self, mut input: Box<dyn Read + Send>, output: Output) -> Result<Ended> {
+    pub fn attend(
+        &mut self,
+        mut input: Box<dyn Read + Send>,
+        limit: Duration,
+        output: Output,
+    ) -> Result<Ended> {
         if let Some(mut stdin) = self.stdin.take() {
             // Not `io::copy`: its splice would hold the pipe's lock while it waits for input.
             std::thread::spawn(move || pump(&mut input, |chunk| stdin.write_all(&chunk).is_ok()));
         }
-        Ok(ended(self.await_marker(Instant::now() + self.sandbox.settings.timeout, output)?))
-    }
-
-    /// Where the guest has the tree.
-    pub fn root(&self) -> &str {
-        self.layout.guest.workspace.as_str()
-    }
-
-    pub fn isolation(&self) -> Isolation {
-        self.sandbox.backend.isolation()
-    }
-
-    pub fn image(&self) -> Option<&ImageId> {
-        self.image.as_ref().map(|image| &image.id)
-    }
-
-    /// Puts a read-only file in the guest and returns its path there.
-    pub fn send(&self, name: &str, content: &str) -> Result<Utf8PathBuf> {
-        self.layout.send(name, content)
+        Ok(ended(self.await_marker(Instant::now() + limit, output)?))
     }
 
     /// Runs a script at the root of the tree. `output` gets its stdout and stderr, merged.
@@ -182,44 +178,21 @@ impl<'a> Guest<'a> {
     /// Ends whatever earlier scripts left running.
     pub fn end_processes(&mut self) -> Result<()> {
         self.tell("end-all");
-        self.await_quietly()
+        self.await_quietly().map(drop)
+    }
+
+    /// Whether earlier scripts left anything running.
+    pub fn has_processes(&mut self) -> Result<bool> {
+        self.tell("any-left");
+        Ok(self.await_quietly()? == "0")
     }
 
     pub fn incidents(&self) -> Incidents {
-        let mut incidents = (self.ledger)(&self.boot_log);
-        incidents.limits.extend((self.disk_stops > 0).then_some((Limit::Disk, self.disk_stops)));
+        let mut incidents = (self.incidents)(&self.boot_log);
+        if self.disk_stops > 0 {
+            incidents.limits.insert(Limit::Disk, self.disk_stops);
+        }
         incidents
-    }
-
-    /// The submodules and LFS files whose content is not on this machine.
-    pub fn missing_paths(&self) -> Vec<String> {
-        let submodules =
-            self.sandbox.change.head.tree.absent_submodules().iter().map(|(path, _)| path);
-        submodules.chain(&self.lfs_pointers).cloned().collect()
-    }
-
-    /// The same, as notes for the report.
-    pub fn missing_content(&self) -> Vec<String> {
-        let submodules =
-            self.sandbox.change.head.tree.absent_submodules().iter().map(|(path, _)| path.clone());
-        let lists = [
-            (
-                submodules.collect(),
-                "These submodules are not on disk, so they are empty",
-                "git submodule update --init --recursive",
-            ),
-            (
-                self.lfs_pointers.clone(),
-                "These LFS files are not on disk, so they are only pointers",
-                "git lfs fetch",
-            ),
-        ];
-        let note = |(paths, what, fix): (Vec<String>, &str, &str)| {
-            (!paths.is_empty()).then(|| {
-                format!("{what}: {}. `{fix}` gets them.", one_line(&paths.join(", "), 400))
-            })
-        };
-        lists.into_iter().filter_map(note).collect()
     }
 
     fn tell(&mut self, word: &str) {
@@ -258,17 +231,17 @@ impl<'a> Guest<'a> {
                 ),
                 "raise --timeout, or run `cargo xtask doctor`",
             )),
-            Err(_) => Err(self.sandbox.backend.boot_failure(&self.boot_log)),
+            Err(_) => Err(NeverBooted(self.boot_log.clone()).into()),
         }
     }
 
-    fn await_quietly(&mut self) -> Result<()> {
+    fn await_quietly(&mut self) -> Result<String> {
         // The disk limit may be why we are stopping, and must not cut this wait short.
         let deadline = Instant::now() + STOP_GRACE;
         let status = self.without_disk_limit(|guest| {
             guest.await_marker(deadline, &mut |_, _| ControlFlow::Continue(()))
         });
-        status?.map(drop).ok_or_else(|| {
+        status?.ok_or_else(|| {
             cannot_observe("the guest stopped answering", "run again; if it repeats, raise --mem")
         })
     }
@@ -321,7 +294,7 @@ impl<'a> Guest<'a> {
         *next_check = Instant::now() + DISK_CHECK_EVERY;
         let free = free_space(&self.disk);
         let used = self.free_at_boot.saturating_sub(free);
-        let limit = u64::from(self.sandbox.settings.disk_mib) << 20;
+        let limit = self.disk_limit;
         // Other programs share the disk, so a script that has written little is not the one stopped.
         let is_writing = free_at_start.saturating_sub(free) > limit.min(DISK_RESERVE);
         let is_over = (used > limit && is_writing) || (free < DISK_RESERVE && used > free);
@@ -330,7 +303,7 @@ impl<'a> Guest<'a> {
     }
 
     /// Lifts the disk limit while `work` clears up after a script that reached it.
-    pub fn without_disk_limit<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn without_disk_limit<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let free_at_boot = std::mem::take(&mut self.free_at_boot);
         let outcome = work(self);
         self.free_at_boot = free_at_boot;
@@ -342,13 +315,13 @@ impl Drop for Guest<'_> {
     fn drop(&mut self) {
         self.stdin = None;
         // Given a moment, smolvm removes its machine by itself. The others end on SIGTERM.
-        let patience = match (self.is_idle, self.isolation(), self.sandbox.settings.keep) {
+        let patience = match (self.is_idle, self.layout.isolation, self.is_kept) {
             (true, Isolation::Microvm, false) => STOP_GRACE,
             // It first copies its tree out.
             (true, Isolation::Microvm, true) => CHORE_LIMIT,
             _ => Duration::ZERO,
         };
-        self.sandbox.run_dir.end(&self.process, patience);
+        self.run_dir.end(&self.process, patience);
     }
 }
 
@@ -359,7 +332,7 @@ fn ended(word: Option<String>) -> Ended {
 fn unfit(said: &str) -> anyhow::Error {
     cannot_observe(
         format!("cannot prepare the guest's files: {}", one_line(said, 400)),
-        "the guest needs sh, tar, find, xargs, cp and rm, some free disk, and tests that leave .git alone",
+        "the guest needs sh, tar, find, xargs, cp, mv and rm, and some free disk",
     )
 }
 

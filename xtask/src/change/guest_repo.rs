@@ -4,7 +4,7 @@
 //! nearest tag, which is what `git describe` counts. Other history is absent.
 
 use super::store::write_skeleton;
-use super::{Change, both};
+use super::{Change, Tree, both};
 use anyhow::Result;
 use camino::Utf8Path;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -79,6 +79,38 @@ impl Change {
         fs::write(dir.join("packed-refs"), packed)?;
         fs::write(dir.join("HEAD"), format!("{}\n", self.head.commit))?;
         Ok(())
+    }
+
+    /// Writes a small git directory at `dir` that has `tree` checked out. It takes its refs from
+    /// the repository at `whole`, and borrows that one's objects, which the guest has at `objects`.
+    pub fn write_guest_view(
+        &self,
+        dir: &Utf8Path,
+        tree: &Tree,
+        whole: &Utf8Path,
+        objects: &Utf8Path,
+    ) -> Result<()> {
+        write_skeleton(dir, &self.store.object_format, false)?;
+        fs::write(dir.join("objects/info/alternates"), format!("{objects}\n"))?;
+        for name in ["packed-refs", "shallow", "HEAD", "index"] {
+            if whole.join(name).exists() {
+                fs::copy(whole.join(name), dir.join(name))?;
+            }
+        }
+        let Some(base) = self.base.as_ref().filter(|_| tree.id() != self.head.tree.id()) else {
+            return Ok(());
+        };
+        let mut commit = base.commit.clone();
+        if tree.id() != base.tree.id() {
+            commit = self.store.write_commit(tree.id(), Some(&base.commit))?;
+            let pack = dir.join("objects/pack/pack");
+            let range = format!("{commit}\n^{}\n", base.commit);
+            let args = ["pack-objects", "--quiet", "--revs", "--window=0", pack.as_str()];
+            self.store.git.bytes(&args, range.as_bytes())?;
+        }
+        let index = self.store.git.clone().with_env("GIT_INDEX_FILE", dir.join("index"));
+        index.text(&["read-tree", &commit])?;
+        Ok(fs::write(dir.join("HEAD"), format!("{commit}\n"))?)
     }
 
     fn tags(&self) -> Vec<Tag> {

@@ -2,7 +2,8 @@
 
 use super::git::first_bytes;
 use super::store::{Difference, Edit};
-use super::{Change, Store, Tree};
+use super::{Store, Tree};
+use crate::model::{Hunk, Subset};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,55 +13,60 @@ use std::sync::Arc;
 const MAX_SPLIT_FILES: usize = 400;
 const MAX_PATCH_BYTES: u64 = 2 << 20;
 
-#[derive(Clone, Debug)]
-pub struct Hunk {
-    pub path: String,
-    /// The first line in the changed file, or where lines were removed. From 1.
-    pub line: u32,
-    /// The first line in the base's file. From 1.
-    pub old_line: u32,
-    pub removed: Vec<String>,
-    pub added: Vec<String>,
+/// The hunks of a change, each with what it takes to apply it alone.
+pub struct Patch(Vec<Piece>);
+
+#[derive(Clone)]
+struct Piece {
+    hunk: Hunk,
     file: Arc<Difference>,
     /// The base's lines, from 0, and the lines that replace them. `None` is the whole file.
     splice: Option<(Range<usize>, Range<usize>)>,
 }
 
-impl Change {
-    pub fn hunks(&self) -> Result<Vec<Hunk>> {
-        let Some(base) = self.compared_base() else { return Ok(Vec::new()) };
-        let files = self.store.differences(base.tree.id(), self.head.tree.id())?;
-        let mut hunks = Vec::new();
+impl Patch {
+    pub fn between(base: &Tree, head: &Tree) -> Result<Self> {
+        let files = base.store().differences(base.id(), head.id())?;
+        let mut pieces = Vec::new();
         for (index, file) in files.into_iter().enumerate() {
-            let patch = match index < MAX_SPLIT_FILES {
-                true => patch_of(&self.store, &base.tree, &self.head.tree, &file)?,
-                false => String::new(),
-            };
-            hunks.extend(split(Arc::new(file), &patch));
+            let is_split = index < MAX_SPLIT_FILES;
+            let text = if is_split { patch_of(base, head, &file)? } else { String::new() };
+            pieces.extend(split(Arc::new(file), &text));
         }
-        Ok(hunks)
+        Ok(Self(pieces))
+    }
+
+    pub fn hunks(&self) -> Vec<Hunk> {
+        self.0.iter().map(|piece| piece.hunk.clone()).collect()
     }
 
     /// `base` with only these hunks applied.
-    pub fn partial(&self, base: &Tree, hunks: &[&Hunk]) -> Result<Tree> {
-        let mut by_file: BTreeMap<&[u8], Vec<&Hunk>> = BTreeMap::new();
-        hunks.iter().for_each(|hunk| by_file.entry(&hunk.file.new.path).or_default().push(hunk));
+    pub fn apply(&self, base: &Tree, subset: &Subset) -> Result<Tree> {
+        let mut by_file: BTreeMap<&[u8], Vec<&Piece>> = BTreeMap::new();
+        for piece in subset.iter().filter_map(|&index| self.0.get(index)) {
+            by_file.entry(&piece.file.new.path).or_default().push(piece);
+        }
+        let store = base.store();
         let edits: Result<Vec<Edit>> =
-            by_file.into_values().map(|hunks| spliced(&self.store, hunks)).collect();
-        Tree::load(&self.store, &self.store.edited(base.id(), &edits?)?)
+            by_file.into_values().map(|pieces| spliced(store, pieces)).collect();
+        Tree::load(store, &store.edited(base.id(), &edits?)?)
     }
 }
 
 /// Empty if it is too large.
-fn patch_of(store: &Store, old: &Tree, new: &Tree, file: &Difference) -> Result<String> {
+fn patch_of(old: &Tree, new: &Tree, file: &Difference) -> Result<String> {
     use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
 
     let mut args: Vec<&OsStr> =
         ["diff-tree", "-r", "-U0", old.id(), new.id(), "--"].map(OsStr::new).into();
     args.push(OsStr::from_bytes(&file.new.path));
-    let command =
-        store.git.expression(&args).env("GIT_LITERAL_PATHSPECS", "1").env_remove("GIT_DIFF_OPTS");
+    let command = old
+        .store()
+        .git
+        .expression(&args)
+        .env("GIT_LITERAL_PATHSPECS", "1")
+        .env_remove("GIT_DIFF_OPTS");
     let patch = first_bytes(&command, MAX_PATCH_BYTES)?;
     Ok(if (patch.len() as u64) < MAX_PATCH_BYTES {
         String::from_utf8_lossy(&patch).into()
@@ -69,37 +75,29 @@ fn patch_of(store: &Store, old: &Tree, new: &Tree, file: &Difference) -> Result<
     })
 }
 
-fn split(file: Arc<Difference>, patch: &str) -> Vec<Hunk> {
+fn split(file: Arc<Difference>, patch: &str) -> Vec<Piece> {
     let path = String::from_utf8_lossy(&file.new.path).into_owned();
-    let whole =
-        Hunk { path, line: 1, old_line: 1, removed: vec![], added: vec![], file, splice: None };
-    let mut hunks: Vec<Hunk> = Vec::new();
+    let mut whole = Hunk { path, line: 1, old_line: 1, ..Hunk::default() };
+    let first = |lines: &Range<usize>| (lines.start + usize::from(!lines.is_empty())).max(1) as u32;
+    let mut pieces: Vec<Piece> = Vec::new();
     for line in patch.lines() {
         if let Some((old, new)) = header(line) {
-            let first =
-                |lines: &Range<usize>| (lines.start + usize::from(!lines.is_empty())).max(1) as u32;
-            hunks.push(Hunk {
-                line: first(&new),
-                old_line: first(&old),
-                splice: Some((old, new)),
-                ..whole.clone()
-            });
-        } else if let Some(hunk) = hunks.last_mut() {
+            let hunk = Hunk { line: first(&new), old_line: first(&old), ..whole.clone() };
+            pieces.push(Piece { hunk, file: file.clone(), splice: Some((old, new)) });
+        } else if let Some(Piece { hunk, .. }) = pieces.last_mut() {
             hunk.added.extend(line.strip_prefix('+').map(str::to_owned));
             hunk.removed.extend(line.strip_prefix('-').map(str::to_owned));
         }
     }
-    let is_edited_text =
-        whole.file.old_mode == whole.file.new.mode && whole.file.old_mode.starts_with("100");
-    if is_edited_text && !hunks.is_empty() {
-        return hunks;
+    let is_edited_text = file.old_mode == file.new.mode && file.old_mode.starts_with("100");
+    if is_edited_text && !pieces.is_empty() {
+        return pieces;
     }
-    let added = hunks.iter().flat_map(|hunk| hunk.added.clone()).collect();
-    vec![Hunk {
-        added,
-        removed: hunks.into_iter().flat_map(|hunk| hunk.removed).collect(),
-        ..whole
-    }]
+    for piece in pieces {
+        whole.added.extend(piece.hunk.added);
+        whole.removed.extend(piece.hunk.removed);
+    }
+    vec![Piece { hunk: whole, file, splice: None }]
 }
 
 /// `@@ -START,COUNT +START,COUNT @@` as ranges from 0. An empty range follows line START.
@@ -115,9 +113,9 @@ fn header(line: &str) -> Option<(Range<usize>, Range<usize>)> {
 }
 
 /// One file with some of its hunks applied.
-fn spliced(store: &Store, hunks: Vec<&Hunk>) -> Result<Edit> {
-    let file = &hunks[0].file;
-    let mut splices: Vec<_> = hunks.iter().filter_map(|hunk| hunk.splice.clone()).collect();
+fn spliced(store: &Store, pieces: Vec<&Piece>) -> Result<Edit> {
+    let file = &pieces[0].file;
+    let mut splices: Vec<_> = pieces.iter().filter_map(|piece| piece.splice.clone()).collect();
     if splices.is_empty() {
         return Ok(file.new.clone());
     }

@@ -1,5 +1,6 @@
 //! The change under test, as git objects. Nothing here writes to the user's repository.
 
+mod both;
 mod git;
 mod guest_repo;
 mod hunks;
@@ -11,17 +12,9 @@ mod submodules;
 mod tree;
 pub mod trust;
 
+pub use both::both;
 pub use git::{Git, LOCAL_VARIABLES};
-pub use hunks::Hunk;
 pub use range::{Base, Change, Selector, Target};
 pub use repo::Repo;
 pub use store::Store;
 pub use tree::Tree;
-
-/// Runs two jobs at once. A short run is mostly spent waiting for git to start.
-pub fn both<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
-    std::thread::scope(|scope| {
-        let beside = scope.spawn(beside);
-        (here(), beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
-}

@@ -1,12 +1,14 @@
 //! What is tested, and against what.
 
 use super::git::first_bytes;
+use super::hunks::Patch;
 use super::submodules::flattened;
 use super::{Repo, Store, Tree, both, snapshot};
 use crate::exit::usage;
+use crate::model::{Hunk, Sources, Subset};
 use crate::text::clip;
-use anyhow::Result;
-use std::sync::Arc;
+use anyhow::{Context, Result};
+use std::sync::{Arc, OnceLock};
 
 const DEFAULT_BRANCHES: &[&str] = &["HEAD", "main", "master"];
 
@@ -70,6 +72,7 @@ pub struct Change {
     pub is_checked_out: bool,
     /// What a reader should know about this comparison.
     pub notes: Vec<String>,
+    patch: OnceLock<Patch>,
 }
 
 impl Change {
@@ -112,7 +115,17 @@ impl Change {
             Some(_) => {}
         }
         let is_checked_out = !matches!(selector.target, Target::Rev(_) | Target::Fetched { .. });
-        Ok(Self { repo: repo.clone(), store, head, base, commit, files, is_checked_out, notes })
+        Ok(Self {
+            repo: repo.clone(),
+            store,
+            head,
+            base,
+            commit,
+            files,
+            is_checked_out,
+            notes,
+            patch: OnceLock::new(),
+        })
     }
 
     /// The files of any commit, submodules included.
@@ -155,6 +168,50 @@ impl Change {
         let range = format!("{}..{commit}", base.commit);
         let log = self.store.git.optional(&["log", "-z", "-n", "200", "--format=%B", &range]);
         clip(&log.unwrap_or_default(), 64 << 10)
+    }
+
+    /// The base with only these of the change's hunks.
+    pub fn partial(&self, subset: &Subset) -> Result<Tree> {
+        let (base, patch) = self.patch()?;
+        patch.apply(base, subset)
+    }
+
+    fn patch(&self) -> Result<(&Tree, &Patch)> {
+        let base = &self.base.as_ref().context("there is no base")?.tree;
+        if let Some(patch) = self.patch.get() {
+            return Ok((base, patch));
+        }
+        let patch = Patch::between(base, &self.head.tree)?;
+        Ok((base, self.patch.get_or_init(|| patch)))
+    }
+}
+
+impl Sources for Change {
+    fn is_compared(&self) -> bool {
+        self.compared_base().is_some()
+    }
+
+    fn hunks(&self) -> Result<Vec<Hunk>> {
+        if self.is_compared() { Ok(self.patch()?.1.hunks()) } else { Ok(Vec::new()) }
+    }
+
+    fn read(&self, path: &str) -> String {
+        self.head.tree.read(path).unwrap_or_default()
+    }
+
+    fn read_base(&self, path: &str) -> String {
+        self.base.as_ref().and_then(|base| base.tree.read(path)).unwrap_or_default()
+    }
+
+    fn lines_with(&self, needle: &str, glob: &str, at_most: usize) -> Vec<String> {
+        let line_at = |(path, number): (String, u32)| {
+            self.read(&path).lines().nth(number as usize - 1).map(str::to_owned)
+        };
+        self.head.tree.grep(needle, &[glob]).into_iter().take(at_most).filter_map(line_at).collect()
+    }
+
+    fn commit_messages(&self) -> Vec<String> {
+        self.messages().split('\0').map(str::to_owned).collect()
     }
 }
 

@@ -6,9 +6,9 @@ use crate::text::count;
 
 pub fn rationale(rule: Rule, evidence: &Evidence) -> String {
     let mut sentences = vec![what_happened(evidence)];
-    sentences.extend(
-        evidence.outside_cause.as_ref().filter(|_| rule == Rule::Environment).map(outside_cause),
-    );
+    if rule == Rule::Environment {
+        sentences.extend(evidence.outside_cause.as_ref().map(outside_cause));
+    }
     sentences.push(if rule == Rule::Flaky {
         flaky_scope(evidence)
     } else {

@@ -3,15 +3,13 @@
 //! Touching the docs is not enough. A statement counts only if it is about the culprit: it has
 //! one of the culprit's new values, or names what it is part of and speaks of a change.
 
-use super::culprit::Subset;
 use super::source;
 use super::subject::Subject;
 use super::words::{
     compound_names, declared_name, is_common, is_literal, is_word_character, stems, tokens, values,
 };
-use crate::change::{Change, Hunk};
-use crate::model::Stage;
-use std::collections::{BTreeMap, BTreeSet};
+use crate::model::{Evidence, Hunk, Sources, Stage, Subset};
+use std::collections::BTreeSet;
 
 const MAX_STATEMENTS: usize = 4000;
 const MAX_SUBJECTS: usize = 200;
@@ -83,45 +81,46 @@ struct Topic {
     stems: BTreeSet<String>,
 }
 
-pub fn find(
-    change: &Change,
-    hunks: &[Hunk],
-    subjects: &mut [Subject],
-    culprits: &BTreeMap<usize, Subset>,
-) {
-    if culprits.is_empty() {
-        return;
+/// Everything that the change says about itself.
+pub struct Statements<'a> {
+    sources: &'a dyn Sources,
+    hunks: &'a [Hunk],
+    all: Vec<Statement>,
+    release: Option<String>,
+    weighed: usize,
+}
+
+impl<'a> Statements<'a> {
+    pub fn of(sources: &'a dyn Sources, hunks: &'a [Hunk], subjects: &[Subject]) -> Self {
+        let (all, release) =
+            (statements(sources, hunks, subjects), hunks.iter().find_map(breaking_version));
+        Self { sources, hunks, all, release, weighed: 0 }
     }
-    let statements = statements(change, hunks, subjects);
-    let release = hunks.iter().find_map(breaking_version);
-    for (&index, subset) in culprits.iter().take(MAX_SUBJECTS) {
-        let finding = &mut subjects[index].finding;
+
+    /// Adds to `evidence` what is said about the subject's culprit.
+    pub fn weigh(&mut self, subject: &Subject, culprit: &Subset, evidence: &mut Evidence) {
+        self.weighed += 1;
         // Nobody means a crash, or an error in their own code. A test may no longer compile.
-        let is_in_tests =
-            finding.location.as_ref().is_some_and(|at| source::is_test_line(&change.head.tree, at));
-        if finding.evidence.stage.is_some_and(|stage| stage != Stage::Build || !is_in_tests) {
-            continue;
-        }
-        let mut topic = Topic {
-            stems: stems(finding.test.rsplit([':', '>']).next().unwrap_or_default()),
-            ..Topic::default()
+        let may_be_meant = match (subject.stage, &subject.location) {
+            (None, _) => true,
+            (Some(Stage::Build), Some(at)) => source::is_test_line(self.sources, at),
+            _ => false,
         };
-        let application = subset
-            .iter()
-            .map(|&at| &hunks[at])
-            .filter(|hunk| !source::is_test_code(change, hunk, None));
-        application.for_each(|hunk| {
-            topic.learn(hunk, &change.head.tree.read(&hunk.path).unwrap_or_default())
-        });
-        let mut places: Vec<String> = statements
-            .iter()
-            .filter(|statement| topic.is_described_by(statement))
-            .map(|statement| statement.place.clone())
-            .collect();
-        places.dedup();
-        places.truncate(3);
-        finding.evidence.intent = places;
-        finding.evidence.breaking_release = release.clone();
+        if self.weighed > MAX_SUBJECTS || !may_be_meant {
+            return;
+        }
+        let name = subject.test.rsplit([':', '>']).next().unwrap_or_default();
+        let mut topic = Topic { stems: stems(name), ..Topic::default() };
+        for hunk in culprit.iter().map(|&at| &self.hunks[at]) {
+            if !source::is_test_code(self.sources, hunk, None) {
+                topic.learn(hunk, &self.sources.read(&hunk.path));
+            }
+        }
+        let about_it = self.all.iter().filter(|statement| topic.is_described_by(statement));
+        evidence.intent = about_it.map(|statement| statement.place.clone()).collect();
+        evidence.intent.dedup();
+        evidence.intent.truncate(3);
+        evidence.breaking_release = self.release.clone();
     }
 }
 
@@ -147,7 +146,7 @@ fn breaking_version(hunk: &Hunk) -> Option<String> {
     (is_own && new > old).then_some(shown)
 }
 
-fn statements(change: &Change, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Statement> {
+fn statements(sources: &dyn Sources, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Statement> {
     let mut found = Vec::new();
     let mut add = |place: String, kind, text: String| {
         if found.len() < MAX_STATEMENTS {
@@ -160,19 +159,17 @@ fn statements(change: &Change, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Stat
             });
         }
     };
-    change
-        .messages()
-        .split('\0')
-        .for_each(|message| add("the commit message".into(), Kind::Prose, message.into()));
+    for message in sources.commit_messages() {
+        add("the commit message".into(), Kind::Prose, message);
+    }
     for hunk in hunks {
         let is_changelog = ["change", "history", "news", "release", "migrat", "upgrad"]
             .iter()
             .any(|word| hunk.path.to_lowercase().contains(word));
         let place = |line: usize| format!("{}:{}", hunk.path, hunk.line as usize + line);
-        if source::is_test_code(change, hunk, None) {
-            let mut failing =
-                subjects.iter().filter_map(|subject| subject.finding.location.as_ref());
-            if !failing.any(|test| source::touches(&change.head.tree, hunk, test)) {
+        if source::is_test_code(sources, hunk, None) {
+            let mut failing = subjects.iter().filter_map(|subject| subject.location.as_ref());
+            if !failing.any(|test| source::touches(sources, hunk, test)) {
                 let kind = if updates_an_expectation(&hunk.removed, &hunk.added) {
                     Kind::UpdatedTest
                 } else {

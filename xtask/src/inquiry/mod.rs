@@ -1,20 +1,28 @@
 //! Chooses the experiments that show why a test fails, and turns their trials into verdicts.
+//!
+//! It does no I/O and has no clock: it reaches the world through `Lab` and `Sources` alone.
 
 mod assemble;
 mod culprit;
+mod docket;
 mod environment;
 mod explain;
 mod intent;
 mod investigate;
+mod likeness;
+mod minimise;
 mod reruns;
 mod rules;
 mod source;
 mod subject;
+#[cfg(test)]
+mod tests;
 mod weakened;
 mod words;
 
 pub use assemble::{add_observation, conclude};
+pub use docket::Brief;
 pub use explain::advise;
-pub use investigate::{Plan, observe};
+pub use investigate::investigate;
 pub use source::is_test_path;
 pub use weakened::weakened_tests;

@@ -1,11 +1,10 @@
 //! The same code, again: flakiness, and dependence on other tests.
 
-use super::investigate::Inquiry;
-use super::subject::{Outcome, Sheet};
-use crate::change::Tree;
-use crate::model::{OnBase, Tally};
+use super::docket::Docket;
+use super::subject::Subject;
+use crate::model::{Experiment, Ledger, OnBase, Stage, Version};
 use anyhow::Result;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Runs of each side when asking whether the change is what makes a test flaky.
 const STUDY_RUNS: u32 = 20;
@@ -13,139 +12,102 @@ const STUDY_TIME: Duration = Duration::from_secs(60);
 /// With fewer failures than this, even a spotless base would prove nothing.
 const TELLING_FAILURES: u32 = 3;
 
-pub fn repeat_tests(inquiry: &mut Inquiry) -> Result<()> {
-    let failed = inquiry.indices(|subject| subject.case.is_some() && !subject.is_flaky());
-    if failed.is_empty() || inquiry.reruns == 0 {
-        return Ok(());
-    }
-    inquiry.announce("rerunning", failed.len(), "failed test");
-    let were_singled_out = inquiry.can_single_out(&failed);
-    let alone = repeat(inquiry, &failed, true, inquiry.reruns)?;
-    // One that has never failed alone may need the rest of the suite to fail.
-    let never_failed = |&(_, tally): &(usize, Tally)| were_singled_out && tally.failed == 0;
-    let (doubtful, settled): (Vec<_>, Vec<_>) =
-        failed.into_iter().zip(alone).partition(never_failed);
-    settled
-        .into_iter()
-        .for_each(|(index, tally)| inquiry.subjects[index].evidence().reruns = tally);
-
-    let in_suite = repeat(
-        inquiry,
-        &doubtful.iter().map(|(index, _)| *index).collect::<Vec<_>>(),
-        false,
-        inquiry.reruns,
-    )?;
-    for ((index, alone), in_suite) in doubtful.into_iter().zip(in_suite) {
-        let evidence = inquiry.subjects[index].evidence();
-        evidence.reruns = in_suite;
-        evidence.order_dependent = alone.passed > 0 && in_suite.passed == 0;
+/// Runs `experiment` up to `at_most` times, until every one of `chosen` is settled.
+fn repeat(
+    docket: &mut Docket,
+    experiment: &Experiment,
+    at_most: u32,
+    chosen: &[usize],
+    is_settled: impl Fn(&Subject, &Ledger) -> bool,
+) -> Result<()> {
+    for _ in 0..at_most {
+        let is_done = chosen.iter().all(|&at| is_settled(&docket.subjects[at], &docket.ledger));
+        if is_done || docket.run(experiment.clone())?.is_none() {
+            break;
+        }
     }
     Ok(())
 }
 
-/// Reruns until each of `chosen` has shown enough. Returns their tallies.
-fn repeat(
-    inquiry: &mut Inquiry,
-    chosen: &[usize],
-    alone: bool,
-    at_most: u32,
-) -> Result<Vec<Tally>> {
-    let mut tallies = vec![Tally::default(); chosen.len()];
-    for _ in 0..at_most {
-        if tallies.iter().all(|tally| tally.passed > 0) {
-            break;
-        }
-        let Some(trial) = inquiry.trial(&inquiry.change.head.tree, alone.then_some(chosen))? else {
-            break;
-        };
-        let sheet = Sheet::of(&trial);
-        chosen
-            .iter()
-            .zip(&mut tallies)
-            .for_each(|(&index, tally)| inquiry.subjects[index].count_rerun(&sheet, tally));
+/// Tries a broken run again, until it gets through.
+pub fn repeat_breakage(docket: &mut Docket) -> Result<()> {
+    let Some(stage) = docket.ledger.entries()[0].trial.stage() else { return Ok(()) };
+    let attempts = match stage {
+        Stage::Hang => 1,
+        Stage::Crash => docket.brief.reruns,
+        _ => docket.brief.reruns.min(1),
+    };
+    docket.announce(&format!("the {} failed; trying it again", stage.noun()));
+    let broken = docket.indices(|subject| !subject.is_test());
+    let experiment = Experiment::new(Version::Change, docket.whole());
+    repeat(docket, &experiment, attempts, &broken, Subject::is_flaky)
+}
+
+pub fn repeat_tests(docket: &mut Docket) -> Result<()> {
+    let failed = docket.indices(|subject| subject.is_test() && !subject.is_flaky(&docket.ledger));
+    let reruns = docket.brief.reruns;
+    if failed.is_empty() || reruns == 0 {
+        return Ok(());
     }
-    Ok(tallies)
+    docket.announce_for("rerunning", failed.len(), "failed test");
+    repeat(docket, &docket.experiment(Version::Change, &failed), reruns, &failed, has_passed)?;
+
+    // One that has never failed alone may need the rest of the suite to fail.
+    let is_doubtful = |subject: &Subject| {
+        let reruns = subject.reruns(&docket.ledger);
+        subject.is_test() && reruns.alone.failed == 0 && reruns.in_suite == Default::default()
+    };
+    let mut doubtful = failed;
+    doubtful.retain(|&index| is_doubtful(&docket.subjects[index]));
+    let whole = Experiment::new(Version::Change, docket.whole());
+    repeat(docket, &whole, reruns, &doubtful, Subject::is_flaky)
+}
+
+fn has_passed(subject: &Subject, ledger: &Ledger) -> bool {
+    let reruns = subject.reruns(ledger);
+    reruns.alone.passed + reruns.in_suite.passed > 0
 }
 
 /// One failure of the base could be a flake's, and would then excuse a steady regression.
-pub fn confirm_old_failures(inquiry: &mut Inquiry, base: &Tree) -> Result<()> {
-    let mut old = inquiry.indices(|subject| {
-        let evidence = &subject.finding.evidence;
-        evidence.base == OnBase::FailsTheSameWay
-            && evidence.outside_cause.is_none()
-            && subject.case.is_some()
-            && !subject.is_flaky()
-    });
-    let mut doubted = Vec::new();
-    for _ in 1..inquiry.reruns {
-        let Some(trial) =
-            (!old.is_empty()).then(|| inquiry.trial(base, Some(&old))).transpose()?.flatten()
-        else {
-            break;
-        };
-        let sheet = Sheet::of(&trial);
-        doubted.extend(
-            old.extract_if(.., |index| inquiry.subjects[*index].outcome(&sheet) == Outcome::Passed),
-        );
-    }
+pub fn confirm_old_failures(docket: &mut Docket, mut old: Vec<usize>) -> Result<()> {
+    let has_passed_on_base =
+        |subject: &Subject, ledger: &Ledger| subject.base_reruns(ledger).passed > 0;
+    let more = docket.brief.reruns.saturating_sub(1);
+    repeat(docket, &docket.experiment(Version::Base, &old), more, &old, has_passed_on_base)?;
+
     // If it is merely flaky on both sides, the change too will pass before long.
-    for (&index, more) in doubted.iter().zip(repeat(inquiry, &doubted, true, STUDY_RUNS / 2)?) {
-        let evidence = inquiry.subjects[index].evidence();
-        (evidence.base, evidence.base_reruns) = (OnBase::Passes, Tally { passed: 1, failed: 1 });
-        evidence.reruns =
-            Tally { passed: more.passed, failed: evidence.reruns.failed + more.failed };
-    }
-    Ok(())
+    old.retain(|&index| has_passed_on_base(&docket.subjects[index], &docket.ledger));
+    let experiment = docket.experiment(Version::Change, &old);
+    repeat(docket, &experiment, STUDY_RUNS / 2, &old, Subject::is_flaky)
 }
 
 /// Repeats flaky tests that passed on the base, on both sides, so that rates can be compared.
-pub fn study_flakes(inquiry: &mut Inquiry, base: &Tree) -> Result<()> {
-    let mut open = inquiry.indices(|subject| {
-        let evidence = &subject.finding.evidence;
-        evidence.reruns.passed > 0
-            && evidence.base == OnBase::Passes
-            && evidence.base_reruns.failed == 0
-            && !evidence.test_edited
+pub fn study_flakes(docket: &mut Docket, is_edited: impl Fn(&Subject) -> bool) -> Result<()> {
+    let mut open = docket.indices(|subject| {
+        if subject.reruns(&docket.ledger).tally().passed == 0 || is_edited(subject) {
+            return false;
+        }
+        let evidence = subject.evidence(&docket.ledger);
+        evidence.base == OnBase::Passes && evidence.base_reruns.failed == 0
     });
+    open.retain(|&index| !docket.was_a_hiccup(index));
     if open.is_empty() {
         return Ok(());
     }
-    inquiry.announce("comparing failure rates of", open.len(), "flaky test");
-    let time = STUDY_TIME.max(2 * inquiry.pace);
+    docket.announce_for("comparing failure rates of", open.len(), "flaky test");
+    let time = STUDY_TIME.max(2 * docket.pace);
+    let failures = |subject: &Subject, ledger: &Ledger| subject.reruns(ledger).tally().failed;
 
-    let limit = Instant::now() + time;
-    for run in (0..STUDY_RUNS).take_while(|_| Instant::now() < limit) {
-        if run == STUDY_RUNS / 2
-            && open.iter().all(|&index| inquiry.subjects[index].finding.evidence.reruns.failed == 0)
-        {
-            break;
-        }
-        let Some(trial) = inquiry.trial(&inquiry.change.head.tree, Some(&open))? else { break };
-        let sheet = Sheet::of(&trial);
-        for &index in &open {
-            inquiry.subjects[index].record_rerun(&sheet);
-        }
-    }
-    open.retain(|&index| {
-        inquiry.subjects[index].finding.evidence.reruns.failed >= TELLING_FAILURES
-    });
+    let (experiment, end) =
+        (docket.experiment(Version::Change, &open), docket.ledger.spent() + time);
+    repeat(docket, &experiment, STUDY_RUNS / 2, &open, |_, ledger| ledger.spent() >= end)?;
+    repeat(docket, &experiment, STUDY_RUNS / 2, &open, |subject, ledger| {
+        ledger.spent() >= end || failures(subject, ledger) == 0
+    })?;
 
-    let limit = Instant::now() + time;
-    for _ in (0..STUDY_RUNS).take_while(|_| Instant::now() < limit) {
-        let Some(trial) =
-            (!open.is_empty()).then(|| inquiry.trial(base, Some(&open))).transpose()?.flatten()
-        else {
-            break;
-        };
-        let sheet = Sheet::of(&trial);
-        open.retain(|&index| {
-            let outcome = inquiry.subjects[index].outcome(&sheet);
-            let tally = &mut inquiry.subjects[index].evidence().base_reruns;
-            tally.passed += u32::from(outcome == Outcome::Passed);
-            tally.failed +=
-                u32::from(matches!(outcome, Outcome::FailedAlike | Outcome::FailedOtherwise));
-            tally.failed == 0
-        });
-    }
-    Ok(())
+    open.retain(|&index| failures(&docket.subjects[index], &docket.ledger) >= TELLING_FAILURES);
+    let (experiment, end) = (docket.experiment(Version::Base, &open), docket.ledger.spent() + time);
+    repeat(docket, &experiment, STUDY_RUNS, &open, |subject, ledger| {
+        ledger.spent() >= end || subject.base_reruns(ledger).failed > 0
+    })
 }

@@ -1,7 +1,6 @@
 //! What can be told from source text in any language: test code, and where a test's body ends.
 
-use crate::change::{Change, Hunk, Tree};
-use crate::model::Location;
+use crate::model::{Hunk, Location, Sources};
 use std::ops::RangeInclusive;
 
 const TEST_DIRECTORIES: &[&str] = &[
@@ -41,19 +40,16 @@ pub fn is_prose_path(path: &str) -> bool {
         || ["readme", "changelog", "changes", "history", "news"].contains(&name.as_str())
 }
 
-pub fn is_test_line(tree: &Tree, at: &Location) -> bool {
-    let is_inline = || {
-        inline_tests(&tree.read(&at.path).unwrap_or_default())
-            .iter()
-            .any(|item| item.contains(&at.line))
-    };
+pub fn is_test_line(sources: &dyn Sources, at: &Location) -> bool {
+    let is_inline =
+        || inline_tests(&sources.read(&at.path)).iter().any(|item| item.contains(&at.line));
     is_test_path(&at.path) || at.path.ends_with(".rs") && is_inline()
 }
 
 /// By its path, by lying in an inline test module, or by lying in the failing test itself.
-pub fn is_test_code(change: &Change, hunk: &Hunk, test: Option<&Location>) -> bool {
-    let is_inline = |tree: &Tree, first: u32, lines: &[String]| {
-        let items = inline_tests(&tree.read(&hunk.path).unwrap_or_default());
+pub fn is_test_code(sources: &dyn Sources, hunk: &Hunk, test: Option<&Location>) -> bool {
+    let is_inline = |text: String, first: u32, lines: &[String]| {
+        let items = inline_tests(&text);
         let mut code = (first..).zip(lines).filter(|(_, text)| !text.trim().is_empty());
         code.all(|(line, _)| items.iter().any(|item| item.contains(&line)))
     };
@@ -63,11 +59,8 @@ pub fn is_test_code(change: &Change, hunk: &Hunk, test: Option<&Location>) -> bo
     let is_in_rust_tests = || {
         hunk.path.ends_with(".rs")
             && lines().next().is_some()
-            && is_inline(&change.head.tree, hunk.line, &hunk.added)
-            && change
-                .base
-                .as_ref()
-                .is_none_or(|base| is_inline(&base.tree, hunk.old_line, &hunk.removed))
+            && is_inline(sources.read(&hunk.path), hunk.line, &hunk.added)
+            && is_inline(sources.read_base(&hunk.path), hunk.old_line, &hunk.removed)
     };
     // A comment can only break a test by being one: a documentation example.
     let is_example = || test.is_some_and(|test| test.path == hunk.path) && lines().all(is_comment);
@@ -125,16 +118,15 @@ fn test_extent(text: &str, test: &Location) -> Option<RangeInclusive<u32>> {
 }
 
 /// Whether the hunk edits the test that is written at `test`.
-pub fn touches(tree: &Tree, hunk: &Hunk, test: &Location) -> bool {
+pub fn touches(sources: &dyn Sources, hunk: &Hunk, test: &Location) -> bool {
     let overlaps = |body: RangeInclusive<u32>| {
         hunk.line <= *body.end() && hunk.line + (hunk.added.len() as u32).max(1) > *body.start()
     };
-    hunk.path == test.path
-        && tree.read(&test.path).and_then(|text| test_extent(&text, test)).is_none_or(overlaps)
+    hunk.path == test.path && test_extent(&sources.read(&test.path), test).is_none_or(overlaps)
 }
 
-pub fn body(tree: &Tree, test: &Location) -> String {
-    let text = tree.read(&test.path).unwrap_or_default();
+pub fn body(sources: &dyn Sources, test: &Location) -> String {
+    let text = sources.read(&test.path);
     let extent = test_extent(&text, test);
     let inside = (1..)
         .zip(text.lines())

@@ -1,17 +1,20 @@
-//! A failure under investigation, and whether another run shows the same one.
+//! A failure under investigation, and what the ledger says of it. Every tally is counted here.
 
-use crate::lab::bench::Trial;
-use crate::model::{Evidence, Failure, Finding, Location, Stage, Status, Tally, TestCase};
-use regex_lite::Regex;
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use super::likeness::is_alike;
+use crate::model::{
+    Breakage, Entry, Evidence, Failure, Ledger, Location, OnBase, Stage, Status, Tally, TestCase,
+    Version,
+};
 
 pub struct Subject {
-    /// `None` for a failure of set-up, the build or the runner.
+    pub test: String,
+    /// `None` for a failure of set-up, the build or the runner, which has a `stage` instead.
     pub case: Option<TestCase>,
-    pub finding: Finding,
-    /// The different wordings that the change's own code has produced.
-    messages: Vec<String>,
+    pub stage: Option<Stage>,
+    pub location: Option<Location>,
+    pub failure: Failure,
+    /// The entry in which it first failed. Earlier ones broke off, and say nothing of it.
+    seen_in: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,169 +27,188 @@ pub enum Outcome {
     Unreached,
 }
 
-/// A trial with its tests looked up by name.
-pub struct Sheet<'a> {
-    trial: &'a Trial,
-    cases: HashMap<&'a str, &'a TestCase>,
+/// The later runs of the change's own code.
+#[derive(Clone, Copy, Default)]
+pub struct Reruns {
+    pub alone: Tally,
+    pub in_suite: Tally,
 }
 
-impl<'a> Sheet<'a> {
-    pub fn of(trial: &'a Trial) -> Self {
-        Self {
-            trial,
-            cases: trial.results.cases.iter().map(|case| (case.name.as_str(), case)).collect(),
+impl Reruns {
+    pub fn is_order_dependent(self) -> bool {
+        self.alone.passed > 0 && self.alone.failed == 0 && self.in_suite.passed == 0
+    }
+
+    /// Those that repeat the first run. For a test that needs its suite to fail, a run alone does not.
+    pub fn tally(self) -> Tally {
+        if self.is_order_dependent() {
+            return self.in_suite;
+        }
+        Tally {
+            passed: self.alone.passed + self.in_suite.passed,
+            failed: self.alone.failed + self.in_suite.failed,
         }
     }
+}
+
+/// The run of the whole base that failures are compared with.
+pub fn comparison(ledger: &Ledger) -> Option<usize> {
+    let is_it =
+        |entry: &Entry| entry.experiment.version == Version::Base && entry.experiment.is_watched;
+    ledger.entries().iter().rposition(is_it)
 }
 
 impl Subject {
-    pub fn new(
-        case: Option<TestCase>,
-        test: String,
-        location: Option<Location>,
-        failure: Failure,
-        evidence: Evidence,
-    ) -> Self {
+    pub fn of_test(case: &TestCase, location: Option<Location>, seen_in: usize) -> Self {
         Self {
-            case,
-            messages: vec![failure.message.clone()],
-            finding: Finding { test, location, failure, evidence },
+            test: case.name.clone(),
+            case: Some(TestCase { failure: None, ..case.clone() }),
+            stage: None,
+            location,
+            failure: case.failure.as_deref().cloned().unwrap_or_default(),
+            seen_in,
         }
     }
 
-    pub fn evidence(&mut self) -> &mut Evidence {
-        &mut self.finding.evidence
+    pub fn of_breakage(breakage: Breakage, suite: &str, seen_in: usize) -> Self {
+        let Breakage { stage, failure, location, test } = breakage;
+        let test = test.unwrap_or_else(|| format!("{suite} ({})", stage.noun()));
+        Self { test, case: None, stage: Some(stage), location, failure, seen_in }
     }
 
-    pub fn is_flaky(&self) -> bool {
-        self.finding.evidence.reruns.passed > 0 || self.finding.evidence.passed_on_retry
+    pub fn is_test(&self) -> bool {
+        self.case.is_some()
     }
 
-    pub fn outcome(&self, sheet: &Sheet) -> Outcome {
-        match self.failure_in(sheet) {
-            Ok(message)
-                if self.finding.evidence.stage == Some(Stage::Hang)
-                    || is_alike(&self.messages, message) =>
-            {
-                Outcome::FailedAlike
-            }
-            Ok(_) => Outcome::FailedOtherwise,
-            Err(outcome) => outcome,
-        }
+    pub fn is_flaky(&self, ledger: &Ledger) -> bool {
+        self.passed_on_retry() || self.reruns(ledger).tally().passed > 0
     }
 
-    /// Counts a rerun of the change's own code, and learns which parts of the message vary.
-    pub fn count_rerun(&mut self, sheet: &Sheet, tally: &mut Tally) {
-        match self.failure_in(sheet) {
-            Ok(message) => {
-                tally.failed += 1;
-                if !self.messages.iter().any(|known| known == message) {
-                    self.messages.push(message.into());
-                }
-            }
-            Err(outcome) => tally.passed += u32::from(outcome == Outcome::Passed),
-        }
+    fn passed_on_retry(&self) -> bool {
+        self.case.as_ref().is_some_and(|case| case.status == Status::Flaky)
     }
 
-    /// The same, into this subject's own evidence.
-    pub fn record_rerun(&mut self, sheet: &Sheet) {
-        let mut tally = self.finding.evidence.reruns;
-        self.count_rerun(sheet, &mut tally);
-        self.finding.evidence.reruns = tally;
-    }
-
-    fn failure_in<'a>(&self, sheet: &Sheet<'a>) -> Result<&'a str, Outcome> {
-        let breakage = sheet.trial.results.breakage.as_ref();
-        let Some(case) = &self.case else {
-            return match breakage {
-                Some(breakage) if Some(breakage.stage) == self.finding.evidence.stage => {
-                    Ok(&breakage.failure.message)
-                }
-                // Getting as far as the tests shows that set-up and the build work.
-                Some(_) if self.is_before_tests() && !sheet.cases.is_empty() => {
-                    Err(Outcome::Passed)
-                }
-                Some(_) => Err(Outcome::Unreached),
-                None => Err(Outcome::Passed),
-            };
+    /// What the trials alone show. Causes, culprits and intent also need the code.
+    pub fn evidence(&self, ledger: &Ledger) -> Evidence {
+        let reruns = self.reruns(ledger);
+        let mut evidence = Evidence {
+            stage: self.stage,
+            reruns: reruns.tally(),
+            passed_on_retry: self.passed_on_retry(),
+            order_dependent: reruns.is_order_dependent(),
+            ..Evidence::default()
         };
-        match sheet.cases.get(case.name.as_str()) {
+        let Some(first) = comparison(ledger) else { return evidence };
+        evidence.base_reruns = self.base_reruns(ledger);
+        evidence.base = match self.outcome(ledger, &ledger.entries()[first]) {
+            // That failure was a flake's, and excuses nothing. A pass takes its place.
+            Outcome::FailedAlike if evidence.base_reruns.passed > 0 => {
+                evidence.base_reruns.passed -= 1;
+                evidence.base_reruns.failed += 1;
+                OnBase::Passes
+            }
+            Outcome::Passed => OnBase::Passes,
+            Outcome::FailedAlike => OnBase::FailsTheSameWay,
+            Outcome::FailedOtherwise => OnBase::FailsDifferently,
+            Outcome::Absent => OnBase::Absent,
+            Outcome::Unreached if self.is_test() => OnBase::Unknown,
+            Outcome::Unreached => OnBase::FailsDifferently,
+        };
+        evidence
+    }
+
+    pub fn reruns(&self, ledger: &Ledger) -> Reruns {
+        let mut reruns = Reruns::default();
+        for entry in self.later_runs(ledger) {
+            let is_whole = entry.experiment.is_whole();
+            self.count(entry, if is_whole { &mut reruns.in_suite } else { &mut reruns.alone });
+        }
+        reruns
+    }
+
+    /// The runs of the base after the comparison.
+    pub fn base_reruns(&self, ledger: &Ledger) -> Tally {
+        let mut tally = Tally::default();
+        let later = comparison(ledger).map_or(&[][..], |first| &ledger.entries()[first + 1..]);
+        for entry in later.iter().filter(|entry| entry.experiment.version == Version::Base) {
+            self.count(entry, &mut tally);
+        }
+        tally
+    }
+
+    pub fn passes_in(&self, entry: &Entry) -> bool {
+        self.failure_in(entry) == Err(Outcome::Passed)
+    }
+
+    /// Reruns of the change teach which parts of the message vary by themselves.
+    pub fn outcome(&self, ledger: &Ledger, entry: &Entry) -> Outcome {
+        let message = match self.failure_in(entry) {
+            Ok(message) => message,
+            Err(outcome) => return outcome,
+        };
+        let mut known = vec![self.failure.message.as_str()];
+        known.extend(self.later_runs(ledger).filter_map(|entry| self.failure_in(entry).ok()));
+        known.dedup();
+        if self.stage == Some(Stage::Hang) || is_alike(&known, message) {
+            Outcome::FailedAlike
+        } else {
+            Outcome::FailedOtherwise
+        }
+    }
+
+    /// A decoy changes what the code does, so such a run is no rerun.
+    fn later_runs<'l>(&self, ledger: &'l Ledger) -> impl Iterator<Item = &'l Entry> {
+        ledger.entries()[self.seen_in + 1..].iter().filter(|entry| {
+            entry.experiment.version == Version::Change && entry.experiment.decoys.is_empty()
+        })
+    }
+
+    fn count(&self, entry: &Entry, tally: &mut Tally) {
+        match self.failure_in(entry) {
+            Ok(_) => tally.failed += 1,
+            Err(Outcome::Passed) => tally.passed += 1,
+            Err(_) => {}
+        }
+    }
+
+    /// The failure's message, or why there is none.
+    fn failure_in<'l>(&self, entry: &'l Entry) -> Result<&'l str, Outcome> {
+        let results = &entry.trial.results;
+        let Some(case) = &self.case else { return self.breakage_in(entry) };
+        match entry.case(&case.name) {
             Some(found) if found.status == Status::Failed => {
                 Ok(found.failure.as_ref().map_or("", |failure| &failure.message))
             }
             Some(found) if found.status == Status::Skipped => Err(Outcome::Absent),
             Some(_) => Err(Outcome::Passed),
-            // A file that loads is reported only through its tests, whose keys start with its own.
-            None if self.finding.failure.is_load_error
-                && sheet.cases.values().any(|test| test.key.starts_with(&case.key)) =>
+            None if self.failure.is_load_error
+                && results.cases.iter().any(|test| self.has_loaded_for(test)) =>
             {
                 Err(Outcome::Passed)
             }
-            None if breakage.is_some() => Err(Outcome::Unreached),
+            None if results.breakage.is_some() => Err(Outcome::Unreached),
             None => Err(Outcome::Absent),
         }
     }
 
-    fn is_before_tests(&self) -> bool {
-        matches!(self.finding.evidence.stage, Some(Stage::Setup | Stage::Build | Stage::Service))
+    /// A file that loads is reported only through its tests, whose keys start with its own.
+    pub fn has_loaded_for(&self, test: &TestCase) -> bool {
+        self.failure.is_load_error
+            && self.case.as_ref().is_some_and(|file| test.key.starts_with(&file.key))
     }
-}
 
-/// Whether `message` is one of `known`, apart from what moves with the code or varies by itself.
-fn is_alike(known: &[String], message: &str) -> bool {
-    if known.iter().any(|known| known == message) {
-        return true;
-    }
-    let (known, words): (Vec<_>, _) =
-        (known.iter().map(|known| steady_words(known)).collect(), steady_words(message));
-    let fits_at = |at: usize| {
-        known.iter().any(|other| other[at] != known[0][at]) || words[at] == known[0][at]
-    };
-    known.contains(&words)
-        || (known.iter().all(|other| other.len() == words.len()) && (0..words.len()).all(fits_at))
-}
-
-fn steady_words(message: &str) -> Vec<String> {
-    static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
-        let parts = [
-            r"(\.[a-z]{1,4}):\d+(:\d+)?", // a line and column
-            r"\bline \d+",
-            r"(?m)^ *\d+ \|",               // a compiler's gutter
-            r"0x[0-9a-f]{8,}",              // an address
-            r"' \(\d+\)",                   // a thread's id
-            r"\d+\.\d+ ?m?s\b|\(\d+ ?ms\)", // a duration
-            r"/tmp/[\w./-]+",
-        ];
-        Regex::new(&parts.join("|")).expect("the pattern is fixed")
-    });
-    let steady = UNSTEADY.replace_all(message, "$1");
-    let is_break = |c: char| c.is_whitespace() || ",=()[]{}'\"".contains(c);
-    steady
-        .split_inclusive(is_break)
-        .map(str::trim)
-        .filter(|word| !word.is_empty())
-        .map(str::to_owned)
-        .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn values_tell_failures_apart_and_positions_do_not() {
-        for (known, message, alike) in [
-            (&["at src/a.rs:10:5 left: 3"][..], "at src/a.rs:14:9 left: 3", true),
-            (&["<A at 0x7f00aa11bb22> in 0.12s"], "<A at 0x7f99cc00dd33> in 0.31s", true),
-            (&["left: 3 right: 4"], "left: 5 right: 4", false),
-            (&["assert -1 == 4"], "assert 1 == 4", false),
-            (&["got 0x10"], "got 0x20", false),
-            (&["id 17 != 4", "id 93 != 4"], "id 55 != 4", true),
-            (&["id 17 != 4", "id 93 != 4"], "id 55 != 5", false),
-            (&["KeyError: a"], "TypeError: a", false),
-        ] {
-            let known: Vec<String> = known.iter().map(|text| text.to_string()).collect();
-            assert_eq!(is_alike(&known, message), alike, "{known:?} {message}");
+    fn breakage_in<'l>(&self, entry: &'l Entry) -> Result<&'l str, Outcome> {
+        let results = &entry.trial.results;
+        let is_before_tests =
+            matches!(self.stage, Some(Stage::Setup | Stage::Build | Stage::Service));
+        match &results.breakage {
+            // A few chosen tests may well steer clear of what broke the suite.
+            _ if !entry.experiment.is_whole() => Err(Outcome::Unreached),
+            Some(breakage) if Some(breakage.stage) == self.stage => Ok(&breakage.failure.message),
+            // Getting as far as the tests shows that set-up and the build work.
+            Some(_) if is_before_tests && !results.cases.is_empty() => Err(Outcome::Passed),
+            Some(_) => Err(Outcome::Unreached),
+            None => Err(Outcome::Passed),
         }
     }
 }

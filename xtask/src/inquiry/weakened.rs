@@ -2,12 +2,8 @@
 //! second one to say so.
 
 use super::source::is_test_path;
-use crate::change::Change;
 use crate::text::{count, one_line};
-use anyhow::Result;
 use std::collections::BTreeSet;
-
-const MAX_DIFF: usize = 8 << 20;
 
 const SKIP_MARKS: &[&str] = &[
     "#[ignore",
@@ -37,18 +33,16 @@ const SKIP_MARKS: &[&str] = &[
 ];
 
 /// Notes for the report.
-pub fn weakened_tests(change: &Change) -> Result<Vec<String>> {
-    let (deleted, skipped) = scan(&change.diff(MAX_DIFF)?);
-    let note = |(verb, items): (&str, Vec<String>)| {
-        (!items.is_empty()).then(|| {
-            format!(
-                "The change {verb} {}: {}.",
-                count(items.len(), "test"),
-                one_line(&items.join(", "), 400)
-            )
-        })
-    };
-    Ok([("deletes", deleted), ("newly skips", skipped)].into_iter().filter_map(note).collect())
+pub fn weakened_tests(diff: &str) -> Vec<String> {
+    let (deleted, skipped) = scan(diff);
+    let mut notes = Vec::new();
+    for (verb, tests) in [("deletes", deleted), ("newly skips", skipped)] {
+        if !tests.is_empty() {
+            let (number, names) = (count(tests.len(), "test"), one_line(&tests.join(", "), 400));
+            notes.push(format!("The change {verb} {number}: {names}."));
+        }
+    }
+    notes
 }
 
 fn scan(diff: &str) -> (Vec<String>, Vec<String>) {

@@ -1,92 +1,107 @@
-//! One experiment: clean sources of some version, set-up if it needs it, then tests.
+//! The real lab: one suite, in a guest.
 
-use super::{Sandbox, Workspace};
+use super::contract::Lab;
+use super::finder::{Counterpart, Finder};
+use super::layer::StepId;
+use super::signs;
+use super::workspace::Workspace;
 use crate::boundary::{Ended, artifacts};
 use crate::change::Tree;
 use crate::ecosystems::{Selection, Suite};
-use crate::model::{Breakage, Failure, Limit, Results, Stage, event};
-use crate::text::{Excerpt, Lines, quote};
-use anyhow::Result;
+use crate::model::event::{self, Event};
+use crate::model::{
+    Breakage, Experiment, Failure, Limit, Location, Question, Results, Stage, TestCase, Tests,
+    Trial, Version,
+};
+use crate::text::{Excerpt, Lines, masked, quote, quote_all};
+use anyhow::{Context, Result};
+use camino::Utf8Path;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+const PREAMBLE: &str = include_str!("guest/suite.sh");
+const SERVICE: &str = include_str!("guest/service.sh");
+const ARTIFACTS: &str = include_str!("guest/artifacts.sh");
 const LOG_BYTES: usize = 32 << 10;
-const TICK_EVERY: Duration = Duration::from_millis(100);
 
-/// Finds the same suite in another version of the tree, whose set-up may differ.
-pub type Redetect<'a> = &'a dyn Fn(&Tree, &str) -> Option<Suite>;
-
-pub struct Lab<'a, 'g> {
-    pub workspace: &'a mut Workspace<'g>,
-    pub suite: &'a Suite,
-    redetect: Redetect<'a>,
-    head: &'a Tree,
-    /// The version whose set-up the guest holds.
-    pub set_up_for: Option<Tree>,
-    state: String,
-    /// Show all of the guest's output.
-    verbose: bool,
-    /// Runs before the tests, for a probe.
-    pub extra: String,
+pub struct Bench<'a, 'w> {
+    pub workspace: &'a mut Workspace<'w>,
+    /// As the change has it. Every version uses its directory for state, and so its compiler output.
+    suite: &'a Suite,
+    finder: &'a Finder<'a>,
+    trials: u32,
 }
 
-pub struct Trial {
-    pub results: Results,
-    pub log: String,
-    pub elapsed: Duration,
-}
-
-impl Trial {
-    pub fn stage(&self) -> Option<Stage> {
-        self.results.breakage.as_ref().map(|breakage| breakage.stage)
-    }
-}
-
-impl<'a, 'g> Lab<'a, 'g> {
-    pub fn new(
-        workspace: &'a mut Workspace<'g>,
-        suite: &'a Suite,
-        redetect: Redetect<'a>,
-        sandbox: &Sandbox<'a>,
-    ) -> Self {
-        let (head, verbose) = (&sandbox.change.head.tree, sandbox.settings.verbose);
-        Self {
-            workspace,
-            suite,
-            redetect,
-            head,
-            set_up_for: None,
-            state: state_name(suite),
-            verbose,
-            extra: String::new(),
-        }
-    }
-
-    pub fn run(&mut self, tree: &Tree, selection: Selection, deadline: Instant) -> Result<Trial> {
-        let started = Instant::now();
-        let other = (tree.id() != self.head.id() && self.setup_inputs_differ(self.head, tree)?)
-            .then(|| (self.redetect)(tree, &self.suite.name));
-        let other = other.flatten().filter(|other| other.runner.name() == self.suite.runner.name());
-        let suite = other.as_ref().unwrap_or(self.suite);
-        let (results, log) = match self.prepare(suite, tree, deadline)? {
-            Some(breakage) => (
-                Results { cases: Vec::new(), breakage: Some(breakage.clone()) },
-                breakage.failure.output,
-            ),
-            None => self.test(suite, selection, deadline)?,
+impl Lab for Bench<'_, '_> {
+    fn run(&mut self, experiment: &Experiment, limit: Duration) -> Result<Trial> {
+        let (started, change) = (Instant::now(), self.workspace.sandbox.change);
+        let tree = match &experiment.version {
+            Version::Change => Ok(change.head.tree.clone()),
+            Version::Base => Ok(change.base.as_ref().context("there is no base")?.tree.clone()),
+            Version::Partial(subset) => change.partial(subset),
         };
-        Ok(Trial { results, log, elapsed: started.elapsed() })
+        let trial = match tree {
+            Ok(tree) => self.run_on(&tree, experiment, started + limit)?,
+            // Some subsets are no tree at all, as when a file and a directory share a name.
+            Err(error) => broken(breakage(Stage::Build, &error.to_string())),
+        };
+        Ok(Trial { elapsed: started.elapsed(), ..trial })
     }
 
-    pub fn is_setup_input(&self, path: &str) -> bool {
-        self.suite.setup.iter().any(|step| step.sharing.as_ref().is_none_or(|it| it.reads(path)))
+    fn inspect(&mut self, question: &Question) -> Result<bool> {
+        Ok(match question {
+            Question::HasSeenTrouble => signs::so_far(&mut self.workspace.guest)?.show_trouble(),
+            Question::HasFullDisk => {
+                let table = self.probe(r#"df -Pk . "$TMPDIR" "$OBSERVE_STATE""#)?;
+                let free_kib = |row: &str| row.split_whitespace().nth(3)?.parse::<u64>().ok();
+                table.lines().filter_map(free_kib).any(|free| free < 1024)
+            }
+            Question::LacksProgram(name) => self.fails(&format!("command -v {}", quote(name)))?,
+            Question::LacksSocket(path) => self.fails(&format!("[ -S {} ]", quote(path)))?,
+        })
     }
 
-    fn setup_inputs_differ(&self, one: &Tree, other: &Tree) -> Result<bool> {
-        let differences = one.store().differences(one.id(), other.id())?;
-        Ok(differences
-            .iter()
-            .any(|file| self.is_setup_input(&String::from_utf8_lossy(&file.new.path))))
+    fn locate(&self, case: &TestCase) -> Option<Location> {
+        self.suite.runner.locate(&self.workspace.sandbox.change.head.tree, case)
+    }
+
+    fn is_installed_from(&self, path: &str) -> bool {
+        self.suite.setup.iter().flat_map(|step| &step.sharing).any(|sharing| sharing.reads(path))
+    }
+}
+
+impl<'a, 'w> Bench<'a, 'w> {
+    pub fn new(workspace: &'a mut Workspace<'w>, suite: &'a Suite, finder: &'a Finder) -> Self {
+        Self { workspace, suite, finder, trials: 0 }
+    }
+
+    /// Copies the last trial's log, screenshots and traces into `dir`. Returns whether all fitted.
+    pub fn save_artifacts(&mut self, trial: &Trial, dir: &Utf8Path) -> Result<bool> {
+        let name = format!("{}.log", self.suite.name.replace(['/', '.'], "_"));
+        artifacts::write_file(dir, &name, &mut masked(&trial.log).as_bytes())?;
+        artifacts::save(&mut self.workspace.guest, ARTIFACTS, dir)
+    }
+
+    fn run_on(&mut self, tree: &Tree, experiment: &Experiment, deadline: Instant) -> Result<Trial> {
+        let counterpart = match experiment.version {
+            Version::Change => Counterpart::AsInTheChange,
+            _ => self.finder.counterpart(self.workspace.sandbox.change, self.suite, tree),
+        };
+        let suite = match &counterpart {
+            Counterpart::Own(suite) => suite,
+            Counterpart::AsInTheChange => self.suite,
+            Counterpart::Absent => return Ok(Trial::default()),
+        };
+        let watch = |bench: &mut Self| {
+            let guest = &mut bench.workspace.guest;
+            if experiment.is_watched { signs::so_far(guest) } else { Ok(Default::default()) }
+        };
+        let before = watch(self)?;
+        let trial = match self.prepare(suite, tree, deadline)? {
+            Some(breakage) => broken(breakage),
+            None => self.test(suite, experiment, deadline)?,
+        };
+        Ok(Trial { signs: watch(self)?.since(&before), ..trial })
     }
 
     /// Everything up to the tests. Returns the step that failed.
@@ -96,39 +111,26 @@ impl<'a, 'g> Lab<'a, 'g> {
         tree: &Tree,
         deadline: Instant,
     ) -> Result<Option<Breakage>> {
-        let is_outdated = self
-            .set_up_for
-            .as_ref()
-            .map(|done| self.setup_inputs_differ(done, tree))
-            .transpose()?;
-        let setup =
-            suite.setup.first().map(|step| &step.script).filter(|_| is_outdated != Some(false));
-        self.workspace
-            .reset(tree, (setup.is_some() && is_outdated.is_some()).then_some(&suite.dir))?;
-        for (name, content) in suite.runner.files() {
-            self.workspace.guest.send(&format!("files/{name}"), content)?;
+        let ids = StepId::all_of(suite, &self.suite.state);
+        self.workspace.restore(tree, &self.suite.state, &ids)?;
+        let layout = &self.workspace.guest.layout;
+        for (name, content) in suite.runner.files().iter().chain([&("service.sh", SERVICE)]) {
+            layout.send(&format!("files/{name}"), content)?;
         }
-        if let Some(setup) = setup {
-            self.set_up_for = None;
-            let failed = self.step(suite, Stage::Setup, setup, deadline)?;
-            if failed.is_some() {
-                self.workspace.keep_as_is(false)?;
-                return Ok(failed);
+        for (step, id) in suite.setup.iter().zip(ids) {
+            if !self.workspace.has_done(&id) {
+                if let Some(failed) = self.step(suite, Stage::Setup, &step.script, deadline)? {
+                    return Ok(Some(failed));
+                }
+                self.workspace.snapshot(id, step.sharing.clone())?;
             }
-            self.set_up_for = Some(tree.clone());
         }
-        self.workspace.keep_as_is(setup.is_some())?;
-        let start = |command: &String| {
-            (Stage::Service, format!("exec sh \"$OBSERVE_INBOX/service.sh\" {}", quote(command)))
-        };
-        let steps = suite
-            .build
-            .iter()
-            .map(|script| (Stage::Build, script.clone()))
-            .chain(suite.services.iter().map(start));
-        for (stage, script) in steps {
-            if let failed @ Some(_) = self.step(suite, stage, &script, deadline)? {
-                return Ok(failed);
+        let start = |command| format!("exec sh \"$OBSERVE_FILES/service.sh\" {}", quote(command));
+        let build = suite.build.iter().map(|script| (Stage::Build, script.clone()));
+        let services = suite.services.iter().map(|command| (Stage::Service, start(command)));
+        for (stage, script) in build.chain(services) {
+            if let Some(failed) = self.step(suite, stage, &script, deadline)? {
+                return Ok(Some(failed));
             }
         }
         Ok(None)
@@ -150,36 +152,52 @@ impl<'a, 'g> Lab<'a, 'g> {
         Ok(Some(breakage(stage, &log)))
     }
 
-    fn test(
-        &mut self,
-        suite: &Suite,
-        selection: Selection,
-        deadline: Instant,
-    ) -> Result<(Results, String)> {
-        let reports = suite.runner.reports().join(" ");
-        let mut reader = suite.runner.reader(self.workspace.guest.root());
-        let clear =
-            format!("rm -rf \"$OBSERVE_REPORTS\"; rm -f {reports}; mkdir \"$OBSERVE_REPORTS\"");
-        let script = format!("{clear}\n{}\n{}", self.extra, suite.runner.script(selection));
+    fn test(&mut self, suite: &Suite, experiment: &Experiment, deadline: Instant) -> Result<Trial> {
+        let runner = &suite.runner;
+        let chosen: Vec<&TestCase>;
+        let selection = match &experiment.tests {
+            Tests::Shard(shard) if runner.can_shard() => Selection::Shard(*shard),
+            Tests::Only(cases) if runner.can_select() => {
+                chosen = cases.iter().collect();
+                Selection::Only(&chosen)
+            }
+            _ => Selection::All,
+        };
+        // A report that the tree or its set-up brought along is not this trial's.
+        let reports = runner.reports().join(" ");
+        let mut script = format!("mkdir -p \"$OBSERVE_REPORTS\"; rm -f {reports}\n");
+        // A seed for the demo's flaky test, which has to flake alike on every run.
+        self.trials += 1;
+        script += &format!("echo {} >\"$OBSERVE_STATE/trial\"\n", self.trials);
+        if !experiment.decoys.is_empty() {
+            script += &format!("plant_decoys {}\n", quote_all(&experiment.decoys));
+        }
+        script += &runner.script(selection);
+
+        let mut reader = runner.reader(self.workspace.guest.layout.guest.workspace.as_str());
         let (ended, log) = self.script(suite, &script, deadline, &mut |line| reader.line(line))?;
-        let send = format!("{}\nsend {reports}", preamble(&self.state, suite));
+        let send = format!("{}\nsend {reports}", self.preamble(suite));
         let are_whole = reports.is_empty()
             || artifacts::fetch(&mut self.workspace.guest, &send, &mut |_, file| {
                 reader.report(file);
                 Ok(())
             })?;
-        let mut results = reader
-            .finish(if let Ended::Exited(status) = ended { Some(status) } else { None }, &log);
+        let status = if let Ended::Exited(status) = ended { Some(status) } else { None };
+        let mut results = reader.finish(status, &log);
         if ended == Ended::TimedOut {
             let stage = self.why_stopped(deadline, Stage::Crash);
             results.breakage.get_or_insert_with(|| breakage(stage, &log)).stage = stage;
         } else if !are_whole {
-            results.breakage = Some(breakage(
-                Stage::Report,
-                "the test reports are over the limit of 256 MiB or 20,000 files",
-            ));
+            let cause = "the test reports are over the limit of 256 MiB or 20,000 files";
+            results.breakage = Some(breakage(Stage::Report, cause));
         }
-        Ok((results, log))
+        let mut started_decoys = Vec::new();
+        for name in &experiment.decoys {
+            if !self.fails(&format!("[ -f \"$OBSERVE_STATE\"/decoys/{}.started ]", quote(name)))? {
+                started_decoys.push(name.clone());
+            }
+        }
+        Ok(Trial { results, log, started_decoys, ..Trial::default() })
     }
 
     /// We stop a script at its deadline, or earlier at the disk limit.
@@ -189,6 +207,7 @@ impl<'a, 'g> Lab<'a, 'g> {
         if is_disk { otherwise } else { Stage::Hang }
     }
 
+    /// Runs the project's code, hands `each` its lines, and returns the start and end of them.
     fn script(
         &mut self,
         suite: &Suite,
@@ -196,62 +215,54 @@ impl<'a, 'g> Lab<'a, 'g> {
         deadline: Instant,
         each: &mut dyn FnMut(&str),
     ) -> Result<(Ended, String)> {
-        let (mut log, mut lines, verbose) =
-            (Excerpt::new(LOG_BYTES), Lines::default(), self.verbose);
-        let mut next_tick = Instant::now();
+        let (mut log, mut lines) = (Excerpt::new(LOG_BYTES), Lines::default());
+        let verbose = self.workspace.sandbox.settings.verbose;
         let mut take = |line: &str| {
             each(line);
             if verbose {
-                event::emit(event::Event::GuestLine(line));
+                event::emit(Event::GuestLine(line));
             }
         };
-        let ended = self.workspace.guest.run(
-            &format!("{}\n{script}", preamble(&self.state, suite)),
-            deadline,
-            &mut |bytes| {
-                log.push(bytes);
-                lines.push(bytes, &mut take);
-                if !verbose && Instant::now() >= next_tick {
-                    next_tick = Instant::now() + TICK_EVERY;
-                    event::tick(
-                        String::from_utf8_lossy(bytes)
-                            .trim_end()
-                            .lines()
-                            .next_back()
-                            .unwrap_or_default(),
-                    );
-                }
-                ControlFlow::Continue(())
-            },
-        )?;
+        let script = format!("{}\n{script}", self.preamble(suite));
+        let ended = self.workspace.for_project_code().run(&script, deadline, &mut |bytes| {
+            log.push(bytes);
+            lines.push(bytes, &mut take);
+            if !verbose {
+                let last = bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
+                event::tick(&String::from_utf8_lossy(last.unwrap_or_default()));
+            }
+            ControlFlow::Continue(())
+        })?;
         lines.finish(take);
         Ok((ended, log.text()))
     }
 
     /// The output of a script of ours, in the suite's own environment.
-    pub fn probe(&mut self, script: &str) -> Result<String> {
-        let output = self.workspace.guest.chore(&format!(
-            "{}\n{{ {script}\n}} 2>/dev/null; true",
-            preamble(&self.state, self.suite)
-        ))?;
-        Ok(String::from_utf8_lossy(&output).into())
+    fn probe(&mut self, script: &str) -> Result<String> {
+        let script = format!("{}\n{{ {script}\n}} 2>/dev/null; true", self.preamble(self.suite));
+        Ok(String::from_utf8_lossy(&self.workspace.guest.chore(&script)?).into())
+    }
+
+    fn fails(&mut self, command: &str) -> Result<bool> {
+        Ok(self.probe(&format!("{command} >/dev/null || echo failed"))?.ends_with("failed\n"))
+    }
+
+    fn preamble(&self, suite: &Suite) -> String {
+        let (state, dir) = (&self.suite.state, quote(&format!("./{}", suite.dir)));
+        let prelude = &suite.prelude;
+        format!(
+            "export OBSERVE_STATE=\"$OBSERVE_HOME/{state}\"\n{PREAMBLE}cd {dir} || exit\n{prelude}"
+        )
     }
 }
 
-/// Names a suite's dependencies and build output. A test command that the user types shares them
-/// with the detected suite, and so shares its warm cache.
-pub fn state_name(suite: &Suite) -> String {
-    suite.state.clone()
-}
-
-fn preamble(state: &str, suite: &Suite) -> String {
-    let dir = quote(&format!("./{}", suite.dir));
-    format!(
-        "export OBSERVE_STATE=\"$OBSERVE_HOME/{state}\" OBSERVE_FILES=\"$OBSERVE_INBOX/files\"\n\
-         export OBSERVE_REPORTS=\"$OBSERVE_STATE/reports\"\n\
-         [ -d \"$OBSERVE_STATE\" ] || mkdir -p \"$OBSERVE_STATE\"\ncd {dir} || exit\n{}",
-        suite.prelude
-    )
+fn broken(breakage: Breakage) -> Trial {
+    let log = breakage.failure.output.clone();
+    Trial {
+        results: Results { cases: Vec::new(), breakage: Some(breakage) },
+        log,
+        ..Trial::default()
+    }
 }
 
 fn breakage(stage: Stage, log: &str) -> Breakage {

@@ -1,13 +1,13 @@
 //! Empties the user's cache.
 
 use super::{image, warm};
-use crate::boundary::{entries, smolvm};
+use crate::boundary::{MACHINES, entries};
 use crate::config::cache;
 use anyhow::Result;
 use std::fs;
 
 /// Each of these holds entries that a run may be using. The rest of the cache is only notes.
-const KINDS: [&str; 3] = [warm::ENTRIES, image::ENTRIES, smolvm::MACHINES];
+const KINDS: [&str; 3] = [warm::ENTRIES, image::ENTRIES, MACHINES];
 
 /// One part of the cache, as `clean` found it.
 pub struct Part {

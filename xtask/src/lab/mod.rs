@@ -1,16 +1,26 @@
-//! Turns an experiment into a trial: images, snapshots and the warm cache.
+//! Turns an experiment into a trial: it boots a guest, keeps its snapshots, and runs the suite.
 
-pub mod bench;
+mod bench;
+mod boot;
 mod clean;
+mod contract;
 mod finder;
-pub mod image;
+mod image;
+mod layer;
+mod listing;
+mod orders;
 mod packages;
-pub mod sandbox;
+mod repair;
+mod sandbox;
+mod scratch_home;
+mod signs;
+mod survey;
 pub mod warm;
 mod workspace;
 
-pub use bench::{Lab, state_name};
+pub use bench::Bench;
 pub use clean::clean;
+pub use contract::Lab;
 pub use finder::Finder;
 pub use sandbox::{GuestSpec, Sandbox};
 pub use workspace::Workspace;

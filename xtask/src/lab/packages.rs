@@ -37,7 +37,7 @@ pub fn provide(sandbox: &Sandbox, spec: &GuestSpec, image: &Image) -> Result<Opt
     if !dir.is_dir() {
         let draft = crate::boundary::entries::Draft::begin(super::image::ENTRIES, sandbox.run_dir)?;
         event::status(&format!("installing {names} in {}, once", image.id.name));
-        sandbox.in_empty_guest(spec, &hosts(sandbox, spec)?, |guest| {
+        sandbox.in_empty_guest(spec, hosts(sandbox, spec)?, |guest| {
             install(guest, &names)?;
             pack(guest, &draft.dir.join("files.tar"))
         })?;

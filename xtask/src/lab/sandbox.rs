@@ -1,28 +1,17 @@
-//! Gets a guest ready and starts it: its network, its staged tree, its backend.
+//! What a run's guests are made from: a backend, a network, toolchains or an image.
 
 use super::image::{self, Image};
-use super::packages;
-use super::warm::Layers;
-use crate::boundary::guest::{Ended, Guest, Ledger, Output};
-use crate::boundary::layout::Layout;
-use crate::boundary::smolvm::{Smolvm, despite_stalls};
-use crate::boundary::{Backend, RunDir, stage};
-use crate::change::{Change, LOCAL_VARIABLES, both};
-use crate::config::{Allowlist, Settings, is_our_credential};
-use crate::ecosystems::Ecosystem;
-use crate::ecosystems::{self, Registries};
-use crate::exit::cannot_observe;
-use crate::model::{ImageId, Incidents, Isolation, Limit, event};
+use crate::boundary::{Backend, BootImage, Guest, Launch, Layers, Layout, RunDir, Secrets, Shares};
+use crate::change::Change;
+use crate::config::{Allowlist, Settings, is_variable_name};
+use crate::ecosystems::{self, Ecosystem, Registries};
+use crate::model::Isolation;
+use crate::text::quote;
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
-use std::ffi::OsString;
-use std::io::Read;
-use std::time::Duration;
+use camino::Utf8PathBuf;
 use zeroize::Zeroizing;
 
-/// The least time that a microVM gets to boot and to fill its disk, whatever the tests' limit is.
-const MICROVM_BOOT_LIMIT: Duration = Duration::from_secs(900);
-const UNPACK_LIMIT: Duration = Duration::from_secs(3600);
+const PRELUDE: &str = include_str!("guest/prelude.sh");
 
 /// Everything needed to start guests for one change.
 pub struct Sandbox<'a> {
@@ -51,35 +40,7 @@ pub struct GuestSpec {
     pub refs: Vec<(String, String)>,
 }
 
-pub struct Finished {
-    pub ended: Ended,
-    pub denied_hosts: Vec<String>,
-    pub image: Option<ImageId>,
-}
-
-/// What a backend needs to start one guest.
-pub struct Launch<'a> {
-    pub sandbox: &'a Sandbox<'a>,
-    pub spec: &'a GuestSpec,
-    pub layout: &'a Layout,
-    pub layers: &'a Layers,
-    pub registries: &'a Registries,
-    pub hosts: &'a Allowlist,
-    /// A microVM's installed `packages`.
-    pub packages: Option<&'a Utf8Path>,
-    /// The guest's first process.
-    pub command: [String; 4],
-}
-
-/// A backend's answer to a [`Launch`].
-pub struct Started {
-    pub command: duct::Expression,
-    pub ledger: Ledger,
-    /// A directory on the host's disk that the guest's writes fill.
-    pub disk: Utf8PathBuf,
-}
-
-impl Sandbox<'_> {
+impl<'a> Sandbox<'a> {
     /// The hosts that a guest may reach, and its registry settings. Finding them may take a
     /// short boot of the image, unless that is ruled out.
     pub fn network(&self, spec: &GuestSpec, may_boot: bool) -> Result<(Allowlist, Registries)> {
@@ -99,71 +60,18 @@ impl Sandbox<'_> {
         Ok((hosts, registries))
     }
 
-    /// Boots a guest for one `sh` script, at the root of the tree, within the time limit.
-    /// `output` gets raw bytes. A guest that does not start, or dies, is an error.
-    pub fn run_script(
-        &self,
-        spec: &GuestSpec,
-        script: &str,
-        input: Box<dyn Read + Send>,
-        output: Output,
-    ) -> Result<Finished> {
-        let mut guest = self.boot(spec, &Layers::Cold, Some(script))?;
-        guest.missing_content().iter().for_each(|note| event::warn(note));
-        let ended = guest.attend(input, output)?;
-        let incidents = guest.incidents();
-        for limit in incidents.limits.keys() {
-            event::warn(&limit.describe());
-        }
-        if incidents.limits.contains_key(&Limit::Disk) {
-            return Err(cannot_observe(
-                Limit::Disk.describe(),
-                "free some space, or raise `disk_mib`",
-            ));
-        }
-        let denied_hosts = incidents.denied.into_keys().collect();
-        Ok(Finished { ended, denied_hosts, image: guest.image().cloned() })
-    }
-
-    /// Stages the tree and starts a guest. With `once`, it runs that script on our streams.
-    pub fn boot(&self, spec: &GuestSpec, layers: &Layers, once: Option<&str>) -> Result<Guest<'_>> {
-        let image = self.image(spec)?;
-        let packages = match &image {
-            Some(image) => packages::provide(self, spec, image)?,
-            None => None,
-        };
-        let (hosts, registries) = self.network(spec, true)?;
-        let layout =
-            Layout::create(self.run_dir, self.backend.isolation(), self.backend.owner(), layers)?;
-        let lfs_pointers = self.stage(spec, &layout, layers)?;
-        once.map(|script| layout.send("steps/once", script)).transpose()?;
-        let launch = Launch {
-            sandbox: self,
-            spec,
-            layout: &layout,
-            layers,
-            registries: &registries,
-            hosts: &hosts,
-            packages: packages.as_deref(),
-            command: layout.first_process(once.is_some()),
-        };
-        let mut guest = self.start(&launch, image)?;
-        guest.lfs_pointers = lfs_pointers;
-        Ok(guest)
-    }
-
     /// The output of a script of ours, in a short boot of the image with no network.
-    pub fn ask_image(&self, spec: &GuestSpec, script: &str) -> Result<String> {
+    pub(super) fn ask_image(&self, spec: &GuestSpec, script: &str) -> Result<String> {
         let answer =
-            self.in_empty_guest(spec, &Allowlist::default(), |guest| guest.chore(script))?;
+            self.in_empty_guest(spec, Allowlist::default(), |guest| guest.chore(script))?;
         Ok(String::from_utf8_lossy(&answer).into())
     }
 
     /// Boots the image with none of the change, and nothing of the user's but certificates.
-    pub fn in_empty_guest<T>(
+    pub(super) fn in_empty_guest<T>(
         &self,
         spec: &GuestSpec,
-        hosts: &Allowlist,
+        hosts: Allowlist,
         work: impl FnOnce(&mut Guest) -> Result<T>,
     ) -> Result<T> {
         let settings = Settings {
@@ -172,107 +80,83 @@ impl Sandbox<'_> {
             keep: false,
             ..self.settings.clone()
         };
-        let sandbox = Sandbox { settings: &settings, ..*self };
-        let layout = Layout::create(
-            self.run_dir,
-            self.backend.isolation(),
-            self.backend.owner(),
-            &Layers::Cold,
-        )?;
-        let launch = Launch {
-            sandbox: &sandbox,
-            spec: &GuestSpec { image: spec.image.clone(), ..GuestSpec::default() },
-            layout: &layout,
-            layers: &Layers::Cold,
-            registries: &ecosystems::registries(&[], &layout.dir, None)?,
-            hosts,
-            packages: None,
-            command: layout.first_process(false),
-        };
-        work(&mut sandbox.start(&launch, self.image(spec)?)?)
+        let image = self.image(spec)?;
+        let registries = ecosystems::registries(&[], &self.run_dir.subdir("registries")?, None)?;
+        let launch = self.launch(Layers::Cold, hosts, registries, image.as_ref())?;
+        work(&mut self.backend.start(&Launch { settings: &settings, ..launch })?)
     }
 
     /// Only a microVM has an image. A machine that cannot boot one is spared the download.
-    fn image(&self, spec: &GuestSpec) -> Result<Option<Image>> {
+    pub(super) fn image(&self, spec: &GuestSpec) -> Result<Option<Image>> {
         let Backend::Smolvm(smolvm) = self.backend else { return Ok(None) };
         let try_boot =
             || if smolvm.has_booted_before() { Ok(()) } else { smolvm.try_boot(self.settings) };
         image::obtain(&spec.image, self.run_dir, try_boot).map(Some)
     }
 
-    fn start(&self, launch: &Launch, image: Option<Image>) -> Result<Guest<'_>> {
-        launch.layout.furnish(launch)?;
-        let started = match (self.backend, image) {
-            (Backend::Smolvm(smolvm), Some(image)) => {
-                return self.start_microvm(smolvm, launch, image);
-            }
-            (Backend::Smolvm(_), None) => anyhow::bail!("a microVM needs an image"),
-            #[cfg(target_os = "linux")]
-            (Backend::Namespace(namespace), _) => namespace.command(launch)?,
-            (Backend::Host, _) => host_command(launch),
-        };
-        Guest::start(self, launch.layout.clone(), started, self.settings.timeout)
-    }
-
-    fn start_microvm(&self, smolvm: &Smolvm, launch: &Launch, image: Image) -> Result<Guest<'_>> {
-        let mut limit = self.settings.timeout.max(MICROVM_BOOT_LIMIT);
-        let unpacked = smolvm.unpacked_note(&image, self.settings);
-        if image.path.is_file() && !unpacked.exists() {
-            event::status(&format!("unpacking the image {}, once", image.id.name));
-            limit += UNPACK_LIMIT;
+    /// A guest with toolchains and registry settings, and as yet no tree and no credential.
+    pub(super) fn launch(
+        &self,
+        layers: Layers,
+        hosts: Allowlist,
+        registries: Registries,
+        image: Option<&Image>,
+    ) -> Result<Launch<'a>> {
+        let isolation = self.backend.isolation();
+        let layout = Layout::create(self.run_dir, isolation, self.backend.owner(), &layers)?;
+        let base = self.change.base.as_ref().map_or("", |base| &base.commit);
+        let mut prelude = export("OBSERVE_BASE", base);
+        if isolation != Isolation::None {
+            let name = image.map_or("", |image| &image.id.name);
+            prelude += &format!("image={}\n{PRELUDE}", quote(name));
         }
-        let mut guest = despite_stalls(|| {
-            Guest::start(self, launch.layout.clone(), smolvm.command(launch, &image)?, limit)
-        })?;
-        std::fs::File::create(unpacked)?;
-        guest.image = Some(image);
-        Ok(guest)
+        for (name, value) in registries.env.iter().filter(|(name, _)| is_variable_name(name)) {
+            prelude += &export(name, value);
+        }
+        if let Some((bundle, names)) = &registries.certificates {
+            let path = layout.send("certificates.pem", bundle)?;
+            prelude.extend(names.iter().map(|name| export(name, path.as_str())));
+        }
+        let mut shares =
+            if isolation == Isolation::Namespace { self.toolchains() } else { Shares::default() };
+        shares.read_only.extend(registries.read_only);
+        shares.home_files = registries.home_files;
+        Ok(Launch {
+            settings: self.settings,
+            run_dir: self.run_dir,
+            layout,
+            layers,
+            hosts,
+            shares,
+            secrets: Secrets::default(),
+            image: image.map(|image| BootImage {
+                name: image.id.name.clone(),
+                path: image.path.clone(),
+                dir: image.dir.clone(),
+                packages: None,
+            }),
+            prelude,
+            once: None,
+        })
     }
 
-    /// A microVM gets the files as an archive for its own disk. Over a warm cache only the
-    /// repository is staged; the guest then brings the files up to date.
-    fn stage(&self, spec: &GuestSpec, layout: &Layout, layers: &Layers) -> Result<Vec<String>> {
-        let (change, host) = (self.change, &layout.host);
-        let is_warm = matches!(layers, Layers::Over(_));
-        let is_microvm = self.backend.isolation() == Isolation::Microvm;
-        let git_dir = if is_warm || is_microvm {
-            host.inbox.join("git")
-        } else {
-            host.workspace.join(".git")
-        };
-        let tree = &change.head.tree;
-        let (pointers, repository) = both(
-            || match (is_warm, is_microvm) {
-                (true, _) => Ok(Vec::new()),
-                (false, true) => {
-                    stage::pack(tree, None, &host.inbox.join("tree.tar"), layout.owner)
-                }
-                (false, false) => stage::unpack(tree, &host.workspace, layout.owner),
-            },
-            || -> Result<()> {
-                change.write_guest_repo(&git_dir, &spec.refs)?;
-                Ok(layout.owner.give_all(git_dir.as_std_path())?)
-            },
-        );
-        let pointers = pointers?;
-        repository.map(|()| pointers)
+    fn toolchains(&self) -> Shares {
+        let repo = &self.change.repo;
+        let mut found = ecosystems::toolchains(&repo.root);
+        let path: Vec<&str> = found.path.iter().map(|dir| dir.as_str()).collect();
+        found.env.insert("PATH".into(), path.join(":"));
+        Shares {
+            read_only: found.read_only,
+            links: found.links,
+            hidden: found.hidden,
+            checkout: vec![repo.root.clone(), repo.common_dir.clone()],
+            env: found.env,
+            ..Shares::default()
+        }
     }
 }
 
-/// Our environment, less our credentials and git's hook variables.
-pub fn child_environment() -> impl Iterator<Item = (OsString, OsString)> {
-    let is_dropped = |name: &str| is_our_credential(name) || LOCAL_VARIABLES.contains(&name);
-    std::env::vars_os().filter(move |(name, _)| !is_dropped(&name.to_string_lossy()))
-}
-
-fn host_command(launch: &Launch) -> Started {
-    // A CI job's command files would let a test set variables for the steps that hold tokens.
-    const CI_FILES: &[&str] =
-        &["GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
-    let env = child_environment().filter(|(name, _)| !CI_FILES.iter().any(|file| name == file));
-    Started {
-        command: duct::cmd(&launch.command[0], &launch.command[1..]).full_env(env),
-        ledger: Box::new(|_| Incidents::default()),
-        disk: launch.layout.dir.clone(),
-    }
+/// A line of `sh`.
+pub(super) fn export(name: &str, value: &str) -> String {
+    format!("export {name}={}\n", quote(value))
 }

@@ -1,7 +1,9 @@
-//! The warm cache: a guest's tree and state after set-up and one test run, kept for later runs
-//! to start from through a throwaway layer.
+//! The warm cache: a guest's snapshot after set-up, with the downloads and compiler output of one
+//! test run, kept for later runs to start from through a throwaway layer.
 
-use super::{GuestSpec, Sandbox};
+use super::layer::Layer;
+use super::sandbox::{GuestSpec, Sandbox};
+use crate::boundary::Layers;
 use crate::boundary::entries::{self, has_prefix, remove_if_unused};
 use crate::change::{Change, Tree};
 use crate::model::Isolation;
@@ -17,23 +19,23 @@ use std::time::SystemTime;
 pub const ENTRIES: &str = "warm-v1";
 const LAYERS: &str = "layers";
 
-/// What a guest's tree and state start from.
-pub enum Layers {
-    Cold,
-    /// They are written into this directory, to become an entry.
-    Building(Utf8PathBuf),
-    Over(Cached),
-}
-
 pub struct Cached {
     /// Holds `workspace` and `state`.
-    pub dir: Utf8PathBuf,
-    pub commit: String,
+    pub(super) dir: Utf8PathBuf,
+    pub(super) commit: String,
     pub tree: Tree,
-    /// The suites that are set up, by the names of their state.
-    pub set_up: Vec<String>,
-    pub lfs_pointers: Vec<String>,
+    pub(super) contents: Contents,
+    /// For an entry that has no layers: the suites that are set up, by the names of their state.
+    pub(super) set_up_without_layers: Option<Vec<String>>,
     _lock: File,
+}
+
+/// What the host knows of a sealed guest's files.
+#[derive(Serialize, Deserialize)]
+pub struct Contents {
+    /// The first release recorded none.
+    pub(super) layers: Option<Vec<Layer>>,
+    pub(super) lfs_pointers: Vec<String>,
 }
 
 /// Written by the host, beside what the guest wrote.
@@ -42,9 +44,22 @@ struct Manifest {
     commit: String,
     /// With submodules grafted in, which may have arrived since.
     tree: String,
+    #[serde(default, skip_serializing)]
     set_up: Vec<String>,
-    lfs_pointers: Vec<String>,
+    #[serde(flatten)]
+    contents: Contents,
     bytes: u64,
+}
+
+impl Cached {
+    /// Whether a run can use its set-up as it is.
+    pub fn has_layers(&self) -> bool {
+        self.set_up_without_layers.is_none()
+    }
+}
+
+fn listing_of(entry: &Utf8Path, layer: usize) -> Utf8PathBuf {
+    entry.join(format!("listing-{layer}"))
 }
 
 /// Everything that makes one guest's build output usable by another.
@@ -96,12 +111,16 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
 
 fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
     let lock = entries::hold(entry)?;
-    let Manifest { commit, tree, set_up, lfs_pointers, .. } = manifest_of(entry)?;
+    let Manifest { commit, tree, set_up, mut contents, .. } = manifest_of(entry)?;
     let dir = entry.join(LAYERS);
     let is_whole = ["workspace", "state"].iter().all(|name| dir.join(name).is_dir());
     let tree = change.tree_of(&commit).ok().filter(|found| found.id() == tree && is_whole)?;
     let _ = lock.set_modified(SystemTime::now());
-    Some(Cached { dir, commit, tree, set_up, lfs_pointers, _lock: lock })
+    for (index, layer) in contents.layers.iter_mut().flatten().enumerate() {
+        layer.encoded = fs::read(listing_of(entry, index)).ok()?;
+    }
+    let set_up_without_layers = contents.layers.is_none().then_some(set_up);
+    Some(Cached { dir, commit, tree, contents, set_up_without_layers, _lock: lock })
 }
 
 /// An entry in the making. Teardown removes it unless it is published.
@@ -117,17 +136,15 @@ impl Draft {
         Ok(Self { entry, key: key(sandbox, spec) })
     }
 
-    pub fn layers(&self) -> Layers {
+    pub(super) fn layers(&self) -> Layers {
         Layers::Building(self.entry.dir.join(LAYERS))
     }
 
     /// Call once the guest is gone. Returns the entry's size.
-    pub fn publish(
-        self,
-        sandbox: &Sandbox,
-        set_up: Vec<String>,
-        lfs_pointers: Vec<String>,
-    ) -> Result<u64> {
+    pub fn publish(self, sandbox: &Sandbox, contents: Contents) -> Result<u64> {
+        for (index, layer) in contents.layers.iter().flatten().enumerate() {
+            fs::write(listing_of(&self.entry.dir, index), layer.listing().encode())?;
+        }
         let (head, cap) = (&sandbox.change.head, u64::from(sandbox.settings.cache_mib) << 20);
         let bytes = entries::size_of(&self.entry.dir);
         if bytes > cap {
@@ -144,8 +161,8 @@ impl Draft {
         let manifest = Manifest {
             commit: head.commit.clone(),
             tree: head.tree.id().into(),
-            set_up,
-            lfs_pointers,
+            set_up: Vec::new(),
+            contents,
             bytes,
         };
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?.as_nanos();

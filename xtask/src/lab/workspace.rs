@@ -1,255 +1,387 @@
-//! Keeps a guest's tree in step with the version that an experiment needs.
+//! A guest that can be brought to the snapshot of any tree, within one boot.
 //!
-//! The guest lists what it has, the host works out the difference, and the guest applies it from
-//! the inbox. The listing is hostile, but all it can affect is the guest's own files.
+//! A snapshot is the tree's tracked files, the seed of HOME, and a layer for each step of set-up.
+//! Nothing is copied back that has not changed, so a restore costs what the tests wrote.
 
-use super::warm::Layers;
-use super::{GuestSpec, Sandbox};
-use crate::boundary::{Guest, stage};
+use super::boot::{Booted, missing_content};
+use super::layer::{Copied, Layer, StepId, installed_root};
+use super::listing::{
+    Expected, GIT, Listing, Name, WORKSPACE, ancestors, directory, is_in_git, path_of,
+};
+use super::orders::{Orders, Place, roots};
+use super::repair::Repair;
+use super::sandbox::{GuestSpec, Sandbox};
+use super::survey::Survey;
+use super::warm::{self, Cached, Contents, Draft};
+use crate::boundary::{Guest, Layers, WarmCacheUnusable};
 use crate::change::Tree;
-use crate::model::Isolation;
-use crate::model::event;
-use crate::text::quote;
+use crate::ecosystems::{Sharing, Suite};
+use crate::model::{ImageId, Isolation, event};
 use anyhow::Result;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
-const SURVEY: &str = include_str!("guest/survey.sh");
-const STAMP: &str = include_str!("guest/stamp.sh");
-const SWITCH: &str = include_str!("guest/switch.sh");
-const NOTE_EMPTY_DIRECTORIES: &str = "find . -path ./.git -prune -o -name node_modules -prune -o -type d -empty -print0 >.git/observe-empty";
-const EMPTY_TEMPORARY: &str = include_str!("guest/empty-temporary.sh");
 const HAND_BACK: &str =
     r#". "$OBSERVE_INBOX/settings.sh"; . "$OBSERVE_INBOX/microvm.sh"; hand_back_warm_cache"#;
-
-type RawPath = Vec<u8>;
+/// In an [`Expected`], the tracked files and the seed come before the layers.
+const FIRST_LAYER: usize = 2;
 
 pub struct Workspace<'a> {
     pub guest: Guest<'a>,
-    /// What some suite's set-up made has been removed, perhaps another's with it.
-    pub has_forgotten_setup: bool,
-    current: Tree,
+    pub(super) sandbox: &'a Sandbox<'a>,
+    image: Option<super::image::Image>,
+    cached: Option<Cached>,
+    lfs_pointers: Vec<String>,
+    tree: Tree,
+    seed: Listing,
+    layers: Vec<Layer>,
+    /// Known to be wrong, with no survey.
+    stale: BTreeSet<Name>,
+    /// It has been brought to a snapshot at least once.
     is_stamped: bool,
-    /// Project code has run since the last reset.
+    /// Project code has run since the last stamp.
     is_used: bool,
-    switches: u32,
-}
-
-#[derive(Default)]
-struct Survey<'a> {
-    files: HashSet<&'a [u8]>,
-    changed: HashSet<&'a [u8]>,
-    changed_directories: Vec<&'a [u8]>,
+    /// Tests have damaged installed dependencies, and are likely to again.
+    copies_everything: bool,
+    orders: u32,
 }
 
 impl<'a> Workspace<'a> {
-    /// Boots a guest that has the change's tree.
+    /// Boots a guest, over the warm cache if there is one.
     pub fn open(sandbox: &'a Sandbox, spec: &GuestSpec) -> Result<Self> {
-        if let Some(cached) = super::warm::find(sandbox, spec) {
+        if let Some(cached) = warm::find(sandbox, spec) {
             event::status(&format!("starting from the warm cache of {}", &cached.commit[..9]));
-            match Self::over(sandbox, spec, &Layers::Over(cached)) {
-                Err(error) if error.is::<crate::boundary::WarmCacheUnusable>() => {
+            match Self::boot(sandbox, spec, Layers::Over(cached.dir.clone())) {
+                Err(error) if error.is::<WarmCacheUnusable>() => {
                     event::warn(&format!("{error}, so this run starts cold"));
                 }
-                opened => return opened,
+                booted => return Ok(booted?.over(cached)),
             }
         }
-        Self::over(sandbox, spec, &Layers::Cold)
+        Self::boot(sandbox, spec, Layers::Cold)
     }
 
-    pub fn over(sandbox: &'a Sandbox, spec: &GuestSpec, layers: &Layers) -> Result<Self> {
-        let head = &sandbox.change.head.tree;
-        let guest = sandbox.boot(spec, layers, None)?;
-        let mut workspace = Self {
+    /// Boots a guest whose files are to become `draft`.
+    pub fn building(sandbox: &'a Sandbox, spec: &GuestSpec, draft: &Draft) -> Result<Self> {
+        Self::boot(sandbox, spec, draft.layers())
+    }
+
+    fn boot(sandbox: &'a Sandbox, spec: &GuestSpec, layers: Layers) -> Result<Self> {
+        let Booted { guest, image, lfs_pointers } = sandbox.boot(spec, layers, None)?;
+        let mut seed = Vec::new();
+        list_seed(guest.layout.seed().as_std_path(), Path::new("state"), &mut seed)?;
+        Ok(Self {
             guest,
-            has_forgotten_setup: false,
-            current: head.clone(),
+            sandbox,
+            image,
+            cached: None,
+            lfs_pointers,
+            tree: sandbox.change.head.tree.clone(),
+            seed: Listing::new(seed, Vec::new()),
+            layers: Vec::new(),
+            stale: BTreeSet::new(),
             is_stamped: false,
             is_used: false,
-            switches: 0,
-        };
-        if let Layers::Over(cached) = layers {
-            workspace.current = cached.tree.clone();
-            let copy_repository = r#"rm -rf .git && cp -R "$OBSERVE_INBOX/git" .git"#;
-            // An LFS file's content may have been fetched since.
-            let stale =
-                cached.lfs_pointers.iter().map(String::as_bytes).filter(|path| head.has(path));
-            let (remove, write) = workspace.plain_difference(head, stale.collect())?;
-            workspace.guest.lfs_pointers =
-                workspace.apply(head, &remove, &write, copy_repository)?;
-        }
-        Ok(workspace)
+            copies_everything: false,
+            orders: 0,
+        })
     }
 
-    /// Call before project code runs. What exists now, set-up's output included, survives resets.
-    pub fn keep_as_is(&mut self, after_setup: bool) -> Result<()> {
-        if after_setup || !self.is_stamped {
-            self.guest.chore(&format!(
-                "{}\n{STAMP}",
-                if after_setup { NOTE_EMPTY_DIRECTORIES } else { "" }
-            ))?;
-        }
-        (self.is_stamped, self.is_used) = (true, true);
-        Ok(())
+    fn over(mut self, mut cached: Cached) -> Self {
+        self.tree = cached.tree.clone();
+        self.layers = cached.contents.layers.take().unwrap_or_default();
+        // An LFS file's content may have been fetched since.
+        let pointers =
+            cached.contents.lfs_pointers.iter().map(|path| in_workspace(path.as_bytes()));
+        let fleeting = self.layers.iter().flat_map(|layer| &layer.fleeting);
+        self.stale = pointers.chain(fleeting.map(|name| path_of(name).into())).collect();
+        self.stale.insert(GIT.into());
+        self.cached = Some(cached);
+        self
     }
 
-    /// Gives the guest clean sources of `tree`, an empty temporary directory and no processes.
-    /// With `forget`, what set-up made under that directory goes too, except `node_modules`.
-    pub fn reset(&mut self, tree: &Tree, forget: Option<&str>) -> Result<()> {
-        if !self.is_used && forget.is_none() && tree.id() == self.current.id() {
+    pub fn image(&self) -> Option<&ImageId> {
+        self.image.as_ref().map(|image| &image.id)
+    }
+
+    /// The submodules and LFS files whose content is not on this machine.
+    pub fn missing_paths(&self) -> Vec<String> {
+        let submodules = self.sandbox.change.head.tree.absent_submodules();
+        submodules.iter().map(|(path, _)| path).chain(&self.lfs_pointers).cloned().collect()
+    }
+
+    /// The same, as notes for the report.
+    pub fn missing_content(&self) -> Vec<String> {
+        missing_content(&self.sandbox.change.head.tree, &self.lfs_pointers)
+    }
+
+    /// Makes a layer of a warm entry that has none, and so may hold what its tests wrote. Installed
+    /// dependencies and the files in the tree stay, as the first steps of `suites`. The rest goes.
+    pub fn adopt_entry_without_layers(&mut self, suites: &[Suite]) -> Result<()> {
+        let Some(set_up) = self.cached.as_mut().and_then(|it| it.set_up_without_layers.take())
+        else {
             return Ok(());
-        }
-        self.keep_as_is(false)?;
-        self.guest.end_processes()?;
-        let listing = self.guest.chore(&format!("{EMPTY_TEMPORARY}\n{SURVEY}"))?;
-        let survey = Survey::parse(&listing);
-
-        let is_pruned =
-            |path: &[u8]| path.split(|&byte| byte == b'/').any(|part| part == b"node_modules");
-        let is_damaged = |path: &&[u8]| {
-            survey.changed.contains(path) || !(survey.files.contains(path) || is_pruned(path))
         };
-        let (mut remove, write) =
-            self.plain_difference(tree, tree.raw_paths().filter(is_damaged).collect())?;
-        let is_forgotten = |path: &[u8]| {
-            forget.is_some_and(|dir| {
-                !is_pruned(path)
-                    && (dir.is_empty() || ancestors(path).any(|above| above == dir.as_bytes()))
-            })
-        };
-        let rewritten: HashSet<&[u8]> =
-            remove.iter().filter_map(|path| path.strip_suffix(b".py")).collect();
-        let (mut needed, mut strays) = (HashSet::new(), Vec::new());
-        for &path in survey.files.iter().filter(|path| !tree.has(path) && !remove.contains(**path))
-        {
-            // Python trusts bytecode whose source has the same size and whole second.
-            let is_stray = match source_of_bytecode(path) {
-                Some(source) => {
-                    rewritten.contains(&source[..]) || !tree.has([&source[..], b".py"].concat())
-                }
-                None => survey.changed.contains(path) || is_forgotten(path),
-            };
-            if is_stray { strays.push(path.to_vec()) } else { needed.extend(ancestors(path)) }
+        let (mut steps, mut sharing) = (Vec::new(), Sharing::default());
+        for suite in suites.iter().filter(|suite| set_up.contains(&suite.state)) {
+            if let Some(own) = suite.setup.first().and_then(|step| step.sharing.clone()) {
+                steps.push(StepId::all_of(suite, &suite.state).remove(0));
+                sharing.inputs.extend(own.inputs);
+                sharing.outputs.extend(own.outputs);
+            }
         }
-        needed.extend(tree.raw_paths().flat_map(ancestors));
-        needed.extend(
-            tree.absent_submodules()
-                .iter()
-                .flat_map(|(path, _)| ancestors(path.as_bytes()).chain([path.as_bytes()])),
-        );
-        let emptied = remove
-            .iter()
-            .chain(&strays)
-            .flat_map(|path| ancestors(path))
-            .chain(survey.changed_directories.iter().copied());
-        let emptied: Vec<RawPath> =
-            emptied.filter(|dir| !needed.contains(dir)).map(<[u8]>::to_vec).collect();
-        remove.extend(strays.into_iter().chain(emptied));
-
-        let forget_directories = if forget.is_some() { "rm -f .git/observe-empty" } else { "" };
-        self.apply(tree, &remove, &write, forget_directories)?;
-        self.is_used = false;
-        self.has_forgotten_setup |= forget.is_some();
+        let output = self.survey(r#"stamp; touch -t 197001030000 "$stamp""#)?;
+        let mut survey = Survey::parse(&output, &roots(&self.guest.layout));
+        let tracked = tracked_in(&self.tree);
+        survey.files.retain(|path| !tracked.has(path));
+        let everything = survey.listing(&Expected(Vec::new()));
+        let is_kept = |name: &Name| {
+            !steps.is_empty() && (name.starts_with(WORKSPACE) || installed_root(name).is_some())
+        };
+        let (kept, leftovers) = everything.names().iter().cloned().partition(is_kept);
+        self.stale.extend::<Vec<Name>>(leftovers);
+        self.push(steps, Some(sharing), Listing::new(kept, Vec::new()), false)?;
+        (self.is_stamped, self.is_used) = (false, true);
         Ok(())
     }
 
-    /// Leaves clean sources and what set-up made, for a warm cache, and ends the guest.
-    /// Returns the LFS files that are only pointers.
-    pub fn seal(mut self) -> Result<Vec<String>> {
-        self.reset(&self.current.clone(), None)?;
-        self.guest.chore("rm -rf .git")?;
-        if self.guest.isolation() == Isolation::Microvm {
+    /// Brings the guest to `tree`, with no process running and with those layers that still hold
+    /// for it and for the suite whose state and steps these are.
+    pub(super) fn restore(&mut self, tree: &Tree, state: &str, steps: &[StepId]) -> Result<()> {
+        self.restore_with(tree, |layer| {
+            let mut own = layer.steps.iter().filter(|step| step.suite == state).peekable();
+            if own.peek().is_some() {
+                own.all(|step| steps.contains(step))
+            } else {
+                layer.is_shared()
+            }
+        })
+    }
+
+    pub(super) fn has_done(&self, step: &StepId) -> bool {
+        self.layers.iter().any(|layer| layer.steps.contains(step))
+    }
+
+    /// The guest, for a script of the project's, whose traces the next restore removes.
+    pub(super) fn for_project_code(&mut self) -> &mut Guest<'a> {
+        self.is_used = true;
+        &mut self.guest
+    }
+
+    /// Makes a layer of what `step` has just written.
+    pub(super) fn snapshot(&mut self, step: StepId, sharing: Option<Sharing>) -> Result<()> {
+        let has_processes =
+            self.layers.iter().any(|layer| layer.has_processes) || self.guest.has_processes()?;
+        let output = self.survey("")?;
+        let mut survey = Survey::parse(&output, &roots(&self.guest.layout));
+        if sharing.is_some() {
+            // It lists the files of one tree, and any git command may rewrite it.
+            survey.files.remove(&[GIT, b"/index"].concat()[..]);
+        }
+        let tracked = tracked_in(&self.tree);
+        let listing = survey.listing(&self.expected(&tracked, self.layers.len()));
+        self.push(vec![step], sharing, listing, has_processes)
+    }
+
+    /// Leaves what set-up made and nothing that tests wrote, for a warm cache, and ends the guest.
+    pub fn seal(mut self) -> Result<Contents> {
+        self.restore_with(&self.tree.clone(), |_| true)?;
+        // Few runs are of this very tree, so its own layers' copies would be dead weight.
+        let mut unwanted = vec![GIT.into()];
+        for (index, layer) in self.layers.iter_mut().enumerate() {
+            if !layer.is_shared() && layer.fleeting.is_empty() {
+                layer.copied = Copied::Nothing;
+                unwanted.push(Orders::copy_of(index));
+            }
+        }
+        let mut orders = self.new_orders();
+        orders.remove(&unwanted)?;
+        orders.carry_out(&mut self.guest)?;
+        if self.guest.layout.isolation == Isolation::Microvm {
             self.guest.chore(HAND_BACK)?;
         }
-        Ok(std::mem::take(&mut self.guest.lfs_pointers))
+        Ok(Contents { layers: Some(self.layers), lfs_pointers: self.lfs_pointers })
     }
 
-    /// The paths to remove, and those to write, to get from the current tree to `tree`.
-    fn plain_difference(
-        &self,
-        tree: &Tree,
-        also_write: Vec<&[u8]>,
-    ) -> Result<(BTreeSet<RawPath>, Vec<RawPath>)> {
-        let differences = tree.store().differences(self.current.id(), tree.id())?;
-        let mut remove: BTreeSet<RawPath> =
-            differences.into_iter().map(|file| file.new.path).collect();
-        remove.extend(also_write.into_iter().map(<[u8]>::to_vec));
-        // Attributes decide how other files are written out, line endings for one.
-        if remove.iter().any(|path| path.ends_with(b".gitattributes")) {
-            remove.extend(tree.raw_paths().map(<[u8]>::to_vec));
+    fn push(
+        &mut self,
+        steps: Vec<StepId>,
+        sharing: Option<Sharing>,
+        listing: Listing,
+        has_processes: bool,
+    ) -> Result<()> {
+        let mut layer = Layer::new(steps, sharing, listing, &self.seed, self.copies_everything);
+        layer.has_processes = has_processes;
+        let mut orders = self.new_orders();
+        if !has_processes {
+            let mut names = layer.listing().names().to_vec();
+            names.retain(|name| layer.has_copy_of(name));
+            orders.copy(&names, Place::Guest, Place::Layer(self.layers.len()))?;
+            orders.cover_system(self.layers.len() + 1);
         }
-        let write = remove.iter().filter(|path| tree.has(path)).cloned().collect();
-        let gone: Vec<&RawPath> = remove.iter().filter(|path| !tree.has(path)).collect();
-        if !self.is_stamped && !gone.is_empty() {
-            let needed: HashSet<&[u8]> = tree.raw_paths().flat_map(ancestors).collect();
-            let emptied: Vec<RawPath> = gone
-                .into_iter()
-                .flat_map(|path| ancestors(path))
-                .filter(|dir| !needed.contains(dir))
-                .map(<[u8]>::to_vec)
-                .collect();
-            remove.extend(emptied);
-        }
-        Ok((remove, write))
+        orders.add("stamp");
+        orders.carry_out(&mut self.guest)?;
+        self.layers.push(layer);
+        Ok(())
     }
 
-    /// Returns the LFS files among `write` whose content is missing.
-    fn apply(
+    fn restore_with(&mut self, tree: &Tree, is_wanted: impl Fn(&Layer) -> bool) -> Result<()> {
+        let differences = tree.store().differences(self.tree.id(), tree.id())?;
+        let differences: Vec<&[u8]> = differences.iter().map(|file| &file.new.path[..]).collect();
+        let holds = |layer: &&Layer| {
+            !layer.has_processes && layer.survives(&differences) && is_wanted(layer)
+        };
+        let mut kept = self.layers.iter().take_while(holds).count();
+
+        // Straight from a warm cache, the difference between the trees is all that is wrong.
+        let needs_survey = self.is_used || kept < self.layers.len();
+        let mut output = Vec::new();
+        if needs_survey {
+            self.guest.end_processes()?;
+            output = self.survey(if self.is_stamped { "" } else { "stamp" })?;
+        }
+        let survey = Survey::parse(&output, &roots(&self.guest.layout));
+        let mut damaged = std::mem::take(&mut self.stale);
+        if needs_survey {
+            damaged
+                .extend(survey.damage(&self.expected(&tracked_in(&self.tree), self.layers.len())));
+        }
+        damaged.extend(differences_as_damage(tree, &differences));
+        if tree.id() != self.tree.id() {
+            damaged.insert(GIT.into());
+        }
+
+        let tracked = tracked_in(tree);
+        let needs_layers = needs_survey || self.layers.iter().any(|it| !it.fleeting.is_empty());
+        let repair = loop {
+            for layer in &self.layers[kept..] {
+                damaged.extend(layer.listing().names().iter().cloned());
+                damaged.extend(layer.listing().removed().iter().map(|name| path_of(name).into()));
+            }
+            if damaged.iter().any(|name| is_in_git(name)) {
+                damaged.insert(GIT.into());
+            }
+            let expected = self.expected(&tracked, if needs_layers { kept } else { 0 });
+            let repair = Repair::plan(&expected, &damaged, &survey.holders);
+            match self.first_beyond_repair(&repair) {
+                Some(layer) => (kept, self.copies_everything) = (layer, true),
+                None => break repair,
+            }
+        };
+        self.carry_out(tree, &tracked, repair, kept)
+    }
+
+    /// The lowest layer that has lost a file of which there is no copy.
+    fn first_beyond_repair(&self, repair: &Repair) -> Option<usize> {
+        repair.put_back.range(FIRST_LAYER..).find_map(|(source, names)| {
+            let index = source - FIRST_LAYER;
+            names.iter().any(|name| !self.layers[index].has_copy_of(name)).then_some(index)
+        })
+    }
+
+    fn carry_out(
         &mut self,
         tree: &Tree,
-        remove: &BTreeSet<RawPath>,
-        write: &[RawPath],
-        first: &str,
-    ) -> Result<Vec<String>> {
-        self.switches += 1;
-        let (layout, name) = (&self.guest.layout, format!("switch-{}", self.switches));
-        let list = |paths: &mut dyn Iterator<Item = &RawPath>| {
-            paths.flat_map(|path| [b"./", &path[..], b"\0"].concat()).collect::<Vec<u8>>()
-        };
-        layout.send(&format!("{name}/remove"), list(&mut remove.iter()))?;
-        layout.send(&format!("{name}/written"), list(&mut write.iter()))?;
-        let empty: Vec<RawPath> =
-            tree.absent_submodules().iter().map(|(path, _)| path.clone().into_bytes()).collect();
-        layout.send(&format!("{name}/empty"), list(&mut empty.iter()))?;
-        let files = layout.host.inbox.join(&name).join("files.tar");
-        let mut pointers = Vec::new();
-        if !write.is_empty() {
-            let paths: Vec<&[u8]> = write.iter().map(Vec::as_slice).collect();
-            pointers = stage::pack(tree, Some(&paths), &files, layout.owner)?;
+        tracked: &Listing,
+        mut repair: Repair,
+        kept: usize,
+    ) -> Result<()> {
+        let is_fresh_from_cache = self.cached.is_some() && !self.is_stamped;
+        let mut orders = self.new_orders();
+        repair.remove.extend((kept..self.layers.len()).map(Orders::copy_of));
+        self.layers.truncate(kept);
+        orders.cover_system(kept);
+        orders.remove(&repair.remove)?;
+        if repair.remove.iter().any(|path| path == GIT) {
+            orders.write_git(self.sandbox.change, tree)?;
         }
-        let switch = quote(layout.guest.inbox.join(&name).as_str());
-        self.guest.chore(&format!("{first}\nswitch={switch}\n{SWITCH}\n{STAMP}"))?;
-        let _ = std::fs::remove_file(files);
-        (self.current, self.is_stamped) = (tree.clone(), true);
-        Ok(pointers)
+        for (source, names) in &repair.put_back {
+            match source {
+                0 if is_fresh_from_cache => {
+                    self.lfs_pointers = orders.write_tracked(tree, names)?
+                }
+                0 => drop(orders.write_tracked(tree, names)?),
+                1 => orders.copy(names, Place::Seed, Place::Guest)?,
+                _ => orders.copy(names, Place::Layer(source - FIRST_LAYER), Place::Guest)?,
+            }
+        }
+        if is_fresh_from_cache && !self.sandbox.backend.renames_cached_directories() {
+            orders.lift(&self.free_of_dependencies(tracked, path_of(WORKSPACE)))?;
+        }
+        orders.add("stamp");
+        orders.carry_out(&mut self.guest)?;
+        (self.tree, self.is_stamped, self.is_used) = (tree.clone(), true, false);
+        Ok(())
+    }
+
+    /// The outermost tracked directories below `dir` that hold no installed dependencies, which
+    /// would take too long to copy.
+    fn free_of_dependencies(&self, tracked: &Listing, dir: &[u8]) -> Vec<Name> {
+        let mut found = Vec::new();
+        for name in tracked.children(dir).into_iter().filter(|name| name.ends_with(b"/")) {
+            let mut installed = self.layers.iter().flat_map(|layer| &layer.installed);
+            if installed.any(|root| directory(root.as_bytes()).starts_with(name)) {
+                found.extend(self.free_of_dependencies(tracked, path_of(name)));
+            } else if !is_in_git(name) {
+                found.push(name.into());
+            }
+        }
+        found
+    }
+
+    fn expected<'l>(&'l self, tracked: &'l Listing, layers: usize) -> Expected<'l> {
+        let layers = self.layers[..layers].iter().map(Layer::listing);
+        Expected([tracked, &self.seed].into_iter().chain(layers).collect())
+    }
+
+    fn survey(&mut self, first: &str) -> Result<Vec<u8>> {
+        let mut orders = self.new_orders();
+        orders.add(first);
+        orders.survey();
+        orders.carry_out(&mut self.guest)
+    }
+
+    fn new_orders(&mut self) -> Orders {
+        self.orders += 1;
+        Orders::new(&self.guest.layout, self.orders)
     }
 }
 
-impl<'a> Survey<'a> {
-    fn parse(listing: &'a [u8]) -> Self {
-        let mut records = listing.split(|&byte| byte == 0);
-        let mut part = || -> Vec<&[u8]> {
-            records
-                .by_ref()
-                .take_while(|record| *record != b"/")
-                .filter_map(|record| record.strip_prefix(b"./"))
-                .collect()
-        };
-        Self {
-            files: part().into_iter().collect(),
-            changed: part().into_iter().collect(),
-            changed_directories: part(),
+fn in_workspace(path: &[u8]) -> Name {
+    [WORKSPACE, path].concat()
+}
+
+fn tracked_in(tree: &Tree) -> Listing {
+    let empty =
+        tree.absent_submodules().iter().map(|(path, _)| in_workspace(&directory(path.as_bytes())));
+    let names = tree.raw_paths().map(in_workspace).chain(empty).chain([directory(GIT)]);
+    Listing::new(names.collect(), Vec::new())
+}
+
+/// The files that differ on the way to `tree`, and the directories that they may leave empty.
+fn differences_as_damage(tree: &Tree, differences: &[&[u8]]) -> Vec<Name> {
+    let mut damaged: Vec<Name> = differences.iter().map(|path| in_workspace(path)).collect();
+    let gone = differences.iter().filter(|path| !tree.has(path));
+    damaged.extend(gone.flat_map(|path| ancestors(path)).map(|dir| in_workspace(&directory(dir))));
+    // Attributes decide how other files are written out, line endings for one.
+    if differences.iter().any(|path| path.ends_with(b".gitattributes")) {
+        damaged.extend(tree.raw_paths().map(in_workspace));
+    }
+    damaged
+}
+
+/// The host wrote the seed, and no sandbox can.
+fn list_seed(seed: &Path, dir: &Path, names: &mut Vec<Name>) -> Result<()> {
+    for entry in std::fs::read_dir(seed.join(dir))? {
+        let entry = entry?;
+        let path = dir.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            names.push(directory(path.as_os_str().as_bytes()));
+            list_seed(seed, &path, names)?;
+        } else {
+            names.push(path.as_os_str().as_bytes().into());
         }
     }
-}
-
-/// `a/b/c` has `a` and `a/b`.
-fn ancestors(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    (0..path.len()).filter(|&at| path[at] == b'/').map(|at| &path[..at])
-}
-
-/// `pkg/__pycache__/name.cpython-311.pyc` is of `pkg/name`.
-fn source_of_bytecode(path: &[u8]) -> Option<Vec<u8>> {
-    let (dir, file) =
-        std::str::from_utf8(path).ok()?.strip_suffix(".pyc")?.rsplit_once("__pycache__/")?;
-    Some(format!("{dir}{}", file.split('.').next()?).into_bytes())
+    Ok(())
 }

@@ -16,7 +16,7 @@ pub struct Evidence {
     /// It passes alone and fails in the suite.
     pub order_dependent: bool,
     pub base: OnBase,
-    /// For a flaky test, how it fared in repeated runs of the base.
+    /// The runs of the base other than the one that `base` tells of.
     pub base_reruns: Tally,
     /// The change adds this test or edits its body.
     pub test_edited: bool,
@@ -85,6 +85,8 @@ pub struct Observation {
     /// The start and end of the first run's output.
     pub log: String,
     pub notes: Vec<String>,
+    /// On the trials after the first.
+    pub spent: std::time::Duration,
 }
 
 #[derive(Clone, Debug, Default)]

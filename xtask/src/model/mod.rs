@@ -2,11 +2,17 @@
 
 pub mod event;
 mod evidence;
+mod experiment;
 mod guest;
+mod ledger;
 mod report;
 mod results;
+mod sources;
 
 pub use evidence::*;
+pub use experiment::*;
 pub use guest::*;
+pub use ledger::*;
 pub use report::*;
 pub use results::*;
+pub use sources::*;

@@ -99,7 +99,7 @@ fn try_image(sandbox: &Sandbox, spec: &GuestSpec, suites: &[Suite]) -> Result<St
     trust::require_approval(sandbox.change, sandbox.settings, false)?;
     event::status(&format!("booting {}", spec.image));
     let mut workspace = Workspace::open(sandbox, spec)?;
-    let image = workspace.guest.image().map(ToString::to_string).unwrap_or_default();
+    let image = workspace.image().map(ToString::to_string).unwrap_or_default();
     let mut versions = Vec::new();
     let toolchains =
         ecosystems_of(suites).into_iter().map(|it| (it.program(), it.version_command()));

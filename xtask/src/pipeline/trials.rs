@@ -1,22 +1,36 @@
 //! Runs the chosen suites, and the inquiry into each failure, in as few boots as their images allow.
 
 use super::boots::Boot;
-use crate::change::Tree;
-use crate::ecosystems::Selection;
+use crate::ecosystems::Suite;
 use crate::exit;
-use crate::inquiry::{self, Plan};
-use crate::lab::warm::{self, Layers};
-use crate::lab::{Finder, Lab, Sandbox, Workspace};
-use crate::model::{Mode, Problem, Report, Shard, event};
+use crate::inquiry::{self, Brief};
+use crate::lab::{Bench, Finder, Lab, Sandbox, Workspace};
+use crate::model::{
+    Experiment, Ledger, Mode, Observation, Problem, Report, Shard, Tests, Version, event,
+};
 use anyhow::Result;
 use camino::Utf8Path;
-use std::time::Instant;
+use std::time::Duration;
+
+/// Of the diff, in the search for deleted and skipped tests.
+const MAX_DIFF: usize = 8 << 20;
 
 /// What a request asks of the trials, beyond its settings.
 pub struct Scope<'a> {
     pub shard: Option<Shard>,
     pub reruns: Option<u32>,
     pub artifacts: Option<&'a Utf8Path>,
+}
+
+struct Run<'a> {
+    sandbox: &'a Sandbox<'a>,
+    finder: &'a Finder<'a>,
+    scope: &'a Scope<'a>,
+    report: Report,
+    /// What is left for the suites' first runs, and for their inquiries.
+    time: Duration,
+    budget: Duration,
+    last_log: String,
 }
 
 pub fn run(
@@ -28,79 +42,77 @@ pub fn run(
 ) -> Result<Report> {
     let Sandbox { change, settings, .. } = sandbox;
     let mut report = Report::new(Mode::Observed, sandbox.backend.isolation());
-    report.notes = [change.notes.clone(), notes, inquiry::weakened_tests(change)?].concat();
+    let weakened = inquiry::weakened_tests(&change.diff(MAX_DIFF)?);
+    report.notes = [change.notes.clone(), notes, weakened].concat();
     report.shard = scope.shard.map(shard_label);
-    let mut plan = Plan {
-        change,
-        selection: Selection::All,
-        deadline: Instant::now() + settings.timeout,
-        budget: settings.evidence_budget,
-        reruns: scope.reruns.unwrap_or(settings.reruns),
-        artifacts: scope.artifacts,
-    };
-    let mut log = String::new();
+    let (time, budget) = (settings.timeout, settings.evidence_budget);
+    let mut run = Run { sandbox, finder, scope, report, time, budget, last_log: String::new() };
     for boot in boots {
-        match run_boot(sandbox, finder, boot, scope.shard, &mut plan, &mut report) {
-            Ok(last_log) => log = last_log,
+        match run.boot(boot) {
+            Ok(()) => {}
             Err(error) if exit::status_of(&error) == exit::USAGE => return Err(error),
-            Err(error) => report.problems.push(problem_of(&error)),
+            Err(error) => run.report.problems.push(problem_of(&error)),
         }
     }
-    inquiry::conclude(&mut report, scope.shard.is_none() && !boots.is_empty(), &log);
-    Ok(report)
+    inquiry::conclude(&mut run.report, scope.shard.is_none() && !boots.is_empty(), &run.last_log);
+    Ok(run.report)
 }
 
-/// Returns the last suite's log.
-fn run_boot(
-    sandbox: &Sandbox,
-    finder: &Finder,
-    (spec, suites): &Boot,
-    shard: Option<Shard>,
-    plan: &mut Plan,
-    report: &mut Report,
-) -> Result<String> {
-    let booting = Instant::now();
-    let layers = warm::find(sandbox, spec).map_or(Layers::Cold, Layers::Over);
-    let mut workspace = Workspace::open(sandbox, spec)?;
-    plan.deadline += booting.elapsed();
-    let cached = if let Layers::Over(cached) = &layers { Some(cached) } else { None };
-    report.images.extend(workspace.guest.image().cloned());
-    report.notes.extend(
-        workspace
-            .guest
-            .missing_content()
-            .into_iter()
-            .filter(|note| !report.notes.contains(note))
-            .collect::<Vec<_>>(),
-    );
-
-    let mut log = String::new();
-    for suite in suites {
-        event::status(&format!("{}: running the tests ({})", suite.name, suite.runner.name()));
-        let is_intact = !workspace.has_forgotten_setup;
-        let has_setup = |cached: &&warm::Cached| {
-            is_intact && cached.set_up.contains(&crate::lab::state_name(suite))
-        };
-        let redetect = |tree: &Tree, name: &str| finder.one_in(tree, name);
-        let mut lab = Lab::new(&mut workspace, suite, &redetect, sandbox);
-        lab.set_up_for = cached.filter(has_setup).map(|cached| cached.tree.clone());
-        plan.selection =
-            shard.filter(|_| suite.runner.can_shard()).map_or(Selection::All, Selection::Shard);
-        let mut observation = inquiry::observe(&mut lab, plan)?;
-        log = std::mem::take(&mut observation.log);
-        if observation.cases.is_empty()
-            && observation.findings.is_empty()
-            && suites.len() > 1
-            && shard.is_none()
-        {
-            observation.notes.push(format!("The suite {} ran no test.", suite.name));
+impl Run<'_> {
+    fn boot(&mut self, (spec, suites): &Boot) -> Result<()> {
+        let mut workspace = Workspace::open(self.sandbox, spec)?;
+        workspace.adopt_entry_without_layers(suites)?;
+        self.report.images.extend(workspace.image().cloned());
+        for suite in suites {
+            let mut observation = self.observe(&mut workspace, suite)?;
+            self.last_log = std::mem::take(&mut observation.log);
+            let is_empty = observation.cases.is_empty() && observation.findings.is_empty();
+            if is_empty && suites.len() > 1 && self.scope.shard.is_none() {
+                observation.notes.push(format!("The suite {} ran no test.", suite.name));
+            }
+            inquiry::add_observation(&mut self.report, observation);
         }
-        inquiry::add_observation(report, observation);
+        let report = &mut self.report;
+        for note in workspace.missing_content() {
+            if !report.notes.contains(&note) {
+                report.notes.push(note);
+            }
+        }
+        report.denied_hosts.extend(workspace.guest.incidents().denied.into_keys());
+        report.denied_hosts.sort();
+        report.denied_hosts.dedup();
+        Ok(())
     }
-    report.denied_hosts.extend(workspace.guest.incidents().denied.into_keys());
-    report.denied_hosts.sort();
-    report.denied_hosts.dedup();
-    Ok(log)
+
+    fn observe(&mut self, workspace: &mut Workspace, suite: &Suite) -> Result<Observation> {
+        event::status(&format!("{}: running the tests ({})", suite.name, suite.runner.name()));
+        let tests = match self.scope.shard {
+            Some(shard) if suite.runner.can_shard() => Tests::Shard(shard),
+            _ => Tests::All,
+        };
+        let first = Experiment::new(Version::Change, tests);
+        let mut bench = Bench::new(workspace, suite, self.finder);
+        let trial = bench.run(&first, self.time)?;
+        self.time = self.time.saturating_sub(trial.elapsed);
+        if let Some(dir) = self.scope.artifacts
+            && !bench.save_artifacts(&trial, dir)?
+        {
+            let note = "Some artifacts were left out: the limit is 256 MiB and 20,000 files.";
+            self.report.notes.push(note.into());
+        }
+        let brief = Brief {
+            suite: suite.name.clone(),
+            runner: suite.runner.name().into(),
+            can_select: suite.runner.can_select(),
+            reruns: self.scope.reruns.unwrap_or(self.sandbox.settings.reruns),
+            budget: self.budget,
+            missing_paths: bench.workspace.missing_paths(),
+        };
+        let ledger = Ledger::begin(first, trial);
+        let observation = inquiry::investigate(&mut bench, self.sandbox.change, &brief, ledger);
+        self.budget = self.budget.saturating_sub(observation.spent);
+        Ok(observation)
+    }
 }
 
 pub fn shard_label(shard: Shard) -> String {

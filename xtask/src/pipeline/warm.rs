@@ -2,11 +2,10 @@
 
 use super::boots::{self, Boot};
 use crate::change::{Base, Change, Selector, Target};
-use crate::ecosystems::Selection;
 use crate::exit;
 use crate::lab::warm::{self, Draft};
-use crate::lab::{Finder, Lab, Sandbox, Workspace, state_name};
-use crate::model::{Isolation, Stage, event};
+use crate::lab::{Bench, Finder, Lab, Sandbox, Workspace};
+use crate::model::{Experiment, Isolation, Stage, Tests, Version, event};
 use crate::text::Excerpt;
 use anyhow::Result;
 use std::time::Instant;
@@ -22,6 +21,7 @@ pub fn refresh_from_base(sandbox: &Sandbox, boots: &[Boot]) {
     let Some(base) = change.base.as_ref().filter(|_| is_wanted) else { return };
     let is_fresh = |(spec, suites): &Boot| {
         let files = warm::find(sandbox, spec)
+            .filter(warm::Cached::has_layers)
             .and_then(|cached| change.store.differences(cached.tree.id(), base.tree.id()).ok());
         let is_input = |path: &[u8]| {
             suites
@@ -51,25 +51,24 @@ pub fn refresh_from_base(sandbox: &Sandbox, boots: &[Boot]) {
 /// Makes one entry for each image. Returns their size.
 pub fn build(sandbox: &Sandbox) -> Result<u64> {
     let Sandbox { change, settings, backend, .. } = sandbox;
-    let suites = Finder::new(change, settings, &[]).all_in(&change.head.tree)?;
+    let finder = Finder::new(change, settings, &[]);
+    let suites = finder.all_in(&change.head.tree)?;
     boots::group(suites, change, settings, backend.isolation())
         .iter()
-        .map(|boot| build_entry(sandbox, boot))
+        .map(|boot| build_entry(sandbox, &finder, boot))
         .sum()
 }
 
-fn build_entry(sandbox: &Sandbox, (spec, suites): &Boot) -> Result<u64> {
-    let (head, draft) = (&sandbox.change.head.tree, Draft::begin(sandbox, spec)?);
-    let mut workspace = Workspace::over(sandbox, spec, &draft.layers())?;
+fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Result<u64> {
+    let draft = Draft::begin(sandbox, spec)?;
+    let mut workspace = Workspace::building(sandbox, spec, &draft)?;
     let deadline = Instant::now() + sandbox.settings.timeout;
     for suite in suites {
         // Only running the tests builds all that they need. Whether they pass does not matter.
         event::status(&format!("{}: setting up, building and testing once", suite.name));
-        let trial = Lab::new(&mut workspace, suite, &|_, _| None, sandbox).run(
-            head,
-            Selection::All,
-            deadline,
-        )?;
+        let limit = deadline.saturating_duration_since(Instant::now());
+        let everything = Experiment::new(Version::Change, Tests::All);
+        let trial = Bench::new(&mut workspace, suite, finder).run(&everything, limit)?;
         if let Some(stage @ (Stage::Setup | Stage::Build | Stage::Hang)) = trial.stage() {
             let mut log = Excerpt::new(3000);
             log.push(trial.log.as_bytes());
@@ -91,6 +90,5 @@ fn build_entry(sandbox: &Sandbox, (spec, suites): &Boot) -> Result<u64> {
             ));
         }
     }
-    let lfs_pointers = workspace.seal()?;
-    draft.publish(sandbox, suites.iter().map(state_name).collect(), lfs_pointers)
+    draft.publish(sandbox, workspace.seal()?)
 }

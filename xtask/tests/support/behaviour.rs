@@ -1,6 +1,8 @@
 //! The behaviour that every backend must have. Each function is one or two boots, because an
 //! emulated microVM is slow. [`behaviour_tests!`] makes tests of them.
 
+pub use super::isolation::no_trial_sees_what_another_left;
+
 use super::boundary::{Boundary, fingerprint, processes_with, signal};
 use super::{World, eventually};
 use std::fs;
@@ -13,7 +15,8 @@ macro_rules! behaviour_tests {
             a_failing_suite_gets_verdicts_whatever_it_plants,
             a_command_gets_the_tree_and_nothing_else_of_the_host,
             sigkill_leaves_no_guest_secret_or_directory,
-            a_warm_cache_is_used_and_never_written
+            a_warm_cache_is_used_and_never_written,
+            no_trial_sees_what_another_left
         );
     };
     ($boundary:expr => $($name:ident),*) => {
@@ -181,10 +184,16 @@ pub fn sigkill_leaves_no_guest_secret_or_directory(boundary: &Boundary) {
 pub fn a_warm_cache_is_used_and_never_written(boundary: &Boundary) {
     let config = "[[suite]]\nsetup = 'echo installed >>\"$OBSERVE_STATE/deps\"; touch made-by-setup'\ntest = 'sh suite.sh'\n";
     let suite = r#"[ -f made-by-setup ] && [ "$(cat "$OBSERVE_STATE/deps")" = installed ] && [ ! -e litter ] || exit 1
-        echo "run number $(echo run >>"$OBSERVE_STATE/runs"; grep -c . "$OBSERVE_STATE/runs")"
+        mkdir -p "$OBSERVE_STATE/target/debug/deps"; cd "$OBSERVE_STATE"
+echo run | tee -a runs >>target/debug/deps/runs
+echo "run $(grep -c . runs), build $(grep -c . target/debug/deps/runs)"; cd "$OBSERVE_ROOT"
+git mv data moved || exit 1
         touch litter; echo poison >>kept; mount -o remount,rw /observe-warm; touch /observe-warm/state/poison; true"#;
     let world = World::new();
-    world.commit("Start", &[(".cargo/observe.toml", config), ("suite.sh", suite), ("kept", "")]);
+    world.commit(
+        "Start",
+        &[(".cargo/observe.toml", config), ("suite.sh", suite), ("kept", ""), ("data/file", "")],
+    );
     boundary.run(&world, &["warm"]).exits(0).says("Warmed");
     let cache = || {
         world
@@ -196,7 +205,7 @@ pub fn a_warm_cache_is_used_and_never_written(boundary: &Boundary) {
 
     let run = boundary.run(&world, &["observe", "--verbose"]).exits(0).says("PASSED");
 
-    run.says("starting from the warm cache").says("run number 2");
+    run.says("starting from the warm cache").says("run 1, build 2");
     assert_eq!(cache(), before);
     world.assert_no_leftovers();
 }

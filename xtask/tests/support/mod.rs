@@ -5,6 +5,8 @@
 
 pub mod behaviour;
 pub mod boundary;
+pub mod dice;
+pub mod isolation;
 pub mod server;
 
 use serde_json::Value;

@@ -5,6 +5,7 @@
 
 . "$1/settings.sh"
 mode=$2
+umask 022
 
 mark() {
   printf '\036%s:%s\n' "$marker" "$1"
@@ -20,10 +21,11 @@ give_up() {
 if [ -n "${microvm-}" ]; then
   . "$OBSERVE_INBOX/microvm.sh"
   [ -z "${packages-}" ] || unpack_packages || give_up unfit
+  divide_disk || give_up unfit
   [ -z "${warm-}" ] || lay_disk_over_warm_cache || give_up nowarm
   { unpack_tree && fill_home; } || give_up unfit
-  [ -z "${rust_image-}" ] || use_the_image_s_rust
 fi
+. "$OBSERVE_INBOX/prelude.sh"
 if [ -n "${env_file-}" ]; then
   # shellcheck disable=SC1090
   . "$env_file" || exit
@@ -36,9 +38,13 @@ elif [ -n "${env_file-}" ]; then
 fi
 cd "$OBSERVE_ROOT" || exit
 
-export OBSERVE_AT_BOOT='|'
-for entry in "$OBSERVE_TEMPORARY"/* "$OBSERVE_TEMPORARY"/.[!.]*; do
-  [ ! -e "$entry" ] || OBSERVE_AT_BOOT="$OBSERVE_AT_BOOT$entry|"
+# A toolchain may live in a temporary directory, so what is there now is never cleared away.
+true >"$OBSERVE_GROUPS"
+export OBSERVE_AT_BOOT=
+for dir in $temporary; do
+  for entry in "$top/$dir"/* "$top/$dir"/.[!.]*; do
+    [ ! -e "$entry" ] || OBSERVE_AT_BOOT="$OBSERVE_AT_BOOT.${entry#"$top"}|"
+  done
 done
 
 # Signalling every process is safe only where the process table is ours alone.
@@ -50,10 +56,27 @@ if command -v setsid >/dev/null; then in_group=setsid; else in_group=; fi
 
 # shellcheck disable=SC2016 # The inner shell expands these.
 run_step() (
+  export OBSERVE_STEP_OF="$marker"
   [ -n "$in_group" ] || set -m
   $in_group sh -c 'echo $$ >>"$OBSERVE_GROUPS" && . "$0"' "$OBSERVE_INBOX/steps/$1"
   exit
 )
+
+# The processes that left their script's group, where not all processes are ours. Linux lists them.
+strays() {
+  [ -z "${alone-}" ] && [ -r /proc/self/environ ] || return 0
+  grep -lszxF "OBSERVE_STEP_OF=$marker" /proc/[0-9]*/environ | cut -d/ -f3
+}
+
+any_left() {
+  forget_ended
+  [ -s "$OBSERVE_GROUPS" ] || [ -n "$(strays)" ] || { [ -n "${alone-}" ] && kill -s 0 -- -1; }
+} 2>/dev/null
+
+end_strays() {
+  for stray in $(strays); do kill -s KILL "$stray"; done
+  [ -z "${alone-}" ] || kill -s KILL -- -1
+} 2>/dev/null
 
 # Ends every script, and every service that one left running.
 end_all() {
@@ -86,12 +109,20 @@ fi
 exec 3<&0 </dev/null
 mark ready
 while read -r step <&3; do
-  if [ "$step" = end-all ]; then
-    end_all
-    [ -z "${alone-}" ] || kill -s KILL -- -1 2>/dev/null
-    mark 0
-    continue
-  fi
+  case $step in
+    end-all)
+      end_all
+      end_strays
+      mark 0
+      continue
+      ;;
+    any-left)
+      # A helper may take a moment to notice that its parent has gone.
+      any_left && sleep 0.2 && any_left && sleep 0.8 && any_left
+      mark $?
+      continue
+      ;;
+  esac
   # The host follows each step with one word. The step itself stays in the foreground, since a
   # background job would start with SIGINT ignored.
   if ! read -r word <&3 || [ "$word" != ended ]; then

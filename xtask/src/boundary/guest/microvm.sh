@@ -9,17 +9,25 @@ unpack_packages() {
     (cd / && xargs -0 rm -rf -- </run/observe-removed) && rm /run/observe-removed
 }
 
+# The disk is mounted as the workspace. An overlay's upper directory can lie nowhere else, so the
+# tree gets one directory of it.
+disk=/observe-disk
+divide_disk() {
+  mkdir -p "$disk" "$OBSERVE_ROOT/tree" && mount --bind "$OBSERVE_ROOT" "$disk" &&
+    mount --bind "$disk/tree" "$OBSERVE_ROOT"
+}
+
 unpack_tree() {
   [ -f "$OBSERVE_INBOX/tree.tar" ] || return 0
   tar -xmof "$OBSERVE_INBOX/tree.tar" -C "$OBSERVE_ROOT" &&
     cp -R "$OBSERVE_INBOX/git" "$OBSERVE_ROOT/.git"
 }
 
-# An overlay's upper directory cannot lie on the root file system, so both are under the workspace.
+# With `redirect_dir`, a test can rename a directory of the cache.
 layer() {
-  set -- "$warm/$1" "$OBSERVE_ROOT/.git/$1" "$2"
+  set -- "$warm/$1" "$disk/$1" "$2"
   mkdir -p "$3" "$2/upper" "$2/work" &&
-    mount -t overlay -o "lowerdir=$1,upperdir=$2/upper,workdir=$2/work" overlay "$3"
+    mount -t overlay -o "lowerdir=$1,upperdir=$2/upper,workdir=$2/work,redirect_dir=on" overlay "$3"
 }
 
 lay_disk_over_warm_cache() {
@@ -34,13 +42,7 @@ fill_home() {
     set -- "$HOME/${dir##*/}"
     mkdir -p "$1" && mount -t tmpfs -o mode=700 logins "$1" && cp -R "$dir/." "$1" || return
   done
-  mkdir -p "$HOME" && cp -R "$OBSERVE_INBOX/home/." "$HOME"
-}
-
-# rustup would try to download a pin such as `stable` that the image already satisfies.
-use_the_image_s_rust() {
-  RUSTUP_TOOLCHAIN=$(cd / && rustup default | cut -d' ' -f1)
-  export RUSTUP_TOOLCHAIN
+  mkdir -p "$HOME" && cp -R "$OBSERVE_INBOX/seed/state/home/." "$HOME"
 }
 
 # `copy_out FROM TO`, with exact times, which build tools compare.

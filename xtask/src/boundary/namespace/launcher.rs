@@ -142,14 +142,16 @@ impl Root {
         for (source, target) in &plan.writable {
             self.container.bindmount_rw(source.as_str(), target.as_str());
         }
-        for Overlay { lower, upper, work, target } in &plan.overlays {
+        for Overlay { lower, upper, work, target, redirects } in &plan.overlays {
             let [lower, upper, work] = [lower, upper, work].map(|path| {
                 path.as_str().replace('\\', r"\\").replace(',', r"\,").replace(':', r"\:")
             });
             // `volatile` spares a sync of the whole disk for a layer that is about to be removed.
             let xattrs = if plan.spare_id.is_none() { ",userxattr" } else { "" };
-            let options =
-                format!("lowerdir={lower},upperdir={upper},workdir={work},volatile{xattrs}");
+            let redirect = if *redirects { ",redirect_dir=on" } else { "" };
+            let options = format!(
+                "lowerdir={lower},upperdir={upper},workdir={work},volatile{xattrs}{redirect}"
+            );
             self.container.mount(
                 "overlay",
                 target.as_str(),

@@ -44,7 +44,7 @@ impl Denials {
 
     fn events(&self, name: &str) -> Option<Vec<Event>> {
         let args = ["--name", name, "--json", "--limit", MAX_EVENTS].map(str::to_owned);
-        let listing = super::query(self.machine.command("egress-events", args.into()))?;
+        let listing = super::machine::query(self.machine.command("egress-events", args.into()))?;
         serde_json::from_str(&listing).ok()
     }
 }

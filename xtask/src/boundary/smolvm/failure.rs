@@ -1,34 +1,21 @@
 //! Why a microVM did not boot, from what smolvm printed.
 
 use crate::exit::cannot_observe;
-use crate::model::event;
 use crate::text::one_line;
-use anyhow::Result;
 
 const GO_ON: &str =
     "run `cargo xtask doctor`; or, on Linux, accept a shared kernel with --backend namespace";
-const STALLED: &str = "the microVM stalled as it booted";
-const ATTEMPTS: u32 = 3;
+pub const STALLED: &str = "the microVM stalled as it booted";
 
-/// A boot can stall on a busy or emulated machine. Nothing has run by then, so it is repeated.
-pub fn despite_stalls<T>(mut boot: impl FnMut() -> Result<T>) -> Result<T> {
-    for _ in 1..ATTEMPTS {
-        match boot() {
-            Err(error) if error.to_string().starts_with(STALLED) => {
-                event::status(&format!("{STALLED}; trying again"));
-            }
-            outcome => return outcome,
-        }
-    }
-    boot()
+pub fn has_stalled(log: &str) -> bool {
+    log.trim_end().lines().next_back().is_some_and(|line| line.contains("did not become ready"))
 }
 
 pub fn explain(log: &str) -> anyhow::Error {
     let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
     let said = one_line(&lines[lines.len().saturating_sub(6)..].join(" "), 900);
     let mentions = |words: &[&str]| words.iter().any(|word| log.to_lowercase().contains(word));
-    let has_stalled = lines.last().is_some_and(|line| line.contains("did not become ready"));
-    let advice = if has_stalled {
+    let advice = if has_stalled(log) {
         "run again when this machine is less busy"
     } else if mentions(&["no space left"]) {
         "free some disk space, as with `cargo xtask clean`, or raise `disk_mib`"
@@ -43,6 +30,6 @@ pub fn explain(log: &str) -> anyhow::Error {
     } else {
         "check that smolvm can boot a machine here"
     };
-    let what = if has_stalled { STALLED } else { "the microVM did not boot" };
+    let what = if has_stalled(log) { STALLED } else { "the microVM did not boot" };
     cannot_observe(format!("{what}, so no test ran: {said}"), format!("{advice}; {GO_ON}"))
 }

@@ -1,11 +1,10 @@
 //! All that a microVM is given: its size, its image, its mounts and its network.
 
+use crate::boundary::launch::{BootImage, Launch};
+use crate::boundary::layout::Layers;
 use crate::boundary::layout::{GUEST_OUT, GUEST_PACKAGES, GUEST_TOOLS, GUEST_WARM};
 use crate::config::{Allowlist, DEFAULT_DISK_MIB, Settings, is_local_address};
 use crate::exit::usage;
-use crate::lab::image::Image;
-use crate::lab::sandbox::Launch;
-use crate::lab::warm::Layers;
 use crate::model::event;
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -29,8 +28,8 @@ pub fn resources(settings: &Settings, lifetime: Duration) -> Vec<String> {
     ["--cpus", &cpus, "--mem", &memory, "--timeout", &timeout].map(str::to_owned).into()
 }
 
-pub fn of_guest(launch: &Launch, image: &Image) -> Result<Vec<String>> {
-    let settings = launch.sandbox.settings;
+pub fn of_guest(launch: &Launch, image: &BootImage) -> Result<Vec<String>> {
+    let settings = launch.settings;
     let mut args = resources(settings, settings.timeout + settings.evidence_budget + CHORES);
     // Root, whatever the image's USER is: the guest mounts and unpacks as it boots.
     args.extend(["--image", image.path.as_str(), "--user", "0"].map(str::to_owned));
@@ -38,7 +37,7 @@ pub fn of_guest(launch: &Launch, image: &Image) -> Result<Vec<String>> {
     if settings.disk_mib != DEFAULT_DISK_MIB {
         args.extend(["--storage".into(), settings.disk_mib.div_ceil(1024).to_string()]);
     }
-    for (source, target) in mounts(launch)? {
+    for (source, target) in mounts(launch, image)? {
         if source.as_str().contains(':') {
             return Err(usage(
                 format!("smolvm cannot mount {source}"),
@@ -47,33 +46,35 @@ pub fn of_guest(launch: &Launch, image: &Image) -> Result<Vec<String>> {
         }
         args.extend(["-v".into(), format!("{source}:{target}")]);
     }
-    args.extend(network(launch.hosts));
-    args.extend(settings.ssh_agent.then(|| "--ssh-agent".to_owned()));
-    args.extend(["-i".to_owned(), "--".to_owned()].into_iter().chain(launch.command.clone()));
+    args.extend(network(&launch.hosts));
+    if settings.ssh_agent {
+        args.push("--ssh-agent".into());
+    }
+    args.extend(["-i".to_owned(), "--".to_owned()].into_iter().chain(launch.first_process()));
     Ok(args)
 }
 
 /// Nothing bounds a writable mount, so there is one only where the user asked to keep files.
-fn mounts(launch: &Launch) -> Result<Vec<(Utf8PathBuf, String)>> {
-    let Launch { sandbox, spec, layout, layers, .. } = launch;
+fn mounts(launch: &Launch, image: &BootImage) -> Result<Vec<(Utf8PathBuf, String)>> {
+    let Launch { settings, shares, layout, layers, .. } = launch;
     let (host, guest) = (&layout.host, &layout.guest);
     let mut read_only = vec![(host.inbox.clone(), guest.inbox.to_string())];
     if let Layers::Over(warm) = layers {
-        read_only.push((warm.dir.clone(), GUEST_WARM.into()));
+        read_only.push((warm.clone(), GUEST_WARM.into()));
     }
     if layout.has_secrets()? {
         read_only.push((host.secrets.clone(), guest.secrets.to_string()));
     }
-    read_only.extend(launch.packages.map(|dir| (dir.to_owned(), GUEST_PACKAGES.into())));
-    let tools = spec.tools.iter();
+    read_only.extend(image.packages.clone().map(|dir| (dir, GUEST_PACKAGES.into())));
+    let tools = shares.tools.iter();
     read_only.extend(tools.map(|(name, dir)| (dir.clone(), format!("{GUEST_TOOLS}/{name}"))));
-    let local_packages = launch.registries.read_only.iter().filter(|dir| dir.is_dir());
+    let local_packages = shares.read_only.iter().filter(|dir| dir.is_dir());
     read_only.extend(local_packages.map(|dir| (dir.clone(), dir.to_string())));
 
     let mut mounts: Vec<_> =
         read_only.into_iter().map(|(source, target)| (source, target + ":ro")).collect();
     let is_building = matches!(layers, Layers::Building(_));
-    if is_building || sandbox.settings.keep {
+    if is_building || settings.keep {
         mounts.push((host.workspace.clone(), format!("{GUEST_OUT}/workspace")));
     }
     if is_building {

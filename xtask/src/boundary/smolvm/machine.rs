@@ -5,9 +5,8 @@
 
 use crate::boundary::RunDir;
 use crate::boundary::entries::Draft;
+use crate::boundary::launch::{BootImage, child_environment};
 use crate::boundary::teardown::{MACHINE_VARIABLE, end_machine, remove_tree};
-use crate::lab::image::Image;
-use crate::lab::sandbox::child_environment;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::OsString;
@@ -15,6 +14,7 @@ use std::fs;
 use std::hash::{BuildHasher, RandomState};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// Not in TMPDIR or the cache, whose paths may be long. smolvm's sockets lie 53 bytes below this
 /// directory, and a socket's path has room for 107.
@@ -25,6 +25,8 @@ pub const MACHINES: &str = "machines";
 const KEPT_WITH_THE_IMAGE: [(&str, &str); 2] =
     [(".cache/smolvm-image-archives", "archives"), (".cache/smolvm/image-seeds", "seeds")];
 
+const QUERY_LIMIT: Duration = Duration::from_secs(60);
+
 pub struct Machine {
     program: PathBuf,
     state: Utf8PathBuf,
@@ -32,7 +34,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn create(program: &Path, run_dir: &RunDir, image: Option<&Image>) -> Result<Self> {
+    pub fn create(program: &Path, run_dir: &RunDir, image: Option<&BootImage>) -> Result<Self> {
         let disks = Draft::begin(MACHINES, run_dir)?;
         // Random, since every user can write there.
         let unique = RandomState::new().hash_one(());
@@ -85,4 +87,13 @@ pub fn smolvm(
         // It would watch every directory of every mount, to tell the guest of edits.
         .env("SMOL_NO_HOT_RELOAD", "1")
         .full_env(child_environment().chain(variable))
+}
+
+/// The stdout of a short command that succeeds.
+pub fn query(command: duct::Expression) -> Option<String> {
+    let child = command.stdin_null().stdout_capture().stderr_null().start().ok()?;
+    let output = child.wait_timeout(QUERY_LIMIT).ok()?;
+    let output = output.map(|output| String::from_utf8_lossy(&output.stdout).into());
+    let _ = child.kill();
+    output
 }

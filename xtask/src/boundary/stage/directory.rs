@@ -1,6 +1,7 @@
 //! Writes a tree into a directory on the host.
 
-use super::{Item, Owner, explain_full_disk, walk};
+use super::owner::Owner;
+use super::walk::{Item, explain_full_disk, walk};
 use crate::change::{Tree, both};
 use anyhow::{Context, Result};
 use camino::Utf8Path;

@@ -1,5 +1,6 @@
 //! The verdict table, with real Cargo projects.
 
+use crate::support::dice::Dice;
 use crate::support::{Run, World};
 
 const MANIFEST: &str =
@@ -137,15 +138,15 @@ fn a_hang_is_in_scope_only_if_the_base_finishes() {
 
 #[test]
 fn a_flake_is_in_scope_only_if_the_change_is_shown_to_cause_it() {
-    let every_other_run = r#"echo >>"$HOME/runs"; [ $(($(wc -l <"$HOME/runs") % 2)) = 0 ]"#;
-    let world = World::with_change(&[("app.sh", "true")], &[("app.sh", every_other_run)]);
-    world.observe(&["main", "--gate=change", "--", "sh", "app.sh"]).exits(1).blames(
-        "",
-        "FLAKY_FAILURE",
-        true,
-    );
-    world.commit("Unrelated", &[("a", "")]);
-    world.observe(&["HEAD~1", "--gate=change", "--", "sh", "app.sh"]).exits(0).blames(
+    let every_other_run = Dice::dealing([false, true].into_iter().cycle());
+    let world = World::with_change(&[("app.sh", "true")], &[("app.sh", &every_other_run.roll)]);
+    world
+        .observe(&["main", &every_other_run.flag, "--gate=change", "--", "sh", "app.sh"])
+        .exits(1)
+        .blames("", "FLAKY_FAILURE", true);
+    let again = Dice::dealing([false, true].into_iter().cycle());
+    let world = World::with_change(&[("app.sh", &again.roll)], &[("a", "")]);
+    world.observe(&["main", &again.flag, "--gate=change", "--", "sh", "app.sh"]).exits(0).blames(
         "",
         "FLAKY_FAILURE",
         false,
@@ -154,13 +155,12 @@ fn a_flake_is_in_scope_only_if_the_change_is_shown_to_cause_it() {
 
 #[test]
 fn an_old_flake_does_not_excuse_a_steady_failure() {
-    let fails_at_first = r#"[ -e "$HOME/ran" ] || { touch "$HOME/ran"; exit 1; }"#;
-    let world = World::with_change(&[("app.sh", fails_at_first)], &[("app.sh", "exit 1")]);
-    world.observe(&["main", "--gate=change", "--", "sh", "app.sh"]).exits(1).blames(
-        "",
-        "APPLICATION_BUG",
-        true,
-    );
+    let fails_at_first = Dice::dealing([false]);
+    let world = World::with_change(&[("app.sh", &fails_at_first.roll)], &[("app.sh", "exit 1")]);
+    world
+        .observe(&["main", &fails_at_first.flag, "--gate=change", "--", "sh", "app.sh"])
+        .exits(1)
+        .blames("", "APPLICATION_BUG", true);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `observe` from its flags to its exit status.
 
 mod evidence;
+mod isolation;
 mod routing;
 mod settings;
 mod suites;
@@ -15,7 +16,7 @@ fn the_demo_shows_each_verdict_and_keeps_its_secret() {
     assert_eq!(run.blames("takes_a_tenth_off", "APPLICATION_BUG", true)["culprit"]["line"], 5);
     run.blames("charges_for_shipping", "TEST_BUG", true);
     run.blames("pads_the_cents", "APPLICATION_BUG", false);
-    run.blames("finds_the_catalogue_cached", "FLAKY_FAILURE", false);
+    run.blames("picks_an_offer", "FLAKY_FAILURE", false);
     run.blames("fetches_exchange_rates", "ENVIRONMENT_ISSUE", false);
     assert_eq!(run.json()["denied_hosts"], serde_json::json!(["rates.example.invalid"]));
     world.assert_no_leftovers();

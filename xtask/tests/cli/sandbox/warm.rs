@@ -74,7 +74,8 @@ fn another_toolchain_starts_cold() {
 
 #[test]
 fn a_refresh_is_made_from_the_base_and_never_from_the_change() {
-    let config = "cache.refresh = true\n[[suite]]\ntest = 'cat side >>\"$OBSERVE_STATE/seen\"; echo seen $(cat \"$OBSERVE_STATE/seen\").'\n";
+    // A compiler's output is all that a test run leaves in the cache.
+    let config = "cache.refresh = true\n[[suite]]\ntest = 'out=$OBSERVE_STATE/go-build; mkdir -p $out; cat side >>$out/seen; echo seen $(cat $out/seen).'\n";
     let world =
         World::with_change(&[(CONFIG, config), ("side", "base\n")], &[("side", "change\n")]);
     world.observe(&["main", "-v"]).says("refreshing the warm cache").says("seen base change.");

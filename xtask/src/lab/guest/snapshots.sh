@@ -1,0 +1,83 @@
+# shellcheck shell=sh
+# The guest's half of snapshots: it lists what has changed, and carries out the host's lists.
+# Paths in those start at $top, and end in a NUL.
+# shellcheck disable=SC2016,SC2154 # Inner shells expand some of these, and the host sets others.
+set -e
+cd "$top"
+store=$OBSERVE_HOME/snapshots
+stamp=$store/stamp
+export COPYFILE_DISABLE=1
+
+# Marks this moment, so that whatever changes later can be found.
+stamp() {
+  [ -d "$store" ] || mkdir -p "$store"
+  true >"$stamp"
+  # File times are coarse: wait for the next tick, or a quick edit would look no newer.
+  until true >"$store/tick" && [ -n "$(find "$store/tick" -newer "$stamp")" ]; do
+    [ -f "$store/tick" ] || exit
+  done
+}
+
+# `survey TEST...` prints what has changed since the stamp, each path after a letter for its kind.
+# TEST picks the places that carry over. It also prints the entries of each changed directory.
+survey() {
+  [ -f "$stamp" ] || { echo 'a test removed the records of the snapshots' && exit 1; }
+  changed=-cnewer
+  find "$stamp" -cnewer "$stamp" >/dev/null 2>&1 || changed=-newer
+  chmod u+rwx "$OBSERVE_ROOT" "$OBSERVE_HOME"
+  set -f
+  IFS='|'
+  for entry in $OBSERVE_AT_BOOT; do set -- "$@" -o -path "$entry"; done
+  unset IFS
+  # shellcheck disable=SC2086 # Each is several words.
+  find $roots \( "$@" \) -prune -exec printf 'k%s\000' {} + -o \( $beside_sources \) -prune \
+    -o ! $changed "$stamp" -o ! -type d -exec printf 'f%s\000' {} + \
+    -o -exec sh -c 'find "$@" -mindepth 1 -maxdepth 1 -print0' sh {} + \( \
+    \( ! -perm -755 -o -perm -020 -o -perm -002 \) -exec printf 'p%s\000' {} + \
+    -o -newer "$stamp" -exec printf 'e%s\000' {} + -o -exec printf 'm%s\000' {} + \
+    \) 2>/dev/null || true
+}
+
+# `each LIST COMMAND...`
+each() {
+  list=$orders/$1
+  shift
+  [ ! -s "$list" ] || xargs -0 "$@" <"$list"
+}
+
+remove() {
+  each remove rm -rf -- 2>/dev/null && return
+  each remove sh -c 'find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \;' sh 2>/dev/null || true
+  each remove rm -rf --
+}
+
+# `forget_compiled NAME`: such output is trusted if its source has the same size and second.
+forget_compiled() {
+  each remove sh -c 'for file; do
+    name=${file##*/}
+    [ ! -d "${file%/*}/$0" ] || rm -f "${file%/*}/$0/${name%.*}".*
+  done' "$1"
+}
+
+write_tracked() {
+  tar -xmof "$orders/files.tar" -C "$OBSERVE_ROOT"
+  # Build tools trust times. These get the clock of the disk that holds the build output.
+  true >"$store/tick"
+  each tracked touch -h -c -r "$store/tick" --
+}
+
+# `copy LIST FROM TO`
+copy() (
+  mkdir -p "$3"
+  cd "$2"
+  each "$1" sh -c 'TAR_OPTIONS="--no-unquote --format=posix" tar -cf - --no-recursion "$@" |
+    tar -xpf - --numeric-owner -C "$0"' "$3"
+)
+
+# An overlay refuses to rename a directory of its lower layer. `mv` then makes a copy, which is free
+# to move.
+lift() {
+  each lift sh -c 'for dir; do
+    [ ! -d "$dir" ] || { mv "$dir" "$dir.lifted$$" && mv "$dir.lifted$$" "$dir"; } || exit
+  done' sh
+}

@@ -1,0 +1,30 @@
+//! The change as text.
+
+/// What the inquiry may know of the code. Tests make one up.
+pub trait Sources {
+    /// Whether there is a base, and the change differs from it.
+    fn is_compared(&self) -> bool;
+
+    fn hunks(&self) -> anyhow::Result<Vec<Hunk>>;
+
+    /// A file with the change. One that is absent or too large is empty.
+    fn read(&self, path: &str) -> String;
+
+    fn read_base(&self, path: &str) -> String;
+
+    /// The lines, with the change, that hold `needle` in the files that match `glob`.
+    fn lines_with(&self, needle: &str, glob: &str, at_most: usize) -> Vec<String>;
+
+    fn commit_messages(&self) -> Vec<String>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Hunk {
+    pub path: String,
+    /// The first line in the changed file, or where lines were removed. From 1.
+    pub line: u32,
+    /// The first line in the base's file. From 1.
+    pub old_line: u32,
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
+}

@@ -1,0 +1,148 @@
+//! Trials are independent: of each other, of other trees' set-up, and of a warm run's tests.
+
+use crate::support::boundary::Boundary;
+use crate::support::{Run, World, isolation};
+
+const CONFIG: &str = ".cargo/observe.toml";
+
+fn gate(boundary: &Boundary, world: &World) -> Run {
+    boundary.run(world, &["observe", "main", "--gate=change", "--json-only", "--verbose"])
+}
+
+/// Cold, and then over a warm cache of the base.
+fn cold_and_warm(world: &World, check: impl Fn(Run)) {
+    let boundary = Boundary::unprivileged_namespace();
+    check(gate(&boundary, world));
+    boundary.run(world, &["warm", "main"]).exits(0);
+    check(gate(&boundary, world).says("from the warm cache"));
+}
+
+fn passes_on_the_base(run: Run) {
+    let entry = run.exits(1).blames("", "APPLICATION_BUG", true);
+    assert_eq!(entry["evidence"]["base"], "passes", "{entry:#}");
+}
+
+#[test]
+fn on_the_host_no_trial_sees_what_another_left() {
+    isolation::no_trial_sees_what_another_left(&Boundary::none());
+}
+
+#[test]
+fn on_the_host_home_has_the_user_s_files_and_keeps_nothing_new() {
+    let test = "cat ~/.config/tool/login && mkdir ~/.cache/app \"$XDG_DATA_HOME/app\" && grep 1 a";
+    let mut world = World::with_change(&[("a", "1"), ("t.sh", test)], &[("a", "2")]);
+    world.sh("mkdir -p ~/.config/tool ~/.cache/other ~/data; touch ~/.config/tool/login").exits(0);
+    world.set("XDG_DATA_HOME", world.home.join("data").to_str().unwrap());
+    let args = ["observe", "main", "--gate=change", "--json-only", "--", "sh", "t.sh"];
+    passes_on_the_base(Boundary::none().run(&world, &args));
+    world.sh("[ -f ~/.config/tool/login ]; [ ! -e ~/.cache/app ]; [ ! -e ~/data/app ]").exits(0);
+}
+
+#[test]
+fn a_table_cached_in_home_serves_neither_the_base_nor_a_later_run() {
+    let test =
+        "mkdir -p ~/.cache/t; [ -f ~/.cache/t/t ] || cp table ~/.cache/t/t; grep good ~/.cache/t/t";
+    let base = [(CONFIG, "[[suite]]\ntest = 'sh t.sh'"), ("t.sh", test), ("table", "good")];
+    cold_and_warm(&World::with_change(&base, &[("table", "bad")]), passes_on_the_base);
+}
+
+#[test]
+fn a_crash_on_first_start_is_no_flake() {
+    let base = [(CONFIG, "[[suite]]\ntest = 'sh t.sh'"), ("t.sh", "mkdir -p ~/.app; ls ~/.app")];
+    let change = [("t.sh", "ls ~/.app || { mkdir ~/.app; exit 1; }")];
+    cold_and_warm(&World::with_change(&base, &change), passes_on_the_base);
+}
+
+#[test]
+fn each_tree_gets_its_own_set_up_s_output() {
+    let config = "[[suite]]\nsetup = 'for at in . ~ $TMPDIR; do cp -n schema $at/made; done; true'\n\
+                  test = 'grep -c good made ~/made $TMPDIR/made | grep -c :1 | grep 3'";
+    let world = World::with_change(&[(CONFIG, config), ("schema", "good")], &[("schema", "bad")]);
+    cold_and_warm(&world, passes_on_the_base);
+    world.git(&["checkout", "--quiet", "main"]);
+    gate(&Boundary::unprivileged_namespace(), &world).exits(0).says("from the warm cache");
+}
+
+#[test]
+fn the_base_runs_with_its_own_suite() {
+    let config = |mode| format!("[[suite]]\ntest = '[ $MODE = a ]'\n\nenv.MODE = '{mode}'\n");
+    let world = World::with_change(&[(CONFIG, &config("a"))], &[(CONFIG, &config("b")), ("a", "")]);
+    cold_and_warm(&world, |run| {
+        assert_eq!(run.entry("")["culprit"]["path"], CONFIG);
+        passes_on_the_base(run);
+    });
+}
+
+#[test]
+fn a_suite_that_the_change_adds_has_no_excuse_on_the_base() {
+    let world = World::with_change(&[("a", "")], &[(CONFIG, "[[suite]]\ntest = 'false'")]);
+    let run = gate(&Boundary::namespace(), &world).exits(1);
+    assert_eq!(run.entry("")["evidence"]["base"], "absent");
+}
+
+#[test]
+fn git_shows_each_tree_as_checked_out() {
+    let config = "[[suite]]\ntest = 'git diff --quiet HEAD && ! git ls-files | grep forbidden'";
+    let world = World::with_change(&[(CONFIG, config)], &[("a", ""), ("forbidden", ""), ("z", "")]);
+    cold_and_warm(&world, |run| {
+        assert_eq!(run.entry("")["culprit"]["path"], "forbidden");
+        passes_on_the_base(run);
+    });
+}
+
+#[test]
+fn a_process_that_set_up_leaves_is_there_for_every_trial_and_is_the_tree_s_own() {
+    let serve = "side=$(cat side); setsid sh -c \"while sleep 0.02; do echo $side >>~/said; done\" >/dev/null 2>&1 &";
+    let test = "rm -f ~/said; until [ -s ~/said ]; do sleep 0.02; done; ! grep -m1 bad ~/said";
+    let config = "[[suite]]\nsetup = 'sh serve.sh'\ntest = 'sh t.sh'";
+    let base = [(CONFIG, config), ("serve.sh", serve), ("t.sh", test), ("side", "good")];
+    cold_and_warm(&World::with_change(&base, &[("side", "bad")]), passes_on_the_base);
+}
+
+#[test]
+fn installed_dependencies_that_a_test_damages_are_installed_again_and_then_copied() {
+    let config = "[[suite]]\nsetup = 'echo installing; mkdir -p node_modules/a; echo 1 >node_modules/a/b'\n\
+                  test = 'grep 1 node_modules/a/b || exit 0; echo 2 >node_modules/a/b; exit 1'";
+    let run = gate(&Boundary::namespace(), &World::with_change(&[(CONFIG, config)], &[]));
+    assert_eq!(run.entry("")["evidence"]["reruns"], serde_json::json!({"passed": 0, "failed": 3}));
+    assert_eq!(run.stderr.matches("installing").count(), 2);
+}
+
+#[test]
+fn set_up_runs_once_for_each_tree_and_a_suite_never_sees_another_s() {
+    let config = "[[suite]]\nname = 'a'\nsetup = 'echo preparing; touch made'\ntest = 'grep 1 a'\n\
+                  [[suite]]\nname = 'b'\ntest = '[ ! -e made ]'";
+    let world = World::with_change(&[(CONFIG, config), ("a", "1")], &[("a", "2")]);
+    let run = gate(&Boundary::namespace(), &world).exits(1);
+    assert_eq!(run.json()["tests"]["passed"], 1);
+    assert_eq!(run.stderr.matches("preparing").count(), 2);
+}
+
+#[test]
+fn a_warm_entry_of_the_first_release_gives_its_build_and_not_its_tests_litter() {
+    let test =
+        "[ ! -e ~/litter ] && [ -e \"$OBSERVE_STATE/target/debug/deps/built\" ] && [ -e made ]";
+    let config = "[[suite]]\nsetup = 'touch made'\ntest = 'sh t.sh'";
+    let world = World::with_change(&[(CONFIG, config), ("t.sh", test)], &[]);
+    Boundary::namespace().run(&world, &["warm"]).exits(0);
+
+    // That release kept all that its tests wrote outside the tree, and had no snapshots.
+    let entries = std::fs::read_dir(world.home.join(".cache/xtask-observe/warm-v1")).unwrap();
+    let entry = entries.flatten().next().unwrap().path();
+    let path = entry.join("manifest.json");
+    let mut manifest: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    let layers = manifest.as_object_mut().unwrap().remove("layers").unwrap();
+    let state = layers[0]["steps"][0]["suite"].as_str().unwrap();
+    manifest["set_up"] = serde_json::json!([state]);
+    std::fs::write(path, manifest.to_string()).unwrap();
+    world
+        .sh(&format!(
+            "cd {}; rm -r listing-* layers/state/snapshots; cd layers/state
+             mkdir -p {state}/target/debug/deps; touch home/litter {state}/target/debug/deps/built
+             chown -R --reference=. .",
+            entry.display()
+        ))
+        .exits(0);
+    gate(&Boundary::namespace(), &world).exits(0).says("from the warm cache");
+}
