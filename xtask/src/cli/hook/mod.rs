@@ -15,7 +15,7 @@ use crate::config::{BackendName, SandboxFlags, Settings};
 use crate::exit;
 use crate::model::event;
 use crate::output::message;
-use crate::pipeline::{self, Delivery, Request};
+use crate::pipeline::{self, Delivery, Job, Observation, Request};
 use anyhow::Result;
 use push::{Plan, Pushed};
 
@@ -110,7 +110,9 @@ fn check_push(remote: Option<&str>, backend: Option<BackendName>) -> Result<u8> 
 }
 
 fn observe(pushed: &Pushed, guest: &SandboxFlags) -> Result<u8> {
+    let observation = Observation { dispatcher_args: vec!["--gate".into()], ..Default::default() };
     let ending = pipeline::run(&Request {
+        job: Job::Observe(observation),
         selector: pushed.selector(),
         sandboxed: Some(true),
         // What is pushed is the user's own work.
