@@ -1,15 +1,16 @@
 //! Puts suites together from the tree, the config and the command line.
 
-use super::installers::{self, Installer, Purpose};
+use super::install::Purpose;
+use super::known::Ecosystem;
+use super::needs::plausible;
 use super::plan::{self, Plan};
 use super::project::{Project, join};
 use super::setup::{self, Part};
-use super::{Ecosystem, Suite, runners};
+use super::suite::Suite;
 use crate::change::Tree;
 use crate::config::SuiteConfig;
 use crate::exit::{cannot_observe, usage};
-use crate::text::digest;
-use crate::text::{quote, quote_all};
+use crate::text::{digest, quote, quote_all};
 use anyhow::Result;
 
 const HOW_TO_NAME_A_COMMAND: &str = "name the test command after `--`, or as `test` in a \
@@ -65,7 +66,7 @@ fn dir_of(config: &SuiteConfig) -> String {
 
 fn from_config(tree: &Tree, config: &SuiteConfig) -> Result<Vec<Suite>> {
     let project = Project::new(tree, &dir_of(config));
-    let kind = config.runner.as_deref().map(runners::named).transpose()?.flatten();
+    let kind = config.runner.as_deref().map(plan::runner_named).transpose()?.flatten();
     if !project.dir.is_empty() && project.files().next().is_none() {
         let cause = format!("the tree under test has no directory `{}`", project.dir);
         return Err(usage(cause, "commit it, or correct `dir` in the [[suite]]"));
@@ -76,7 +77,7 @@ fn from_config(tree: &Tree, config: &SuiteConfig) -> Result<Vec<Suite>> {
         }
         (Some(line), None) if config.runner.is_some() => vec![plan::plain(&project, line, config)],
         (Some(line), _) => plan::for_line(&project, line, config),
-        (None, Some(kind)) => plan::for_kind(&project, kind, config),
+        (None, Some((ecosystem, kind))) => plan::for_kind(&project, ecosystem, kind, config),
         (None, None) => Vec::new(),
     };
     if !plans.is_empty() {
@@ -100,18 +101,18 @@ fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>) -> Vec<Su
         plans.into_iter().map(|plan| assemble(project, plan, config)).collect()
     };
     let mut suites = Vec::new();
-    for installer in installers::ALL {
+    for ecosystem in Ecosystem::all() {
+        let layout = &ecosystem.description().layout;
         let projects = match only {
-            Some(project) if installer.is_project(project) => vec![project.clone()],
+            Some(project) if layout.is_project(project) => vec![project.clone()],
             Some(_) => Vec::new(),
-            None => installer.projects(tree),
+            None => layout.projects(tree),
         };
-        suites.extend(projects.iter().flat_map(|project| suites_of(project, installer.ecosystem)));
+        suites.extend(projects.iter().flat_map(|project| suites_of(project, ecosystem)));
     }
-    // These two can have tests without a manifest.
     let here = only.cloned().unwrap_or_else(|| Project::new(tree, ""));
-    for ecosystem in [Ecosystem::Python, Ecosystem::Node] {
-        if suites.is_empty() {
+    for ecosystem in Ecosystem::all() {
+        if suites.is_empty() && !ecosystem.description().needs_manifest {
             suites = suites_of(&here, ecosystem);
         }
     }
@@ -125,26 +126,23 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         line: &line,
         setup: config.setup.as_deref().unwrap_or_default(),
     };
-    let part = |installer: &'static Installer, is_optional| Part {
-        installer,
-        install: installer.install(project, purpose),
-        is_optional,
-    };
+    let part = |ecosystem| Part::new(ecosystem, project, purpose);
+    let optional = |ecosystem| Part { is_optional: true, ..part(ecosystem) };
     let mut parts: Vec<Part> = match ecosystem {
-        Some(ecosystem) => vec![part(installers::of(ecosystem), false)],
-        None => {
-            installers::plausible(project, &line).into_iter().map(|it| part(it, true)).collect()
-        }
+        Some(ecosystem) => vec![part(ecosystem)],
+        None => plausible(project, &line).into_iter().map(optional).collect(),
     };
-    let mut ecosystems: Vec<Ecosystem> = parts.iter().map(|it| it.installer.ecosystem).collect();
-    ecosystems.extend(parts.iter().filter(|it| !it.is_optional).filter_map(|it| it.install.also));
+    let mut ecosystems: Vec<Ecosystem> = parts.iter().map(|part| part.ecosystem).collect();
+    if ecosystem.is_some() {
+        ecosystems.extend(Ecosystem::all().find(|it| Some(it.program()) == parts[0].install.also));
+    }
     let mut downloads = parts.iter().any(|part| part.install.downloads);
     let builds: String = parts.iter().map(|part| part.guarded(&part.install.build)).collect();
-    for installer in installers::plausible(project, purpose.setup) {
+    for ecosystem in plausible(project, purpose.setup) {
         downloads = true;
-        if !ecosystems.contains(&installer.ecosystem) {
-            parts.push(part(installer, false));
-            ecosystems.push(installer.ecosystem);
+        if !ecosystems.contains(&ecosystem) {
+            parts.push(part(ecosystem));
+            ecosystems.push(ecosystem);
         }
     }
     let mut prelude: String = parts.iter().map(|part| part.install.prelude.as_str()).collect();

@@ -1,27 +1,41 @@
-//! Finds a project's suites, and knows how to run each and read its results.
+//! Finds a project's suites, and knows how to set each up, run it and read its results.
 //!
-//! `installers` know where an ecosystem's projects are and how to set them up, `runners` know a
-//! test program's command line, and `readers` know a format of results.
+//! Each ecosystem's folder fills in a `description::Description`, and `known` lists them.
 
+mod command;
+mod description;
 mod detect;
-mod installers;
+mod discovery;
+mod go;
+mod host;
+mod image;
+mod install;
+mod known;
+mod layout;
+mod needs;
+mod node;
 mod plan;
 mod project;
-mod provision;
+mod python;
 mod readers;
-mod runners;
-mod scripts;
+mod registries;
+mod reporting;
+mod runner;
+mod rust;
 mod setup;
 mod shell;
 mod suite;
 #[cfg(test)]
 mod tests;
+mod toolchains;
 
 pub use detect::detect;
-pub use installers::caches;
+pub use discovery::web;
 #[cfg(test)]
-pub use provision::Fixture;
-pub use provision::{
-    Ecosystem, Host, Registries, default_image, read, registries, toolchains, web,
-};
+pub use host::Fixture;
+pub use host::{Host, read};
+pub use install::*;
+pub use known::*;
+pub use registries::{Registries, registries};
+pub use runner::*;
 pub use suite::*;

@@ -1,16 +1,19 @@
 //! Turns a test command into the runners that carry it out.
 
-use super::installers::node::Package;
+use super::command::Plain;
+use super::description::Scripts;
+use super::known::{ALL, Ecosystem};
 use super::project::{Project, file_name};
-use super::runners::command::Plain;
-use super::runners::{KINDS, Kind};
-use super::shell::{self, Command};
-use super::{Ecosystem, Runner, scripts};
+use super::runner::{Kind, Runner};
+use super::shell::{self, Command, changes_shell};
 use crate::config::SuiteConfig;
+use crate::exit::usage;
+use anyhow::Result;
 
 /// These start the program that a later word names.
-const LAUNCHERS: &[&str] =
-    &["c8", "dotenv", "env", "env-cmd", "nice", "node", "nyc", "time", "timeout", "uv", "xvfb-run"];
+const LAUNCHERS: &[&str] = &["dotenv", "env", "nice", "time", "timeout", "xvfb-run"];
+/// Values of `runner` that leave the test command exactly as it is.
+const PLAIN: &[&str] = &["command", "junit", "tap"];
 
 /// How one suite's tests are run.
 pub struct Plan {
@@ -22,44 +25,89 @@ pub struct Plan {
     pub line: String,
 }
 
+fn kinds() -> impl Iterator<Item = (Ecosystem, &'static Kind)> {
+    Ecosystem::all().flat_map(|it| it.description().runners.iter().map(move |kind| (it, kind)))
+}
+
+/// The runner called `name` in the config, or `None` for a plain command.
+pub fn runner_named(name: &str) -> Result<Option<(Ecosystem, &'static Kind)>> {
+    let lower = name.trim().to_lowercase();
+    let wanted =
+        lower.trim_end_matches(" test").trim_end_matches(":test").trim_start_matches("cargo-");
+    let kind = kinds().find(|(_, kind)| kind.name == wanted);
+    if kind.is_none() && !PLAIN.contains(&wanted) {
+        let names: Vec<&str> = kinds().map(|(_, kind)| kind.name).chain(PLAIN.to_vec()).collect();
+        let hint = format!("set `runner` to one of: {}", names.join(", "));
+        return Err(usage(format!("unknown runner `{name}`"), hint));
+    }
+    Ok(kind)
+}
+
 /// What a project's own files say about running its tests.
 pub fn usual(project: &Project, ecosystem: Ecosystem, config: &SuiteConfig) -> Vec<Plan> {
-    if ecosystem == Ecosystem::Node
-        && let Some(script) = Package::of(project).test_script()
+    let description = ecosystem.description();
+    if let Some(scripts) = &description.commands.scripts
+        && let Some(line) = (scripts.test_line)(project)
     {
-        return for_line(project, &format!("npm run {script}"), config);
+        return for_line(project, &line, config);
     }
-    let kind = KINDS.iter().find(|kind| kind.ecosystem == ecosystem && (kind.is_used)(project));
+    let kind = description.runners.iter().find(|kind| (kind.is_used)(project));
     kind.map_or_else(Vec::new, |kind| for_line(project, &(kind.command)(project), config))
 }
 
 /// The project's usual way to start this runner, if it has one.
-pub fn for_kind(project: &Project, kind: &Kind, config: &SuiteConfig) -> Vec<Plan> {
-    let mut plans = usual(project, kind.ecosystem, config);
+pub fn for_kind(
+    project: &Project,
+    ecosystem: Ecosystem,
+    kind: &Kind,
+    config: &SuiteConfig,
+) -> Vec<Plan> {
+    let mut plans = usual(project, ecosystem, config);
     plans.retain(|plan| plan.runner.name() == kind.name);
     if plans.is_empty() { for_line(project, &(kind.command)(project), config) } else { plans }
 }
 
 /// Takes over a line that ends in a known runner or names a package's script.
 pub fn for_line(project: &Project, line: &str, config: &SuiteConfig) -> Vec<Plan> {
-    let known = || {
-        let steps = shell::parse(line).filter(|_| config.junit.is_none())?;
-        let (last, before) = steps.split_last()?;
-        let is_preparation =
-            |step: &Command| !scripts::changes_shell(step) && recognise(project, step).is_none();
-        if !before.is_empty() && (line.contains(';') || !before.iter().all(is_preparation)) {
-            return None;
+    if config.junit.is_none()
+        && let Some(plans) = for_known_line(project, line, config)
+    {
+        return plans;
+    }
+    vec![plain(project, line, config)]
+}
+
+fn for_known_line(project: &Project, line: &str, config: &SuiteConfig) -> Option<Vec<Plan>> {
+    let steps = shell::parse(line)?;
+    let (last, before) = steps.split_last()?;
+    let is_preparation =
+        |step: &Command| !changes_shell(step) && recognise(project, step).is_none();
+    if !before.is_empty() && (line.contains(';') || !before.iter().all(is_preparation)) {
+        return None;
+    }
+    let script = Ecosystem::all().find_map(|ecosystem| {
+        let scripts = ecosystem.description().commands.scripts.as_ref()?;
+        Some((ecosystem, scripts, (scripts.expand)(project, last)?))
+    });
+    let mut plans = match script {
+        Some((ecosystem, scripts, steps)) => {
+            for_script(project, ecosystem, scripts, &steps, config)?
         }
-        let mut plans = match scripts::expand(project, last) {
-            Some(steps) => for_script(project, &steps, config)?,
-            None => vec![recognise(project, &scripts::unwrapped(project, last))?],
-        };
-        for plan in &mut plans {
-            plan.build.insert_str(0, &lines(before));
-        }
-        Some(plans)
+        None => vec![recognise(project, &unwrapped(project, last))?],
     };
-    known().unwrap_or_else(|| vec![plain(project, line, config)])
+    for plan in &mut plans {
+        plan.build.insert_str(0, &lines(before));
+    }
+    Some(plans)
+}
+
+/// One ecosystem's wrapper may start another's.
+fn unwrapped(project: &Project, command: &Command) -> Command {
+    let mut inner = command.clone();
+    for ecosystem in ALL.iter().chain(ALL) {
+        inner = (ecosystem.commands.unwrap)(project, &inner);
+    }
+    inner
 }
 
 pub fn plain(project: &Project, line: &str, config: &SuiteConfig) -> Plan {
@@ -68,8 +116,15 @@ pub fn plain(project: &Project, line: &str, config: &SuiteConfig) -> Plan {
 }
 
 /// Steps before the first runner build, and every step from there on is a suite.
-fn for_script(project: &Project, steps: &[Command], config: &SuiteConfig) -> Option<Vec<Plan>> {
-    let is_test = |step: &Command| recognise(project, step).is_some() || scripts::is_test(step);
+fn for_script(
+    project: &Project,
+    ecosystem: Ecosystem,
+    scripts: &Scripts,
+    steps: &[Command],
+    config: &SuiteConfig,
+) -> Option<Vec<Plan>> {
+    let steps: Vec<Command> = steps.iter().map(|step| unwrapped(project, step)).collect();
+    let is_test = |step: &Command| recognise(project, step).is_some() || (scripts.is_test)(step);
     let first = steps.iter().position(is_test).or(steps.len().checked_sub(1))?;
     let mut build = lines(&steps[..first]);
     let mut plans = Vec::new();
@@ -79,9 +134,9 @@ fn for_script(project: &Project, steps: &[Command], config: &SuiteConfig) -> Opt
             continue;
         }
         let plan = recognise(project, step).unwrap_or_else(|| Plan {
-            ecosystem: Some(Ecosystem::Node),
+            ecosystem: Some(ecosystem),
             line: step.line(),
-            ..plain(project, &scripts::speaking_tap(project, step), config)
+            ..plain(project, &(scripts.plain_line)(project, step), config)
         });
         plans.push(Plan { build: build.clone(), ..plan });
     }
@@ -96,16 +151,21 @@ fn recognise(project: &Project, command: &Command) -> Option<Plan> {
     if command.is_compound {
         return None;
     }
-    let is_launched = LAUNCHERS.contains(&command.program());
+    let is_launched = LAUNCHERS.contains(&command.program())
+        || ALL.iter().any(|it| it.commands.launchers.contains(&command.program()));
     let starts = 0..if is_launched { command.words.len() } else { 1 };
     starts.filter(|&start| !file_name(command.word(start)).starts_with('-')).find_map(|start| {
         let (launcher, words) = command.words.split_at(start);
         let prefix = [&command.prefix, launcher].concat();
         let launched = Command { prefix, words: words.to_vec(), is_compound: false };
-        KINDS.iter().find_map(|kind| {
+        kinds().find_map(|(ecosystem, kind)| {
             let runner = (kind.recognise)(project, &launched)?;
-            let ecosystem = Some(kind.ecosystem);
-            Some(Plan { runner, ecosystem, build: String::new(), line: command.line() })
+            Some(Plan {
+                runner,
+                ecosystem: Some(ecosystem),
+                build: String::new(),
+                line: command.line(),
+            })
         })
     })
 }

@@ -1,9 +1,10 @@
 //! A tree as seen from one of its directories.
 
-use super::suite::Sharing;
+use super::install::Sharing;
 use crate::change::Tree;
 use crate::model::Location;
 use crate::text::quote;
+use camino::Utf8Path;
 
 #[derive(Clone)]
 pub struct Project {
@@ -35,6 +36,11 @@ impl Project {
         self.tree.read(&self.path(file))
     }
 
+    /// The text of those of `files` that exist, to search for a setting.
+    pub fn read_all(&self, files: &[&str]) -> String {
+        files.iter().filter_map(|file| self.read(file)).collect()
+    }
+
     /// Empty if the file is absent or malformed: the project's own tool will say what is wrong.
     pub fn toml(&self, file: &str) -> toml::Table {
         self.read(file).and_then(|text| text.parse().ok()).unwrap_or_default()
@@ -46,10 +52,8 @@ impl Project {
     }
 
     /// This directory, then each one above it.
-    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
-        std::iter::successors(Some(self.clone()), |project| {
-            (!project.dir.is_empty()).then(|| Self::new(&project.tree, parent(&project.dir)))
-        })
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> {
+        Utf8Path::new(&self.dir).ancestors().map(|dir| Self::new(&self.tree, dir.as_str()))
     }
 
     /// An `sh` word for this directory in the guest.
@@ -125,15 +129,17 @@ impl Paths {
 
     pub fn in_tree(&self, path: &str) -> Option<String> {
         let path = path.strip_prefix("file://").unwrap_or(path);
-        match path.starts_with('/') {
-            true => below(&self.root, path).map(|path| join("", path)),
-            false => Some(join(&self.dir, path)),
+        if path.starts_with('/') {
+            return Some(join("", below(&self.root, path)?));
         }
+        Some(join(&self.dir, path))
     }
 
     pub fn location(&self, path: &str, line: u32) -> Option<Location> {
-        let path = self.in_tree(path).filter(|_| !path.is_empty())?;
-        Some(Location { path, line: line.max(1) })
+        if path.is_empty() {
+            return None;
+        }
+        Some(Location { path: self.in_tree(path)?, line: line.max(1) })
     }
 
     /// Reads `path:line`, with anything after another colon.

@@ -1,19 +1,29 @@
 //! Divides a suite's set-up into the step that trees share and the step that belongs to one.
 
-use super::installers::{Install, Installer};
+use super::description::Description;
+use super::install::{Install, Purpose, Sharing};
+use super::known::Ecosystem;
 use super::project::Project;
 use super::shell;
-use super::suite::{Sharing, Step};
+use super::suite::Step;
 
 /// One ecosystem's share of a suite's set-up.
 pub struct Part {
-    pub installer: &'static Installer,
+    pub ecosystem: Ecosystem,
     pub install: Install,
     /// For a command that may not need it: a failure is told, and the command still runs.
     pub is_optional: bool,
 }
 
 impl Part {
+    /// For the ecosystem's nearest project at or above `project`.
+    pub fn new(ecosystem: Ecosystem, project: &Project, purpose: Purpose) -> Self {
+        let Description { layout, install, .. } = ecosystem.description();
+        let nearest = project.ancestors().find(|project| layout.is_project(project));
+        let install = install(nearest.as_ref().unwrap_or(project), purpose);
+        Self { ecosystem, install, is_optional: false }
+    }
+
     pub fn guarded(&self, script: &str) -> String {
         if !self.is_optional || script.is_empty() {
             return script.into();
@@ -108,5 +118,7 @@ fn plain_install<'a>(
     if command.is_compound || command.line().contains(['$', '`']) {
         return None;
     }
-    parts.iter().find_map(|part| Some((part, (part.installer.plain_install)(project, command)?)))
+    parts.iter().find_map(|part| {
+        Some((part, (part.ecosystem.description().plain_install)(project, command)?))
+    })
 }

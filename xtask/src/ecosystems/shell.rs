@@ -116,12 +116,12 @@ impl Command {
 
     /// The values given to any of `flags`, as `flag value` or `flag=value`.
     pub fn values(&self, flags: &[&str]) -> Vec<&str> {
-        let value = |index: usize| {
-            let word = self.word(index);
-            let joined = word.split_once('=').map(|(_, value)| value);
-            flags.contains(&flag_name(word)).then(|| joined.unwrap_or(self.word(index + 1)))
+        let value = |index: usize| match self.word(index).split_once('=') {
+            Some((_, joined)) => joined,
+            None => self.word(index + 1),
         };
-        (0..self.words.len()).filter_map(value).collect()
+        let is_flag = |&index: &usize| flags.contains(&flag_name(self.word(index)));
+        (0..self.words.len()).filter(is_flag).map(value).collect()
     }
 
     /// Drops `switches`, and `options` with their values.
@@ -178,6 +178,12 @@ impl Command {
     fn end_of_flags(&self) -> usize {
         self.words.iter().position(|word| word.text == "--").unwrap_or(self.words.len())
     }
+}
+
+/// Later steps depend on such a step's shell, so the line cannot be taken apart.
+pub fn changes_shell(step: &Command) -> bool {
+    let builtins = ". case cd do done elif else esac exit export fi for if pushd set source then trap unset until while { }";
+    step.words.is_empty() || builtins.split(' ').any(|name| name == step.word(0))
 }
 
 fn flag_name(word: &str) -> &str {

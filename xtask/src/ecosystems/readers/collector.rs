@@ -47,13 +47,12 @@ impl Collector {
         }
         if case.status == Status::Failed || case.failure.is_some() {
             let mut failure = case.failure.take().unwrap_or_default();
-            *failure = match self.failure_bytes < MAX_FAILURE_BYTES {
-                true => bounded(*failure),
-                false => {
-                    let message = inert(&clip(failure.message.trim(), SHORT_MESSAGE));
-                    Failure { message, output: String::new(), ..*failure }
-                }
-            };
+            if self.failure_bytes < MAX_FAILURE_BYTES {
+                *failure = bounded(*failure);
+            } else {
+                failure.message = inert(&clip(failure.message.trim(), SHORT_MESSAGE));
+                failure.output = String::new();
+            }
             self.failure_bytes += failure.message.len() + failure.output.len();
             case.failure = Some(failure);
         }
@@ -152,9 +151,10 @@ impl Transcript {
             let middle = boundary(MAX_OUTPUT / 2)..boundary(self.text.len() - MAX_OUTPUT);
             self.text.replace_range(middle, "\n[…]\n");
         }
-        match line.len() > MAX_OUTPUT {
-            true => self.text.push_str(&clip(line, MAX_OUTPUT)),
-            false => self.text.push_str(line),
+        if line.len() > MAX_OUTPUT {
+            self.text.push_str(&clip(line, MAX_OUTPUT));
+        } else {
+            self.text.push_str(line);
         }
         self.text.push('\n');
     }

@@ -1,7 +1,7 @@
 //! The reports of our own Python and JavaScript reporters: one JSON object a line.
 
 use super::collector::{Collector, breakage};
-use super::for_each_line;
+use super::lines::for_each_line;
 use crate::ecosystems::Reader;
 use crate::ecosystems::project::Paths;
 use crate::model::{Failure, Results, Stage, Status, TestCase};
@@ -60,12 +60,15 @@ impl EventReader {
             _ => Status::Failed,
         };
         let Event { name, file, test, message, output, load: is_load_error, .. } = event;
-        let failure = matches!(status, Status::Failed | Status::Flaky)
-            .then(|| Box::new(Failure { message, output, is_load_error }));
-        let location = (!event.path.is_empty())
-            .then(|| self.paths.location(&event.path, event.line.unwrap_or(1)));
+        let failure = match status {
+            Status::Failed | Status::Flaky => {
+                Some(Box::new(Failure { message, output, is_load_error }))
+            }
+            _ => None,
+        };
+        let location = self.paths.location(&event.path, event.line.unwrap_or(1));
         let key = [&*file, "\n", &test].concat();
-        self.results.add(TestCase { name, key, status, location: location.flatten(), failure });
+        self.results.add(TestCase { name, key, status, location, failure });
     }
 }
 

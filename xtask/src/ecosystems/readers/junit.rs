@@ -1,11 +1,11 @@
 //! JUnit XML, in the dialects of Surefire, pytest, nextest and others.
 
 use super::collector::{Collector, Transcript, failure};
-use super::utf8::Utf8;
 use crate::ecosystems::project::Paths;
 use crate::model::{Status, TestCase};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::events::{BytesStart, Event};
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader};
 
 /// For one tag or one run of text, which is held in memory whole.
 const MAX_PIECE: u64 = 16 << 20;
@@ -23,7 +23,11 @@ pub fn read(file: &mut dyn BufRead, paths: &Paths, results: &mut Collector) {
         claimed: 0,
         failed: 0,
     };
-    if let Err(why) = report.read(Utf8::new(file)) {
+    let text = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(file);
+    if let Err(why) = report.read(BufReader::new(text)) {
         // A failure that was being read is still a failure.
         report.case.take_if(|case| case.status != Status::Failed);
         report.end_case();
@@ -55,7 +59,7 @@ struct Case {
 }
 
 impl Report<'_> {
-    fn read(&mut self, file: Utf8) -> Result<(), String> {
+    fn read(&mut self, file: impl BufRead) -> Result<(), String> {
         let mut reader = quick_xml::Reader::from_reader(file.take(MAX_PIECE));
         reader.config_mut().allow_dangling_amp = true;
         reader.config_mut().expand_empty_elements = true;
@@ -130,21 +134,11 @@ impl Report<'_> {
         let class = if class.trim().is_empty() { suite } else { class.trim() };
         let name = name.trim();
         let file = if file.is_empty() { suite_file } else { file.trim() };
+        let is_whole = !name.is_empty() && (class.is_empty() || name == class);
         let test = TestCase {
-            name: if name.starts_with(class)
-                && !name.is_empty()
-                && (class.is_empty() || name == class)
-            {
-                name.into()
-            } else {
-                [class, "::", name].concat()
-            },
+            name: if is_whole { name.into() } else { [class, "::", name].concat() },
             key: [class, "\t", name].concat(),
-            location: if file.is_empty() {
-                None
-            } else {
-                self.paths.location(file, line.trim().parse().unwrap_or(1))
-            },
+            location: self.paths.location(file, line.trim().parse().unwrap_or(1)),
             ..TestCase::default()
         };
         let status = match &*status.trim().to_ascii_lowercase() {

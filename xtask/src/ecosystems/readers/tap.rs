@@ -1,7 +1,7 @@
 //! The Test Anything Protocol, with indented subtests and YAML or comment diagnostics.
 
 use super::collector::{Collector, Transcript, failure};
-use super::uncoloured;
+use super::lines::uncoloured;
 use crate::ecosystems::project::Paths;
 use crate::model::{Results, Status, TestCase};
 
@@ -137,11 +137,12 @@ impl Tap {
             return;
         }
         let leaf = if description.is_empty() { format!("test {}", self.seen) } else { description };
-        let heading =
-            Some(&*self.heading).filter(|heading| !heading.is_empty() && own.name.is_empty());
-        let groups =
-            self.open.iter().map(|subtest| &*subtest.name).chain(heading.filter(|_| outer == 0));
-        let name = groups.chain([&*leaf]).collect::<Vec<_>>().join(" > ");
+        let mut titles: Vec<&str> = self.open.iter().map(|subtest| &*subtest.name).collect();
+        if outer == 0 && own.name.is_empty() && !self.heading.is_empty() {
+            titles.push(&self.heading);
+        }
+        titles.push(&leaf);
+        let name = titles.join(" > ");
         let case = TestCase { name, key: leaf, status, ..TestCase::default() };
         match status {
             Status::Failed => self.pending = Some((case, Transcript::default())),
@@ -159,14 +160,11 @@ impl Tap {
             .iter()
             .filter_map(|key| Some(format!("{key}: {}", field(notes, key)?)))
             .collect();
-        let message = match message.is_empty() {
-            true => notes
-                .lines()
-                .filter(|line| !line.starts_with("duration"))
-                .take(8)
-                .collect::<Vec<_>>()
-                .join("\n"),
-            false => message.join("\n"),
+        let message = if message.is_empty() {
+            let lines = notes.lines().filter(|line| !line.starts_with("duration"));
+            lines.take(8).collect::<Vec<_>>().join("\n")
+        } else {
+            message.join("\n")
         };
         let place = field(notes, "location").or_else(|| field(notes, "at")).unwrap_or_default();
         let place = place.rsplit('(').next().unwrap_or_default();
@@ -206,7 +204,8 @@ fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
     (rest.is_empty() || rest.starts_with(' ')).then(|| rest.trim_ascii_start())
 }
 
-/// The value of a top-level key in a YAML block, with the lines indented under it.
+/// The text of a top-level key in a block, with the lines indented under it. No YAML parser does
+/// here: runners print values as their language does, and a long block has lost its middle.
 fn field(yaml: &str, key: &str) -> Option<String> {
     // tape indents the keys further than the block's marks.
     let margin = &yaml[..yaml.len() - yaml.trim_start_matches(' ').len()];

@@ -1,11 +1,10 @@
-use super::any::AnyReader;
-use super::cargo::CargoReader;
 use super::collector::{MAX_CASES, MAX_FAILURE_BYTES};
 use super::events::EventReader;
-use super::go::GoReader;
-use super::nextest::NextestReader;
 use crate::ecosystems::Reader;
+use crate::ecosystems::command::reader::AnyReader;
+use crate::ecosystems::go::reader::GoReader;
 use crate::ecosystems::project::Paths;
+use crate::ecosystems::rust::{cargo_reader::CargoReader, nextest_reader::NextestReader};
 use crate::model::{Results, Stage, Status};
 use proptest::prelude::*;
 

@@ -6,6 +6,7 @@ mod node;
 mod python;
 mod rust;
 mod services;
+mod setup;
 
 use crate::support::{Run, World};
 use serde_json::Value;

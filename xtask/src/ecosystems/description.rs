@@ -1,0 +1,63 @@
+//! Everything that an ecosystem's folder tells the rest.
+
+use super::discovery::Source;
+use super::image::Image;
+use super::install::{Caches, Install, Purpose, Sharing};
+use super::layout::Layout;
+use super::project::{Paths, Project};
+use super::runner::{Kind, Reader};
+use super::shell::Command;
+use super::toolchains::Toolchain;
+
+pub struct Description {
+    /// A line of `sh` that prints the toolchain's name and version.
+    pub version_command: &'static str,
+    pub toolchain: Toolchain,
+    pub image: Image,
+    pub registries: Source,
+    pub layout: Layout,
+    /// Whether a directory has no tests unless it is a project.
+    pub needs_manifest: bool,
+    /// A command that mentions one of these needs the project set up.
+    pub programs: &'static [&'static str],
+    pub install: fn(&Project, Purpose) -> Install,
+    /// If a command of a configured set-up only installs dependencies: what it reads and writes
+    /// besides [`Install::sharing`].
+    pub plain_install: fn(&Project, &Command) -> Option<Sharing>,
+    pub caches: fn() -> Caches,
+    /// The first that a project uses is its runner.
+    pub runners: &'static [Kind],
+    pub commands: Commands,
+}
+
+/// How to find a runner in a line that does not start with one.
+pub struct Commands {
+    /// These start the program that a later word names, and must stay.
+    pub launchers: &'static [&'static str],
+    /// Takes off a wrapper that the guest does not need.
+    pub unwrap: fn(&Project, &Command) -> Command,
+    pub scripts: Option<Scripts>,
+    /// For a runner whose output is recognisable among that of any command.
+    pub output_reader: Option<fn(Paths) -> Box<dyn Reader>>,
+}
+
+impl Commands {
+    pub const DIRECT: Self = Self {
+        launchers: &[],
+        unwrap: |_, command| command.clone(),
+        scripts: None,
+        output_reader: None,
+    };
+}
+
+/// For manifests that hold scripts.
+pub struct Scripts {
+    /// The line that starts the script that runs the tests.
+    pub test_line: fn(&Project) -> Option<String>,
+    /// The steps of the script that a command runs, if it runs one that we can follow.
+    pub expand: fn(&Project, &Command) -> Option<Vec<Command>>,
+    /// Whether a step that no runner recognises is a test nonetheless.
+    pub is_test: fn(&Command) -> bool,
+    /// The line that runs such a step.
+    pub plain_line: fn(&Project, &Command) -> String,
+}

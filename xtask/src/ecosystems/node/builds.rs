@@ -1,0 +1,54 @@
+//! The packages that must be built before tests can import them.
+
+use super::package::Package;
+use super::scripts::steps_of;
+use super::workspace::in_dependency_order;
+use crate::ecosystems::install::Purpose;
+use crate::ecosystems::project::Project;
+
+/// Builds the packages whose output the tests load, each after those that it depends on.
+pub fn builds(project: &Project, root: &Project, members: &[Project], purpose: Purpose) -> String {
+    let own = Package::of(project);
+    let mut users = vec![Package::of(project)];
+    if project.dir == root.dir {
+        users.extend(members.iter().map(Package::of));
+    }
+    let is_needed = |member: &&Project| {
+        let package = Package::of(member);
+        users.iter().any(|user| user.uses(&package))
+    };
+    let mut needed = in_dependency_order(members, members.iter().filter(is_needed));
+    needed.retain(|member| Package::of(member).unbuilt_entry(member).is_some());
+    if own.unbuilt_entry(project).is_some_and(|entry| tests_load(project, &own, &entry, purpose)) {
+        needed.push(project);
+    }
+    needed.into_iter().filter_map(build_of).collect()
+}
+
+fn build_of(project: &Project) -> Option<String> {
+    let package = Package::of(project);
+    let name = ["build", "compile", "prepare", "prepack", "prepublish"]
+        .into_iter()
+        .find(|name| package.script(name).is_some())?;
+    Some(format!("(cd {} && npm run --silent {name})\n", project.in_guest()))
+}
+
+/// Whether tests import the built package rather than its sources, with no step that builds it.
+fn tests_load(project: &Project, package: &Package, entry: &str, purpose: Purpose) -> bool {
+    let steps = steps_of(project, "test").unwrap_or_default();
+    if steps.iter().position(|step| step.line() == purpose.line).is_some_and(|index| index > 0) {
+        return false;
+    }
+    let output = entry.split('/').next().unwrap_or(entry);
+    let name = package.field("name").as_str().unwrap_or(output);
+    let globs = ["*test*", "*spec*"].map(|glob| project.path(glob));
+    let globs = globs.each_ref().map(String::as_str);
+    let quoted = [name, "..", "../", "../.."]
+        .into_iter()
+        .flat_map(|target| [format!("'{target}'"), format!("\"{target}\"")]);
+    let mut needles = quoted
+        .flat_map(|target| [format!("from {target}"), format!("require({target}")])
+        .chain([format!("./{output}")]);
+    purpose.line.contains(output)
+        || needles.any(|needle| !project.tree.grep(&needle, &globs).is_empty())
+}

@@ -1,0 +1,124 @@
+//! Installs a package's dependencies, or its workspace's.
+
+use super::builds::builds;
+use super::lifecycle::own_scripts;
+use super::manager::manager;
+use super::package::Package;
+use super::workspace::{in_dependency_order, members, workspace_root};
+use crate::ecosystems::install::{Caches, Install, Purpose, Sharing};
+use crate::ecosystems::project::Project;
+use crate::ecosystems::shell;
+
+/// Of Yarn's caches, only what came from a registry: it may find a local package by its name.
+pub fn caches() -> Caches {
+    Caches {
+        downloads: vec![
+            ".npm/_cacache",
+            ".local/share/pnpm/store",
+            ".cache/pnpm/metadata*",
+            ".cache/yarn/v6/npm-*-integrity",
+            ".yarn/berry/cache/*-npm-*.zip",
+            ".yarn/berry/metadata",
+            ".cache/node/corepack",
+            ".cache/node-gyp",
+            "Library/pnpm/store",
+            "Library/Caches/pnpm/metadata*",
+            "Library/Caches/Yarn/v6/npm-*-integrity",
+            "Library/Caches/node-gyp",
+        ],
+        built: vec!["node-tools", "jest", "browsers"],
+        beside_sources: Vec::new(),
+        installed: vec!["node_modules"],
+    }
+}
+
+const FUNCTIONS: &str = include_str!("guest/node-install.sh");
+const PRELUDE: &str = include_str!("guest/node-env.sh");
+const LOCKS: &[&str] = &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"];
+const INPUTS: &[&str] = &[
+    "**/package.json",
+    ".npmrc",
+    ".yarnrc*",
+    "pnpm-workspace.yaml",
+    ".pnpmfile.*",
+    "**/*.patch",
+    // Native addons are built by set-up.
+    "**/*.gyp",
+    "**/*.c",
+    "**/*.cc",
+    "**/*.cpp",
+    "**/*.h",
+];
+const OUTPUTS: &[&str] = &[".yarn/**", ".pnp.*"];
+
+pub fn install(project: &Project, purpose: Purpose) -> Install {
+    let root = workspace_root(project);
+    let members = members(&root);
+    let (manager, tool, command) = manager(&root);
+    let has_dependencies =
+        members.iter().chain([&root]).any(|each| Package::of(each).has_dependencies());
+    let mut packages = in_dependency_order(&members, members.iter());
+    packages.push(&root);
+    let (here, top) = (project.in_guest(), root.in_guest());
+    let mut install = Install {
+        downloads: has_dependencies || !tool.is_empty(),
+        prelude: format!(
+            "export PATH={here}/node_modules/.bin:{top}/node_modules/.bin:\"$OBSERVE_STATE/node-tools/bin:$PATH\"\n{PRELUDE}"
+        ),
+        sharing: sharing(&root, &packages),
+        own_scripts: own_scripts(manager, &root, &packages),
+        build: builds(project, &root, &members, purpose),
+        ..Install::default()
+    };
+    if install.downloads || !members.is_empty() || root.has("binding.gyp") {
+        install.functions = FUNCTIONS;
+        install.tools = tool;
+        install.setup = format!("(cd {top}; install_once {command})\n");
+    }
+    install
+}
+
+fn sharing(root: &Project, packages: &[&Project]) -> Sharing {
+    let mut sharing = root.sharing(&[INPUTS, LOCKS].concat(), OUTPUTS);
+    // pnpm keeps its store here when HOME is on another file system.
+    sharing.outputs.push("**/.pnpm-store/**".into());
+    let copies_members = root.read_all(&[".npmrc", "pnpm-workspace.yaml"]).contains("inject")
+        || packages
+            .iter()
+            .any(|it| Package::of(it).field("dependenciesMeta").to_string().contains("injected"));
+    let mut copied: Vec<Project> = Vec::new();
+    let mut pending: Vec<Project> = Vec::new();
+    for &package in packages {
+        if package.has("binding.gyp") {
+            sharing.extend(package.sharing(&[], &["build/**"]));
+        }
+        if copies_members && package.dir != root.dir {
+            pending.push(package.clone());
+        }
+        pending.extend(Package::of(package).local_paths().iter().map(|path| package.at(path)));
+    }
+    while let Some(local) = pending.pop() {
+        if copied.iter().all(|known| known.dir != local.dir) {
+            sharing.extend(local.sharing(&[".", "**"], &[]));
+            pending.extend(Package::of(&local).local_paths().iter().map(|path| local.at(path)));
+            copied.push(local);
+        }
+    }
+    sharing
+}
+
+pub fn plain_install(_: &Project, command: &shell::Command) -> Option<Sharing> {
+    let installs: [&[&str]; 6] = [
+        &["npm", "ci"],
+        &["npm", "install"],
+        &["pnpm", "install"],
+        &["pnpm", "i"],
+        &["yarn", "install"],
+        &["yarn"],
+    ];
+    // With these, it installs other packages than the ones whose scripts we hold back.
+    let elsewhere =
+        ["--prefix", "--cwd", "--dir", "--filter", "--workspace", "--mode", "--version"];
+    let is_plain = installs.iter().any(|words| command.is_with_flags(words));
+    (is_plain && !command.has(&elsewhere)).then(Sharing::default)
+}

@@ -1,0 +1,46 @@
+//! JavaScript: npm, pnpm and Yarn, with five runners.
+
+mod builds;
+mod install;
+mod jest;
+mod lifecycle;
+mod manager;
+mod mocha;
+mod node_test;
+mod package;
+mod playwright;
+mod registries;
+mod reporters;
+mod scripts;
+mod toolchain;
+mod vitest;
+mod workspace;
+mod yaml;
+
+use super::description::{Commands, Description, Scripts};
+use package::Package;
+
+pub const DESCRIPTION: Description = Description {
+    version_command: "printf 'node ' && node --version",
+    toolchain: toolchain::TOOLCHAIN,
+    image: toolchain::IMAGE,
+    registries: registries::SOURCE,
+    layout: workspace::LAYOUT,
+    needs_manifest: false,
+    programs: &["node", "npm", "npx", "pnpm", "yarn"],
+    install: install::install,
+    plain_install: install::plain_install,
+    caches: install::caches,
+    runners: &[vitest::KIND, jest::KIND, mocha::KIND, playwright::KIND, node_test::KIND],
+    commands: Commands {
+        launchers: &["c8", "env-cmd", "node", "nyc"],
+        unwrap: scripts::unwrapped,
+        scripts: Some(Scripts {
+            test_line: |project| Some(format!("npm run {}", Package::of(project).test_script()?)),
+            expand: scripts::expand,
+            is_test: scripts::is_test,
+            plain_line: scripts::speaking_tap,
+        }),
+        output_reader: None,
+    },
+};

@@ -1,0 +1,54 @@
+//! Playwright Test, with a reporter of ours and the system's Chromium.
+
+use super::package::Package;
+use super::reporters::{NODE_EVENTS, escape, files_of, title_pattern};
+use crate::ecosystems::project::Project;
+use crate::ecosystems::reporting::Reporting;
+use crate::ecosystems::shell::Command;
+use crate::ecosystems::{Kind, Runner, Selection};
+use crate::text::{quote, quote_all};
+
+pub const KIND: Kind = Kind {
+    name: "playwright",
+    is_used: |project| Package::of(project).is_tested_with("@playwright/test"),
+    command: |_| "playwright test".into(),
+    recognise,
+};
+
+const PLAYWRIGHT: Reporting = Reporting {
+    name: KIND.name,
+    files: &[
+        NODE_EVENTS,
+        ("playwright-browser.cjs", include_str!("guest/playwright-browser.cjs")),
+        ("playwright-reporter.cjs", include_str!("guest/playwright-reporter.cjs")),
+    ],
+    script,
+};
+
+const FIND_BROWSER: &str = include_str!("guest/playwright-browser.sh");
+
+fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
+    let is_playwright = command.program() == "playwright" && command.word(1) == "test";
+    let command =
+        command.without(&["-x", "--ui", "--pass-with-no-tests"], &["--reporter", "--max-failures"]);
+    is_playwright.then(|| PLAYWRIGHT.runner(project, command))
+}
+
+fn script(command: &Command, selection: Selection) -> String {
+    let mut command = command.clone();
+    let mut added = String::from(
+        "--pass-with-no-tests --max-failures=0 --reporter=\"list,$OBSERVE_FILES/playwright-reporter.cjs\"",
+    );
+    match selection {
+        Selection::All => {}
+        Selection::Shard(_) => added += " --shard=\"$OBSERVE_SHARD\"",
+        Selection::Only(cases) => {
+            added += &format!(" {}", quote_all(files_of(cases).into_iter().map(escape)));
+            if let Some(pattern) = title_pattern(cases) {
+                command = command.without(&[], &["-g", "--grep"]);
+                added += &format!(" --grep={}", quote(&pattern));
+            }
+        }
+    }
+    format!("{FIND_BROWSER}{}", command.line_with(2, &added))
+}

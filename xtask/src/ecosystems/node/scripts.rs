@@ -1,0 +1,225 @@
+//! Finds the tests in a package's scripts, among the lint, coverage and other scripts around them.
+
+use super::package::Package;
+use crate::ecosystems::project::{Project, file_name};
+use crate::ecosystems::shell::{self, Command, Word, changes_shell};
+
+/// Real scripts stay far below this. One that calls itself does not.
+const MAX_CALLS: usize = 200;
+
+/// Programs that check or tidy, and run no test.
+const CHECKERS: &str = "attw aud biome check-dts codecov coveralls cspell depcheck dependency-check \
+    dprint dtslint eclint editorconfig-checker es-check eslint evalmd flow husky installed-check jscs jshint \
+    jslint knip license-checker lint-staged lockfile-lint ls-engines markdownlint markdownlint-cli2 \
+    npmignore nsp oxfmt oxlint prettier publint remark safe-publish-latest semistandard simple-git-hooks size-limit \
+    snazzy standard stylelint ts-standard tsd tslint tstyche type-coverage xo";
+
+/// Scripts whose names end in these do the same, with whatever program.
+const CHECKS: &[&str] = &["audit", "eslint", "format", "lint", "prettier", "style", "typecheck"];
+
+/// Runners that we read only by their output or exit status.
+const OTHER_RUNNERS: &str = "ava borp bun cucumber-js cypress jasmine karma lab nodeunit qunit tap \
+    tape uvu vows";
+
+/// The steps of the script that `command` runs, or `None` if it runs none that we can follow.
+pub fn expand(project: &Project, command: &Command) -> Option<Vec<Command>> {
+    let mut walk = Walk { project, package: Package::of(project), steps: Vec::new(), calls: 0 };
+    walk.script_call(command)?;
+    walk.step(command)?;
+    Some(walk.steps)
+}
+
+/// A script's steps, without those that only check.
+pub fn steps_of(project: &Project, script: &str) -> Option<Vec<Command>> {
+    let call = ["npm", "run", script].map(Word::literal);
+    expand(project, &Command::of(call.into()))
+}
+
+struct Walk<'a> {
+    project: &'a Project,
+    package: Package,
+    steps: Vec<Command>,
+    calls: usize,
+}
+
+impl Walk<'_> {
+    /// The script's name, and the words that are passed on to it.
+    fn script_call(&self, command: &Command) -> Option<(String, Vec<Word>)> {
+        let command = command.without(&["-s", "--silent", "--if-present"], &[]);
+        let at = match (command.program(), command.word(1)) {
+            ("npm" | "pnpm" | "yarn", "run" | "run-script") | ("node", "--run") => 2,
+            ("npm", "test" | "t") | ("pnpm" | "yarn", _) => 1,
+            _ => return None,
+        };
+        let name = if command.word(at) == "t" { "test" } else { command.word(at) };
+        if command.is_compound || self.package.script(name).is_none() {
+            return None;
+        }
+        let rest = match &command.words[at + 1..] {
+            [first, rest @ ..] if first.text == "--" => rest,
+            // npm keeps flags for itself, and they may choose other packages.
+            [first, ..] if command.program() == "npm" && first.text.starts_with('-') => {
+                return None;
+            }
+            rest => rest,
+        };
+        Some((name.into(), rest.to_vec()))
+    }
+
+    fn step(&mut self, command: &Command) -> Option<()> {
+        let command = unwrapped(self.project, command);
+        if let Some((name, arguments)) = self.script_call(&command) {
+            return self.script(&name, &command.prefix, &arguments);
+        }
+        if matches!(command.program(), "run-s" | "run-p" | "npm-run-all" | "npm-run-all2") {
+            for word in command.words[1..].iter().filter(|word| !word.text.starts_with('-')) {
+                let pattern = glob::Pattern::new(&word.text.replace(':', "/")).ok()?;
+                let options = glob::MatchOptions {
+                    require_literal_separator: true,
+                    ..glob::MatchOptions::new()
+                };
+                let mut names = self.package.script_names();
+                names.retain(|name| pattern.matches_with(&name.replace(':', "/"), options));
+                names.first()?;
+                names.iter().try_for_each(|name| self.script(name, &command.prefix, &[]))?;
+            }
+        } else if changes_shell(&command) {
+            return None;
+        } else if !self.is_check(&command) {
+            self.steps.push(command);
+        }
+        Some(())
+    }
+
+    fn script(&mut self, name: &str, prefix: &[Word], arguments: &[Word]) -> Option<()> {
+        self.calls += 1;
+        let topic = name.rsplit([':', '-', '_']).next().unwrap_or(name);
+        if self.calls > 1 && (name.starts_with("lint:") || CHECKS.contains(&topic)) {
+            return Some(());
+        }
+        let is_about_types = ["types", "typescript", "typings", "ts", "tsc"].contains(&topic)
+            && name.starts_with("test");
+        for stage in [&format!("pre{name}"), name] {
+            let Some(line) = self.package.script(stage) else { continue };
+            if self.calls >= MAX_CALLS || line.contains("npm_") {
+                return None;
+            }
+            let mut steps = shell::parse(line)?;
+            if stage == name
+                && let Some(last) = steps.last_mut()
+            {
+                last.words.extend_from_slice(arguments);
+            }
+            steps.retain(|step| !is_about_types || step.program() != "tsc");
+            for mut step in steps {
+                step.prefix.splice(..0, prefix.iter().cloned());
+                self.step(&step)?;
+            }
+        }
+        Some(())
+    }
+
+    fn is_check(&self, command: &Command) -> bool {
+        let only_checks_types = || {
+            let config = command.values(&["-p", "--project"]).pop().unwrap_or("tsconfig.json");
+            let config = self.project.read(config).unwrap_or_default().replace(' ', "");
+            command.has(&["--noEmit"])
+                || config.lines().any(|line| line.trim().starts_with("\"noEmit\":true"))
+        };
+        match (command.program(), command.word(1)) {
+            ("tsc" | "vue-tsc", _) => only_checks_types(),
+            ("nyc" | "c8" | "istanbul", "report" | "check-coverage") => true,
+            ("npm" | "pnpm" | "yarn", "audit") | ("playwright", "install") | ("echo", _) => {
+                !command.is_compound
+            }
+            (program, _) => CHECKERS.split(' ').any(|name| name == program),
+        }
+    }
+}
+
+/// Without the wrappers that only measure coverage, find a program or set variables.
+pub fn unwrapped(project: &Project, command: &Command) -> Command {
+    let is_program = |word: &Word| {
+        let name = file_name(&word.text);
+        let known = "_mocha cross-env jest mocha node npm pnpm tsx vitest yarn";
+        known.split(' ').chain(OTHER_RUNNERS.split(' ')).any(|known| known == name)
+    };
+    let package = || Package::of(project);
+    let start = match (command.program(), command.word(1)) {
+        ("cross-env" | "env" | "npx", next) if !next.starts_with('-') => Some(1),
+        ("npm" | "pnpm" | "yarn", "exec") => Some(2 + usize::from(command.word(2) == "--")),
+        ("pnpm" | "yarn", next)
+            if package().script(next).is_none() && package().depends_on(next) =>
+        {
+            Some(1)
+        }
+        // nyc can also load a compiler, and must then stay.
+        ("nyc", _) if command.has(&["-i"]) || nyc_loads_modules(project, command) => None,
+        ("nyc" | "c8", _) => command.words.iter().position(is_program),
+        ("istanbul", "cover" | "test") => {
+            let start = command.words.iter().position(is_program);
+            return start.map_or_else(
+                || command.clone(),
+                |start| command.from(start).without(&["--"], &[]),
+            );
+        }
+        _ => None,
+    };
+    match start
+        .filter(|&start| start < command.words.len() && !command.word(start).starts_with('-'))
+    {
+        // Each turn drops a word.
+        Some(start) if command.words.len() < MAX_CALLS => unwrapped(project, &command.from(start)),
+        _ if command.program() == "nyc"
+            && !["report", "check-coverage"].contains(&command.word(1)) =>
+        {
+            let mut command = command.without(&["--check-coverage"], &[]);
+            command.words.insert(1, Word::literal("--check-coverage=false"));
+            command
+        }
+        _ => command.clone(),
+    }
+}
+
+fn nyc_loads_modules(project: &Project, command: &Command) -> bool {
+    let files = [".nycrc", ".nycrc.json", ".nycrc.yml", ".nycrc.yaml", "nyc.config.js"];
+    let settings = project.read_all(&files) + &Package::of(project).field("nyc").to_string();
+    let mut own_flags = command.words[1..].iter().take_while(|word| word.text.starts_with('-'));
+    settings.contains("require") || own_flags.any(|word| word.text.starts_with("--require"))
+}
+
+/// Asks a runner that can write TAP to do so, and not to fail for want of coverage.
+pub fn speaking_tap(project: &Project, step: &Command) -> String {
+    let major = |range: &str| {
+        range.trim_start_matches(['^', '~', '>', '=', 'v']).split('.').next()?.parse::<u32>().ok()
+    };
+    match step.program() {
+        _ if step.is_compound => step.line(),
+        "ava" => step
+            .without(&["--tap", "-t", "--fail-fast", "--verbose", "-v"], &[])
+            .line_with(1, "--tap"),
+        "tap" => {
+            let version =
+                Package::of(project).field("devDependencies")["tap"].as_str().and_then(major);
+            let flags = match version {
+                Some(..5) => "--tap",
+                Some(5..15) => "--reporter=tap --no-coverage",
+                Some(15..18) => "--reporter=tap --no-coverage --no-check-coverage",
+                _ => "--reporter=tap --allow-incomplete-coverage --allow-empty-coverage",
+            };
+            let switches = ["--100", "--check-coverage", "--cov", "--coverage", "--bail", "-b"];
+            step.without(&switches, &["-R", "--reporter", "--coverage-report"]).line_with(1, flags)
+        }
+        _ => step.line(),
+    }
+}
+
+/// Whether a step that no runner recognises is a test nonetheless.
+pub fn is_test(step: &Command) -> bool {
+    let names_tests = |word: &Word| {
+        word.text.split(['/', '.', '-', '_']).any(|part| matches!(part, "test" | "tests" | "spec"))
+    };
+    OTHER_RUNNERS.split(' ').any(|name| name == step.program())
+        || matches!(step.program(), "node" | "tsx" | "ts-node")
+            && step.words.iter().any(names_tests)
+}

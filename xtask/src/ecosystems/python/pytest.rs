@@ -1,0 +1,55 @@
+//! pytest, with a plugin of ours.
+
+use super::modules::{PYTHON_EVENTS, python_module, with_our_modules};
+use super::projects::{foreign_dirs, pytest_settings, test_files};
+use crate::ecosystems::project::{Project, file_name};
+use crate::ecosystems::reporting::Reporting;
+use crate::ecosystems::shell::Command;
+use crate::ecosystems::{Kind, Runner, Selection};
+use crate::text::quote_all;
+
+pub const KIND: Kind = Kind { name: "pytest", is_used, command, recognise };
+
+const PYTEST: Reporting = Reporting {
+    name: KIND.name,
+    files: &[PYTHON_EVENTS, ("observe_pytest.py", include_str!("guest/observe_pytest.py"))],
+    script,
+};
+
+fn is_used(project: &Project) -> bool {
+    let settings = pytest_settings(project);
+    !test_files(project).is_empty()
+        || settings.contains("python_files")
+        || settings.contains("--doctest-")
+}
+
+fn command(project: &Project) -> String {
+    let mut words: Vec<String> = ["python", "-m", "pytest"].map(String::from).into();
+    let settings = pytest_settings(project);
+    if !settings.contains("testpaths") {
+        words.extend(foreign_dirs(project).iter().map(|dir| format!("--ignore={dir}")));
+    }
+    let files = test_files(project);
+    let is_found = |path: &&str| file_name(path).starts_with("test_") || path.ends_with("_test.py");
+    if !settings.contains("python_files") && !files.is_empty() && !files.iter().any(is_found) {
+        words.push("--override-ini=python_files=test*.py *_tests.py".into());
+    }
+    quote_all(words)
+}
+
+fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
+    let is_pytest = matches!(command.program(), "pytest" | "py.test")
+        || python_module(command, "pytest").is_some();
+    let runs_tests = !command.has(&["--collect-only", "--co", "--version", "--help", "-h"]);
+    (is_pytest && runs_tests).then(|| PYTEST.runner(project, command.clone()))
+}
+
+fn script(command: &Command, selection: Selection) -> String {
+    let narrowing = match selection {
+        Selection::All => "",
+        Selection::Shard(_) => " --observe-shard=\"$OBSERVE_SHARD\"",
+        Selection::Only(_) => " --observe-chosen=\"$OBSERVE_CHOSEN\"",
+    };
+    let line = command.line_ending(&format!("-p observe_pytest{narrowing}"));
+    with_our_modules(command, line)
+}

@@ -1,0 +1,72 @@
+//! `python -m unittest`, through a module of ours that takes the same arguments.
+
+use super::modules::{PYTHON_EVENTS, python_module, with_our_modules};
+use super::projects::{pytest_settings, test_files};
+use crate::ecosystems::project::{Project, file_name, parent};
+use crate::ecosystems::reporting::Reporting;
+use crate::ecosystems::shell::{Command, Word};
+use crate::ecosystems::{Kind, Runner};
+use crate::text::quote;
+
+pub const KIND: Kind = Kind { name: "unittest", is_used, command, recognise };
+
+const UNITTEST: Reporting = Reporting {
+    name: KIND.name,
+    files: &[PYTHON_EVENTS, ("observe_unittest.py", include_str!("guest/observe_unittest.py"))],
+    script: |command, _| with_our_modules(command, command.line()),
+};
+
+/// pytest runs these tests too, so unittest is chosen only where it is sure to find them all.
+fn is_used(project: &Project) -> bool {
+    let files = test_files(project);
+    let has_hit = |needle: &str, globs: &[&str]| {
+        let globs: Vec<String> = globs.iter().map(|glob| project.path(glob)).collect();
+        project.tree.grep(needle, &globs.iter().map(String::as_str).collect::<Vec<_>>())
+    };
+    let needs_pytest = || {
+        let mut functions = has_hit("def test", &["*test*.py"]);
+        functions.dedup_by(|later, first| later.0 == first.0);
+        let is_pytest_style = |(path, _): &(String, u32)| {
+            let text = project.tree.read(path).unwrap_or_default();
+            let is_plain_class = |line: &str| line.starts_with("class Test") && !line.contains('(');
+            text.lines().any(|line| line.starts_with("def test_") || is_plain_class(line))
+        };
+        functions.iter().take(200).any(is_pytest_style)
+    };
+    !files.is_empty()
+        && !pytest_settings(project).contains("pytest")
+        && !project.has("pytest.ini")
+        && !project.files().any(|path| file_name(path) == "conftest.py")
+        && has_hit("pytest", &["*test*.py", "setup.py", "*req*.txt"]).is_empty()
+        && (project.has("manage.py") || start_dir(project, &files).is_some())
+        && !needs_pytest()
+}
+
+/// The one directory from which discovery reaches every file, through packages alone.
+fn start_dir<'a>(project: &Project, files: &[&'a str]) -> Option<&'a str> {
+    let start = |path: &&'a str| {
+        let mut dir = parent(path);
+        while !dir.is_empty() && project.has(&format!("{dir}/__init__.py")) {
+            dir = parent(dir);
+        }
+        file_name(path).starts_with("test").then_some(dir)
+    };
+    let first = start(files.first()?)?;
+    files.iter().all(|path| start(path) == Some(first)).then_some(first)
+}
+
+fn command(project: &Project) -> String {
+    match start_dir(project, &test_files(project)) {
+        // Django's runner makes the test databases.
+        _ if project.has("manage.py") => "python manage.py test".into(),
+        None | Some("") => "python -m unittest discover".into(),
+        Some(dir) => format!("python -m unittest discover -s {}", quote(dir)),
+    }
+}
+
+fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
+    let mut command = command.clone();
+    let module = python_module(&command, "unittest")?;
+    command.words[module] = Word::literal("observe_unittest");
+    Some(UNITTEST.runner(project, command))
+}

@@ -1,0 +1,97 @@
+//! Finds the registries that the user's own tools use, so that mirrors work unconfigured.
+
+#[cfg(test)]
+mod tests;
+
+use super::discovery::{AskImage, Found, Source, Tools, certificates, visit};
+use super::host::{Host, read};
+use super::known::Ecosystem;
+use crate::config::{Allowlist, cache};
+use crate::model::event;
+use crate::text::digest;
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+
+const NOTES: &str = "registries-2";
+
+/// How a guest reaches the registries that the user's own tools use. It holds no credential.
+#[derive(Debug, Default)]
+pub struct Registries {
+    pub hosts: Allowlist,
+    pub env: BTreeMap<String, String>,
+    /// Files by their path under the guest's HOME, such as `.cargo/config.toml`.
+    pub home_files: BTreeMap<String, String>,
+    /// Certificates in PEM form, and the variables that name the guest's copy of them.
+    pub certificates: Option<(Vec<u8>, Vec<String>)>,
+    /// Local package directories to bind read-only, each at its host path.
+    pub read_only: Vec<Utf8PathBuf>,
+    /// What could not be discovered. The user has been warned of each.
+    pub problems: Vec<String>,
+}
+
+/// `scratch` is an empty private directory outside any repository. `image` is set for a microVM.
+pub fn registries(
+    ecosystems: &[Ecosystem],
+    scratch: &Utf8Path,
+    image: Option<(&str, AskImage)>,
+) -> Result<Registries> {
+    let host = Host::current(None);
+    let tools = Tools { host: &host, scratch, image, visit: &visit };
+    let ecosystems: BTreeSet<_> = ecosystems.iter().copied().collect();
+    let found = ecosystems.into_iter().map(|ecosystem| recall_or_discover(ecosystem, &tools));
+    Ok(combine(&host, found.collect()))
+}
+
+fn recall_or_discover(ecosystem: Ecosystem, tools: &Tools) -> Found {
+    let source = &ecosystem.description().registries;
+    let note = cache::recall(NOTES, &fingerprint(source, tools));
+    if let Some(found) = note.and_then(|note| serde_json::from_str(&note).ok()) {
+        return found;
+    }
+    let found = (source.discover)(tools);
+    match (&found.problem, serde_json::to_string(&found)) {
+        (Some(problem), _) => event::warn(&format!(
+            "{problem}, so installing may fail; --allow-host NAME admits a host that is denied"
+        )),
+        // Asking can add an index to the cargo home, so the fingerprint is taken anew.
+        (None, Ok(note)) => cache::remember(NOTES, &fingerprint(source, tools), &note),
+        (None, Err(_)) => {}
+    }
+    found
+}
+
+fn fingerprint(source: &Source, tools: &Tools) -> String {
+    let host = tools.host;
+    let matters = |name: &str| source.variables.iter().any(|p| name.to_uppercase().starts_with(p));
+    let variables: Vec<_> = host.env.iter().filter(|(name, _)| matters(name)).collect();
+    let programs: Vec<_> = source.programs.iter().map(|name| host.program(name)).collect();
+    let files = (source.files)(host).into_iter().map(|file| (read(&file).map(digest), file));
+    let image = if programs.contains(&None) { tools.image.map(|(name, _)| name) } else { None };
+    format!("{:?}", (source.programs, programs, variables, files.collect::<Vec<_>>(), image))
+}
+
+fn combine(host: &Host, found: Vec<Found>) -> Registries {
+    let mut all = Registries::default();
+    let mut authorities = Vec::new();
+    for found in found {
+        all.hosts.0.extend(found.hosts.iter().filter_map(|host| host.parse().ok()));
+        all.env.extend(found.env);
+        all.home_files.extend(found.home_files);
+        all.read_only.extend(found.directories.into_iter().filter(|dir| may_bind(host, dir)));
+        all.problems.extend(found.problem);
+        authorities.extend(found.authorities);
+    }
+    all.read_only.sort();
+    all.read_only.dedup_by(|inner, outer| inner.starts_with(outer));
+    all.certificates = certificates::bundle(host, authorities);
+    all
+}
+
+/// A package directory is shared unless it could be, hold or lie in a checkout.
+fn may_bind(host: &Host, dir: &Utf8Path) -> bool {
+    let Ok(real) = dir.canonicalize_utf8() else { return false };
+    let holds_us = std::env::current_dir().is_ok_and(|current| current.starts_with(&real));
+    let mut above = real.ancestors().take_while(|dir| !host.is_home(dir));
+    real.is_dir() && host.may_share(&real) && !holds_us && !above.any(|d| d.join(".git").exists())
+}

@@ -1,0 +1,100 @@
+//! What the runners share that write their results through one of our reporters.
+
+use crate::change::Tree;
+use crate::ecosystems::project::{Paths, Project, find_line};
+use crate::ecosystems::readers::events::{EventReader, file_and_test};
+use crate::ecosystems::shell::Command;
+use crate::ecosystems::{Reader, Runner, Selection};
+use crate::model::{Location, Shard, TestCase};
+use crate::text::quote;
+
+pub struct Reporting {
+    pub name: &'static str,
+    pub files: &'static [(&'static str, &'static str)],
+    /// It can use `$OBSERVE_SHARD`, or the file `$OBSERVE_CHOSEN`, when the selection is one of those.
+    pub script: fn(&Command, Selection) -> String,
+}
+
+struct Started {
+    program: Reporting,
+    dir: String,
+    command: Command,
+}
+
+impl Reporting {
+    pub fn runner(self, project: &Project, command: Command) -> Box<dyn Runner> {
+        Box::new(Started { program: self, dir: project.dir.clone(), command })
+    }
+}
+
+impl Runner for Started {
+    fn name(&self) -> &str {
+        self.program.name
+    }
+
+    fn script(&self, selection: Selection) -> String {
+        let exports = match selection {
+            Selection::All => String::new(),
+            Selection::Shard(Shard { index, count }) => {
+                format!("export OBSERVE_SHARD={index}/{count}\n")
+            }
+            Selection::Only(cases) => {
+                let entries = cases.iter().map(|case| file_and_test(case));
+                let entries =
+                    entries.map(|(file, test)| serde_json::json!({ "file": file, "test": test }));
+                format!(
+                    "export OBSERVE_CHOSEN=\"$OBSERVE_REPORTS/chosen\"\nprintf %s {} >\"$OBSERVE_CHOSEN\"\n",
+                    quote(&serde_json::Value::from_iter(entries).to_string())
+                )
+            }
+        };
+        format!("{exports}{} 2>&1", (self.program.script)(&self.command, selection))
+    }
+
+    fn can_select(&self) -> bool {
+        true
+    }
+
+    fn can_shard(&self) -> bool {
+        true
+    }
+
+    fn files(&self) -> &[(&'static str, &'static str)] {
+        self.program.files
+    }
+
+    fn reports(&self) -> Vec<String> {
+        vec!["\"$OBSERVE_REPORTS\"/*.events".into()]
+    }
+
+    fn reader(&self, root: &str) -> Box<dyn Reader> {
+        Box::new(EventReader::new(Paths::new(root, &self.dir)))
+    }
+
+    fn locate(&self, tree: &Tree, case: &TestCase) -> Option<Location> {
+        let mut reported = case.location.clone().filter(|location| tree.has(&location.path))?;
+        let text = tree.read(&reported.path).unwrap_or_default();
+        let skipped = reported.line as usize - 1;
+        if skipped > 0 {
+            // Python counts a function's lines from its first decorator.
+            let mut rest = text.lines().skip(skipped).peekable();
+            if rest.peek().is_some_and(|line| line.trim_start().starts_with('@')) {
+                reported.line += rest.position(|line| line.contains("def ")).unwrap_or(0) as u32;
+            }
+            return Some(reported);
+        }
+        // Each title comes after that of the group around it. A generated title is not found.
+        let mut found = reported;
+        for title in file_and_test(case).1.lines().filter(|title| !title.is_empty()) {
+            let forms = ['\'', '"', '`']
+                .map(|mark| format!("{mark}{}{mark}", title.replace(mark, &format!("\\{mark}"))));
+            let mut number = 0;
+            let is_it = |line: &str| {
+                number += 1;
+                number >= found.line && forms.iter().any(|form| line.contains(form))
+            };
+            found = find_line(tree, &found.path, is_it).unwrap_or(found);
+        }
+        Some(found)
+    }
+}

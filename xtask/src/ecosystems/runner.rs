@@ -1,0 +1,72 @@
+//! What a test program must provide: its scripts, and a reader of its results.
+
+use super::project::Project;
+use super::shell::Command;
+use crate::change::Tree;
+use crate::model::{Location, Results, Shard, TestCase};
+use std::io::BufRead;
+
+/// A test program that we know.
+pub struct Kind {
+    pub name: &'static str,
+    pub is_used: fn(&Project) -> bool,
+    /// The line that runs all of a project's tests.
+    pub command: fn(&Project) -> String,
+    /// The runner for a command, if the command is this program's.
+    pub recognise: fn(&Project, &Command) -> Option<Box<dyn Runner>>,
+}
+
+pub trait Runner {
+    fn name(&self) -> &str;
+
+    /// The script that runs the selected tests. It goes on after a failure, and a chosen test
+    /// that this version of the code lacks is simply absent from the results.
+    fn script(&self, selection: Selection) -> String;
+
+    /// If not, [`Selection::Only`] is never asked for.
+    fn can_select(&self) -> bool;
+
+    /// If not, the whole suite runs on one of the shards.
+    fn can_shard(&self) -> bool;
+
+    /// Helper files by name, such as a reporter.
+    fn files(&self) -> &[(&'static str, &'static str)] {
+        &[]
+    }
+
+    /// `sh` words, globs allowed, for the report files. Stale ones are removed before a run.
+    fn reports(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// `root` is where the guest has the tree, so that paths can be made relative to it.
+    fn reader(&self, root: &str) -> Box<dyn Reader>;
+
+    /// Where a test is written.
+    fn locate(&self, tree: &Tree, case: &TestCase) -> Option<Location>;
+}
+
+/// Turns one run's output and reports into results, in bounded memory.
+pub trait Reader {
+    /// A line of stdout or stderr, as it comes, escapes included.
+    fn line(&mut self, line: &str);
+
+    /// One report file, after the run. It may be cut short or malformed.
+    fn report(&mut self, file: &mut dyn BufRead);
+
+    /// Whether the lines so far were in this reader's format.
+    fn has_tests(&self) -> bool {
+        false
+    }
+
+    /// `status` is `None` if the run was stopped. `log` is the start and end of its output.
+    fn finish(self: Box<Self>, status: Option<u8>, log: &str) -> Results;
+}
+
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    All,
+    Shard(Shard),
+    /// In the order in which they first ran.
+    Only(&'a [&'a TestCase]),
+}

@@ -1,0 +1,31 @@
+//! Rust: Cargo, nextest and rustup.
+
+mod cargo;
+pub mod cargo_reader;
+mod errors;
+mod install;
+mod libtest;
+mod nextest;
+pub mod nextest_reader;
+mod registries;
+mod toolchain;
+
+use super::description::{Commands, Description};
+
+pub const DESCRIPTION: Description = Description {
+    version_command: "cargo --version",
+    toolchain: toolchain::TOOLCHAIN,
+    image: toolchain::IMAGE,
+    registries: registries::SOURCE,
+    layout: install::LAYOUT,
+    needs_manifest: true,
+    programs: &["cargo", "CARGO"],
+    install: install::install,
+    plain_install: install::plain_install,
+    caches: install::caches,
+    runners: &[nextest::KIND, cargo::KIND],
+    commands: Commands {
+        output_reader: Some(|paths| Box::new(cargo_reader::CargoReader::new(paths))),
+        ..Commands::DIRECT
+    },
+};
