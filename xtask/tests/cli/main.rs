@@ -11,3 +11,4 @@ mod onboarding;
 mod provision;
 mod runners;
 mod sandbox;
+mod wording;
