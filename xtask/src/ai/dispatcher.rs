@@ -8,7 +8,7 @@ use crate::boundary::Ended;
 use crate::change::Change;
 use crate::exit::{TIMED_OUT, stop, usage};
 use crate::lab::{GuestSpec, Sandbox};
-use crate::model::event::warn;
+use crate::model::event::{self, Event, warn};
 use crate::model::{Isolation, Stream};
 use crate::text::{Lines, Masker, one_line, quote, quote_all, url_login, without_login};
 use anyhow::Result;
@@ -71,7 +71,9 @@ impl Dispatcher {
             ControlFlow::Continue(())
         };
         let finished = sandbox.run_script(&spec, &script, Box::new(std::io::empty()), &mut pass);
-        relays.iter_mut().for_each(|relay| relay.pass(b"", true));
+        for relay in &mut relays {
+            relay.pass(b"", true);
+        }
         let finished = finished?;
         if !finished.denied_hosts.is_empty() {
             let hosts = one_line(&finished.denied_hosts.join(", "), 600);
@@ -207,16 +209,19 @@ struct Relay {
 
 impl Relay {
     fn to(stream: Stream) -> Self {
-        let is_obeyed = stream.is_terminal() || crate::config::is_ci();
-        Self { stream, masker: Masker::default(), lines: is_obeyed.then(Lines::default) }
+        let lines = if event::is_obeyed(stream) { Some(Lines::default()) } else { None };
+        Self { stream, masker: Masker::default(), lines }
     }
 
     fn pass(&mut self, chunk: &[u8], last: bool) {
         let (stream, shown) = (self.stream, self.masker.mask(chunk, last));
-        let Some(lines) = &mut self.lines else { return drop(stream.write_raw(&shown)) };
-        lines.push(&shown, |line| stream.line(line));
+        let Some(lines) = &mut self.lines else {
+            return event::emit(Event::Verbatim(stream, &shown));
+        };
+        let relay = |line: &str| event::emit(Event::Relay(stream, line));
+        lines.push(&shown, relay);
         if last {
-            lines.finish(|line| stream.line(line));
+            lines.finish(relay);
         }
     }
 }

@@ -32,10 +32,6 @@ pub fn has_webhook() -> bool {
     [URL, KEY].iter().all(|name| var(name).map(Zeroizing::new).is_some())
 }
 
-pub fn can_ask() -> bool {
-    event::can_ask()
-}
-
 /// Asks and sends. Nothing that goes wrong here is more than a warning.
 pub fn collect(subject: &Subject) {
     let (Some(url), Some(key)) = (var(URL).map(Zeroizing::new), var(KEY).map(Zeroizing::new))

@@ -3,7 +3,7 @@
 //! A client that honours `HTTPS_PROXY` reaches the host's proxy through a forwarder. For any
 //! other, a small resolver gives each listed name a loopback address that tunnels to it.
 
-use super::PROXY_SOCKET;
+use super::plan::PROXY_SOCKET;
 use crate::boundary::egress::{read_status, relay};
 use crate::config::HostRule;
 use std::io::{self, Write};

@@ -2,7 +2,7 @@
 //!
 //! SIGTERM and SIGHUP keep their default action, and the watchdog cleans up as after SIGKILL.
 
-use crate::boundary::role_command;
+use crate::boundary::helper::role_command;
 use rustix::process::{Pid, WaitOptions, wait, waitpid};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};

@@ -11,6 +11,7 @@ mod watchdog;
 pub use machine::{MACHINE_VARIABLE, end_machine};
 pub use remove::remove_tree;
 
+use crate::boundary::helper::role_command;
 use crate::exit::cannot_observe;
 use crate::model::event;
 use anyhow::{Context, Result};
@@ -55,7 +56,7 @@ impl RunDir {
         sweep();
 
         let (socket, theirs) = UnixStream::pair()?;
-        let (program, args) = super::role_command("watchdog")?;
+        let (program, args) = role_command("watchdog")?;
         let mut command = Command::new(program);
         command.args(args).env_clear().current_dir("/").process_group(0);
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
