@@ -55,12 +55,8 @@ pub fn run(args: &DemoArgs) -> Result<u8> {
     let git = git.with_config("user.name=demo").with_config("user.email=demo@example.invalid");
     let config = format!("[sandbox]\nbackends = {}\n", serde_json::to_string(&backends)?);
     git.text(&["init", "--quiet", "--initial-branch=main"])?;
-    commit(
-        &git,
-        &project,
-        "Open the shop",
-        &[BASE, &[(CONFIG_PATH, &config), ("tests/secret-path", secret.as_str())]].concat(),
-    )?;
+    let generated = [(CONFIG_PATH, config.as_str()), ("tests/secret-path", secret.as_str())];
+    commit(&git, &project, "Open the shop", &[BASE, &generated].concat())?;
     git.text(&["checkout", "--quiet", "-b", "prices"])?;
     commit(&git, &project, "Update prices", CHANGE)?;
 

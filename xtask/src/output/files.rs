@@ -7,6 +7,7 @@ use rustix::fs::{Access, access};
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
+use tempfile::NamedTempFile;
 
 /// Fails now if writing `path` would fail after a long run. It changes nothing.
 pub fn check(path: &Utf8Path) -> Result<()> {
@@ -26,19 +27,21 @@ pub fn check(path: &Utf8Path) -> Result<()> {
 
 /// Replaces the file in one step, so that no reader sees half a report and no link is followed.
 pub fn write(path: &Utf8Path, content: &str) -> Result<()> {
-    let replace = || -> io::Result<()> {
-        fs::create_dir_all(directory_of(path))?;
-        let mut draft = tempfile::Builder::new()
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(directory_of(path))?;
-        draft.write_all(content.as_bytes())?;
-        Ok(draft.persist(path).map(drop)?)
-    };
+    let replace = || draft(path, content, 0o666)?.persist(path).map(drop).map_err(Into::into);
     let written = if is_stream(path) { append(path.as_str(), content) } else { replace() };
     written.map_err(|error| {
         let hint = "check the path and the free disk space";
         exit::stop(UNDELIVERED, format!("cannot write {path}: {error}"), hint)
     })
+}
+
+/// A whole new file beside `path`, ready to take its place. The umask applies to `mode`.
+pub fn draft(path: &Utf8Path, content: &str, mode: u32) -> io::Result<NamedTempFile> {
+    let (dir, permissions) = (directory_of(path), fs::Permissions::from_mode(mode));
+    fs::create_dir_all(dir)?;
+    let mut draft = tempfile::Builder::new().permissions(permissions).tempfile_in(dir)?;
+    draft.write_all(content.as_bytes())?;
+    Ok(draft)
 }
 
 pub fn append(path: &str, content: &str) -> io::Result<()> {

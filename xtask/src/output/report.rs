@@ -7,22 +7,20 @@ use crate::exit::{UNDELIVERED, stop};
 use crate::model::{Report, event};
 use anyhow::Result;
 
-pub fn print_json(report: &Report) -> Result<()> {
-    for_scripts(&json::whole(report)?)
-}
-
-pub fn print_for_people(report: &Report) {
-    screen::print(report);
-}
-
 /// Where stdout is no terminal, the markers that scripts read follow the text.
-pub fn print(report: &Report) -> Result<()> {
-    if OUT.is_terminal() {
+pub fn print(report: &Report, json_only: bool, for_people: bool) -> Result<()> {
+    let for_scripts = if json_only {
+        json::whole(report)?
+    } else if for_people || OUT.is_terminal() {
         screen::print(report);
         return Ok(());
-    }
-    screen::print(&markers::without_forgeries(report)?);
-    for_scripts(&markers::trailer(report))
+    } else {
+        screen::print(&markers::without_forgeries(report)?);
+        markers::trailer(report)
+    };
+    message::for_a_program(for_scripts.as_bytes()).map_err(|error| {
+        stop(UNDELIVERED, format!("cannot print the report: {error}"), "check where stdout goes")
+    })
 }
 
 /// For whoever watches stderr while the JSON goes to a program.
@@ -43,10 +41,4 @@ pub fn tell_actions(report: &Report, after_json: bool) {
     {
         event::warn(&format!("cannot write the job summary to {path}: {error}"));
     }
-}
-
-fn for_scripts(text: &str) -> Result<()> {
-    message::for_a_program(text.as_bytes()).map_err(|error| {
-        stop(UNDELIVERED, format!("cannot print the report: {error}"), "check where stdout goes")
-    })
 }

@@ -73,14 +73,6 @@ impl Sink {
 }
 
 impl Stream {
-    pub fn is_terminal(self) -> bool {
-        Sink(self).is_terminal()
-    }
-
-    pub fn write_raw(self, bytes: &[u8]) -> io::Result<()> {
-        Sink(self).write_raw(bytes)
-    }
-
     pub fn line(self, text: &str) {
         Sink(self).line(text);
     }

@@ -19,17 +19,6 @@ pub fn check_project(
     repo: &Repo,
     settings: &Settings,
     backend: Option<&Backend>,
-) {
-    if let Err(error) = check_suites(list, repo, settings, backend) {
-        list.advise("change", Err(error));
-    }
-}
-
-fn check_suites(
-    list: &mut Checklist,
-    repo: &Repo,
-    settings: &Settings,
-    backend: Option<&Backend>,
 ) -> Result<()> {
     let run_dir = RunDir::create(false)?;
     let change = run::resolve(repo, &run_dir, None, Selector::default())?;
@@ -56,10 +45,8 @@ fn check_suites(
         let may_boot = image.is_ok();
         list.require("image", image);
         let network = sandbox.network(spec, may_boot);
-        list.advise(
-            "registries",
-            network.and_then(|(hosts, found)| hosts_of(&found, hosts.names())),
-        );
+        let hosts = network.and_then(|(hosts, found)| hosts_of(&found, hosts.names()));
+        list.advise("registries", hosts);
     }
     Ok(())
 }
@@ -72,18 +59,14 @@ fn describe(suites: &[Suite]) -> String {
 /// Looks on the guest's PATH, which lacks what is unsafe to share.
 fn toolchains(repo: &Repo, suites: &[Suite]) -> Result<String> {
     let path = ecosystems::toolchains(&repo.root).path;
-    let locate = |name: &str| {
-        let found = path.iter().map(|dir| dir.join(name)).find(|program| program.is_file());
-        let fix = format!("install {name} outside the checkout, and put it on PATH");
-        found
-            .map(String::from)
-            .ok_or_else(|| cannot_observe(format!("the guest has no {name}"), fix))
-    };
-    let programs: Vec<_> = ecosystems_of(suites)
-        .into_iter()
-        .map(Ecosystem::program)
-        .map(locate)
-        .collect::<Result<_>>()?;
+    let mut programs = Vec::new();
+    for name in ecosystems_of(suites).into_iter().map(Ecosystem::program) {
+        let Some(program) = path.iter().map(|dir| dir.join(name)).find(|it| it.is_file()) else {
+            let fix = format!("install {name} outside the checkout, and put it on PATH");
+            return Err(cannot_observe(format!("the guest has no {name}"), fix));
+        };
+        programs.push(program.into_string());
+    }
     Ok(if programs.is_empty() { "none needed".into() } else { programs.join(", ") })
 }
 

@@ -58,7 +58,7 @@ impl<'a> Publisher<'a> {
         if let Some(path) = &self.to.junit_out {
             errors.extend(files::write(path, &junit::xml(report)).err());
         }
-        errors.extend(self.print(report).err());
+        errors.extend(output::report::print(report, self.to.json_only, self.to.for_people).err());
         if !self.to.for_people {
             output::report::tell_actions(report, self.to.json_only);
         }
@@ -78,17 +78,6 @@ impl<'a> Publisher<'a> {
             event::warn(&message::describe(error));
         }
         errors.into_iter().next().map_or(Ok(()), Err)
-    }
-
-    pub fn print(&self, report: &Report) -> Result<()> {
-        if self.to.json_only {
-            output::report::print_json(report)
-        } else if self.to.for_people {
-            output::report::print_for_people(report);
-            Ok(())
-        } else {
-            output::report::print(report)
-        }
     }
 
     fn asks(&self) -> bool {

@@ -6,7 +6,7 @@ use crate::change::Repo;
 use crate::exit::{self, usage};
 use crate::model::event;
 use crate::output::merge::merge;
-use crate::output::saved;
+use crate::output::{report, saved};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -23,7 +23,7 @@ pub fn replay(saved: &[Utf8PathBuf], request: &Request) -> Result<Ending> {
     let pr = if request.delivery.posts { request.pr } else { None };
     let publisher = Publisher::prepare(repo.as_ref(), pr, &request.delivery)?;
     if request.dry_run {
-        publisher.print(&report)?;
+        report::print(&report, request.delivery.json_only, request.delivery.for_people)?;
         for (label, text) in publisher.plan() {
             event::status(&format!("without --dry-run: {label} {text}"));
         }

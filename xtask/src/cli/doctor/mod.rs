@@ -47,8 +47,10 @@ pub fn run(args: &DoctorArgs) -> Result<u8> {
     list.require("config", settings.as_ref().map(describe_config));
     if let Ok(settings) = &settings {
         let backend = backends::check(&mut list, settings, args.backend);
-        if let Some(repo) = &repo {
-            pipeline::check_project(&mut list, repo, settings, backend.as_ref());
+        if let Some(repo) = &repo
+            && let Err(error) = pipeline::check_project(&mut list, repo, settings, backend.as_ref())
+        {
+            list.advise("change", Err(error));
         }
     }
 

@@ -7,12 +7,11 @@ use crate::cli::tool::Tool;
 use crate::config::BackendName;
 use crate::exit::usage;
 use crate::model::event;
+use crate::output::files;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use rustix::fs::{Access, access};
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 
 /// The hook's place, and what is in it.
 struct Slot<'a> {
@@ -174,23 +173,15 @@ impl<'a> Slot<'a> {
 
     /// The new file is complete before anything moves.
     fn write(&self, text: &str, displaces: bool) -> Result<()> {
-        let dir = self.path.parent().unwrap_or(&self.repo.common_dir);
         let write = || -> std::io::Result<()> {
-            fs::create_dir_all(dir)?;
-            let executable = fs::Permissions::from_mode(0o777);
-            let mut draft = tempfile::Builder::new().permissions(executable).tempfile_in(dir)?;
-            draft.write_all(text.as_bytes())?;
+            let draft = files::draft(&self.path, text, 0o777)?;
             if displaces {
                 fs::rename(&self.path, &self.previous)?;
             }
             Ok(draft.persist(&self.path).map(drop)?)
         };
-        write().map_err(|error| {
-            usage(
-                format!("cannot write {}: {error}", self.path),
-                "check that directory's permissions",
-            )
-        })
+        let hint = "check that directory's permissions";
+        write().map_err(|error| usage(format!("cannot write {}: {error}", self.path), hint))
     }
 }
 

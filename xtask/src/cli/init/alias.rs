@@ -4,10 +4,10 @@ use super::files::create;
 use crate::change::Repo;
 use crate::cli::manifests::{cargo_config, read_toml};
 use crate::exit::usage;
+use crate::output::files::draft;
 use crate::output::message::say;
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use std::io::Write;
 use toml_edit::{DocumentMut, Item};
 
 pub const ALIAS: &str = "run --quiet --manifest-path xtask/Cargo.toml --";
@@ -67,8 +67,7 @@ impl Edit {
             if before.starts_with("\u{feff}".as_bytes()) {
                 text.insert(0, '\u{feff}');
             }
-            let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&repo.root))?;
-            draft.write_all(text.as_bytes())?;
+            let draft = draft(&path, text, 0o600)?;
             draft.as_file().set_permissions(path.metadata()?.permissions())?;
             Ok(draft.persist(&path).map(drop)?)
         };
