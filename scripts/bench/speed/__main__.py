@@ -40,6 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append", help="run just this part")
     parser.add_argument("--tool", type=Path, help="a binary (default: the one the alias builds)")
+    parser.add_argument("--previous", type=Path, help="also time warm runs beside this binary's")
     parser.add_argument("--work", type=Path, help="keep downloads and repositories here")
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
@@ -48,6 +49,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         tool = (args.tool or ROOT / "target/debug/xtask").resolve()
         machine = Machine((args.work or Path(scratch)).resolve(), tool, args.rounds)
+        if args.previous:
+            machine.previous = Machine(machine.work / "previous", args.previous.resolve(), args.rounds)
         print("| Work | Beside | Time | Its time | Ratio | At most |\n|---|---|---|---|---|---|")
         for name in args.only or PARTS:
             PARTS[name](machine)

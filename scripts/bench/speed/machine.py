@@ -28,6 +28,7 @@ class Pair:
 class Machine:
     def __init__(self, work: Path, tool: Path, rounds: int) -> None:
         self.work, self.tool, self.rounds = work, str(tool), rounds
+        self.previous: Machine | None = None
         home, tmp = work / "home", work / "tmp"
         for directory in (home, tmp):
             directory.mkdir(parents=True, exist_ok=True)

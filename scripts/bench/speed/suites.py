@@ -76,6 +76,15 @@ def measure(machine: Machine, project: Project) -> None:
     )
     row(f"warm green run, {project.name} ({project.language})", "the tests in place", pair, 1.3)
 
+    if previous := machine.previous:
+        previous.xtask(path, "warm")
+        pair = machine.pair(
+            lambda: machine.xtask(path, "observe", "--gate"),
+            lambda: previous.xtask(path, "observe", "--gate"),
+            scale=3,
+        )
+        row(f"warm green run, {project.name}", "the previous build", pair, 1)
+
     def commit(text: str) -> str:
         stage(text)
         return machine.sh(path, "git commit-tree -p HEAD -m edit $(git write-tree)").strip()

@@ -28,7 +28,7 @@ INHERITED = (
     *("PIP_INDEX_URL", "npm_config_registry"),
 )
 # A flaky test that happens to pass leaves nothing to classify.
-FLAKY_TRIES = 12
+FLAKY_TRIES = 40
 
 
 class Greeter(http.server.BaseHTTPRequestHandler):

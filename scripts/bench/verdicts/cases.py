@@ -22,7 +22,7 @@ from planted import NAME, planted_test
 from projects import PROJECTS
 
 # A cause, and whether the change adds the test. Each half's projects take one each, in order.
-_FLAKES = (("coin", True), ("first-run", False), ("coin", False), ("first-run", True))
+_FLAKES = (("coin", True), ("die", False), ("coin", False), ("die", True))
 _OUTSIDE_CAUSES = (("program", True), ("service", False), ("host", True), ("program", False))
 
 

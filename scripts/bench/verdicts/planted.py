@@ -10,7 +10,7 @@ NAME = "extra_check"
 _FILES = {
     "rust": "#[test]\nfn NAME() {\n    BODY\n}\n",
     "unittest": (
-        "import os, random, socket, subprocess, unittest\n\n\n"
+        "import random, socket, subprocess, unittest\n\n\n"
         "class Extra(unittest.TestCase):\n    def test_NAME(self):\n        BODY\n"
     ),
     "mocha": "const assert = require('assert')\n\nit('NAME', async () => {\n  BODY\n})\n",
@@ -21,7 +21,7 @@ _FILES = {
 }
 
 # PORT is a server that the benchmark runs on the host, so `service` and `host` pass outside the
-# sandbox. `first-run` fails once in each home directory, as a test with a cold cache does.
+# sandbox. `coin` fails one time in two, and `die` one time in six.
 _CURL = '"--fail", "--silent", "--show-error", "--noproxy", "", "http://127.0.0.1:PORT/"'
 _BODIES = {
     "rust": {
@@ -30,9 +30,9 @@ _BODIES = {
             "use std::hash::{BuildHasher, Hasher};\n    "
             "assert!(std::collections::hash_map::RandomState::new().build_hasher().finish() % 2 == 0);"
         ),
-        "first-run": (
-            'let cache = std::env::var("HOME").unwrap() + "/.extra-cache";\n    '
-            "assert!(std::fs::create_dir(cache).is_err());"
+        "die": (
+            "use std::hash::{BuildHasher, Hasher};\n    "
+            "assert!(std::collections::hash_map::RandomState::new().build_hasher().finish() % 6 != 0);"
         ),
         "program": 'assert!(std::process::Command::new("fixture-maker").status().unwrap().success());',
         "service": 'std::net::TcpStream::connect("127.0.0.1:PORT").unwrap();',
@@ -41,10 +41,7 @@ _BODIES = {
     "python": {
         "wrong": 'self.assertEqual(len("abc"), 4)',
         "coin": "self.assertTrue(random.SystemRandom().random() < 0.5)",
-        "first-run": (
-            'cache = os.path.expanduser("~/.extra-cache")\n        was_there = os.path.isdir(cache)\n'
-            "        os.makedirs(cache, exist_ok=True)\n        self.assertTrue(was_there)"
-        ),
+        "die": "self.assertTrue(random.SystemRandom().random() < 5 / 6)",
         "program": 'subprocess.run(["fixture-maker"], check=True)',
         "service": 'socket.create_connection(("127.0.0.1", PORT)).close()',
         "host": f'subprocess.run(["curl", {_CURL}], check=True)',
@@ -52,10 +49,7 @@ _BODIES = {
     "javascript": {
         "wrong": "assert.equal('abc'.length, 4)",
         "coin": "assert.ok(Math.random() < 0.5)",
-        "first-run": (
-            "const cache = process.env.HOME + '/.extra-cache'\n  "
-            "assert.ok(!require('fs').mkdirSync(cache, { recursive: true }))"
-        ),
+        "die": "assert.ok(Math.random() < 5 / 6)",
         "program": "require('child_process').execFileSync('fixture-maker')",
         "service": (
             "const socket = require('net').connect(PORT, '127.0.0.1')\n  "

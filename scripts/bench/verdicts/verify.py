@@ -11,7 +11,7 @@ from pathlib import Path
 from cases import build
 from model import ENVIRONMENT_ISSUE, FLAKY_FAILURE, Case
 
-_TRIES = 20
+_TRIES = 50
 
 
 def holds(case: Case, work: Path, env: dict[str, str]) -> bool:
@@ -42,7 +42,6 @@ def holds(case: Case, work: Path, env: dict[str, str]) -> bool:
         succeeds("cp package.json .. && cd .. && npm install --ignore-scripts")
 
     if case.labels[0].verdict == FLAKY_FAILURE:
-        succeeds('rmdir "$HOME/.extra-cache"')
         first = passes("change")
         return any(passes("change") != first for _ in range(_TRIES))
     if case.labels[0].verdict == ENVIRONMENT_ISSUE:

@@ -313,6 +313,10 @@ impl<'a> Guest<'a> {
 
 impl Drop for Guest<'_> {
     fn drop(&mut self) {
+        // No sandbox takes what the last trial left running.
+        if self.is_idle && self.layout.isolation == Isolation::None {
+            let _ = self.end_processes();
+        }
         self.stdin = None;
         // Given a moment, smolvm removes its machine by itself. The others end on SIGTERM.
         let patience = match (self.is_idle, self.layout.isolation, self.is_kept) {

@@ -1,7 +1,7 @@
 //! Each trial is a fresh clone for a fresh user, whatever earlier ones did.
 
-use super::World;
-use super::boundary::Boundary;
+use super::boundary::{Boundary, processes_with};
+use super::{World, eventually};
 
 /// Writes a note of its tree's side in each kind of place, and would trust one that it found.
 const SET_UP: &str = r#"mkdir -p built/empty ~/.config/app ${SYSTEM:+/etc/app}
@@ -64,4 +64,5 @@ pub fn no_trial_sees_what_another_left(boundary: &Boundary) {
     assert_eq!(std::fs::read(world.home.join(".gitconfig")).unwrap(), before);
     assert!(!world.home.join(".config").exists() && !world.home.join("litter").exists());
     world.assert_no_leftovers();
+    eventually("the daemon ends", || processes_with(&format!("{token}-daemon")).is_empty());
 }
