@@ -21,7 +21,7 @@ pub fn manager(root: &Project) -> (Manager, String, &'static str) {
         !version.is_empty() && version.chars().all(|c| c.is_ascii_digit() || c == '.')
     });
     let need = |program: &str, package: &str, usual: &str| {
-        let version = version.filter(|_| name == program).unwrap_or(usual);
+        let version = if name == program { version.unwrap_or(usual) } else { usual };
         let major = version.split('.').next().unwrap_or(version);
         format!("need {program} {major} {package}@{version}\n")
     };

@@ -81,7 +81,9 @@ impl Walk<'_> {
                 let mut names = self.package.script_names();
                 names.retain(|name| pattern.matches_with(&name.replace(':', "/"), options));
                 names.first()?;
-                names.iter().try_for_each(|name| self.script(name, &command.prefix, &[]))?;
+                for name in &names {
+                    self.script(name, &command.prefix, &[])?;
+                }
             }
         } else if changes_shell(&command) {
             return None;

@@ -1,11 +1,12 @@
 //! Set-up that runs or copies the project's own code gives each tree its own result.
 
+use super::counts;
 use crate::support::World;
 use crate::support::boundary::Boundary;
 
 /// `source` holds a 1 that the test expects, and reaches the test only through set-up.
 #[track_caller]
-fn is_blamed_cold_and_warm(files: &[(&str, &str)], source: (&str, &str)) {
+fn is_blamed_cold_and_warm(files: &[(&str, &str)], source: (&str, &str)) -> World {
     let world = World::with_change(
         &[files, &[source]].concat(),
         &[(source.0, &source.1.replace('1', "2"))],
@@ -20,6 +21,7 @@ fn is_blamed_cold_and_warm(files: &[(&str, &str)], source: (&str, &str)) {
         assert_eq!(entry["evidence"]["base"], "passes", "{entry:#}");
         assert_eq!(entry["culprit"]["path"], source.0, "{entry:#}");
     }
+    world
 }
 
 fn node_test(module: &str) -> String {
@@ -32,7 +34,16 @@ fn postinstall(manager: &str, script: &str, module: &str) {
         "scripts": {{"postinstall": "{script}", "test": "node --test"}}}}"#
     );
     let files = [("package.json", &*package), ("a.test.js", &node_test(module))];
-    is_blamed_cold_and_warm(&files, ("schema", "module.exports = 1;\n"));
+    let world = is_blamed_cold_and_warm(&files, ("schema", "module.exports = 1;\n"));
+
+    // The dependencies themselves still come from the warm cache.
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis();
+    let test = format!(
+        "require('node:test')('is old', () => require('assert').ok(
+        require('fs').statSync('node_modules/is-number').ctimeMs < {now}));"
+    );
+    world.commit("Check the install", &[("a.test.js", &test)]);
+    assert_eq!(counts(&world.observe(&["main"]).exits(0)), [1, 0, 0]);
 }
 
 #[test]
@@ -59,6 +70,26 @@ fn yarn_berry_runs_an_install_script_for_each_tree() {
 fn an_install_script_never_finds_another_trees_output() {
     let script = "test -f node_modules/made.js || cp schema node_modules/made.js";
     postinstall("npm@10.0.0", script, "made");
+}
+
+#[test]
+fn a_members_program_is_built_and_linked_for_each_tree() {
+    let root = r#"{"workspaces": ["b"], "scripts": {"postinstall": "b", "test": "node --test a.test.js"}}"#;
+    let member = r#"{"name": "b", "version": "1.0.0", "bin": "cli.sh",
+        "scripts": {"prepare": "cp source cli.sh"}}"#;
+    let files =
+        [("package.json", root), ("b/package.json", member), ("a.test.js", &node_test("./made"))];
+    is_blamed_cold_and_warm(&files, ("b/source", "#!/bin/sh\necho module.exports=1 >made.js\n"));
+}
+
+#[test]
+fn a_command_that_we_do_not_know_gets_its_dependencies() {
+    let files = [
+        ("package.json", r#"{"dependencies": {"is-number": "7.0.0"}}"#),
+        ("check.js", "require('is-number');"),
+    ];
+    let run = World::with_change(&files, &[]).observe(&["--", "node", "check.js"]).exits(0);
+    assert_eq!(counts(&run), [1, 0, 0]);
 }
 
 #[test]
