@@ -110,7 +110,15 @@ const SETUP_PY: &str = "import setuptools\nsetuptools.setup(name='made', py_modu
 
 #[test]
 fn a_requirement_by_path_is_copied_from_each_tree() {
-    let files = [("requirements.txt", "./libs/b\n"), ("libs/b/setup.py", SETUP_PY), PYTHON_TEST];
+    let files = [
+        (
+            "pyproject.toml",
+            "[project]\nname = 'a'\nversion = '1'\n[tool.setuptools]\npackages = []\n",
+        ),
+        ("requirements.txt", "./libs/b\n"),
+        ("libs/b/setup.py", SETUP_PY),
+        PYTHON_TEST,
+    ];
     is_blamed_cold_and_warm(&files, ("libs/b/made.py", "VALUE = 1\n"));
 }
 
