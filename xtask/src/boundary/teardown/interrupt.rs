@@ -36,6 +36,9 @@ fn watchdogs() -> MutexGuard<'static, Vec<u32>> {
 fn abandon_run() {
     // SAFETY: ignoring a signal installs no code. A second Ctrl-C must not cut the wait short.
     unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    // Orphans come to us too, since a container's init may be slow to reap them.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
     let watchdogs = watchdogs();
     let ids: Vec<String> = watchdogs.iter().map(u32::to_string).collect();
     if let Ok((program, args)) = role_command("watchdog") {
