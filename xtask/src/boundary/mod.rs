@@ -25,7 +25,6 @@ mod teardown;
 
 pub use backend::Backend;
 pub use guest::{Ended, Guest, Output, WarmCacheUnusable};
-use helper::role_command;
 pub use launch::{BootImage, Launch, Secrets, Shares};
 pub use layout::{Layers, Layout};
 pub use pipes::forward;

@@ -1,7 +1,8 @@
 //! Process 1 of the sandbox. It finishes the hardening, starts the guest and reaps. When it
 //! ends, the kernel ends every other process in there.
 
-use super::{Plan, harden, limits, network};
+use super::plan::Plan;
+use super::{harden, limits, network};
 use crate::exit::NOT_OBSERVED;
 use crate::model::Stream;
 use anyhow::{Context, Result};

@@ -1,6 +1,7 @@
 //! Builds the namespaces and the guest's file system, with hakoniwa.
 
-use super::{Overlay, Plan, init};
+use super::init;
+use super::plan::{Overlay, Plan};
 use crate::exit::NOT_OBSERVED;
 use crate::model::Stream;
 use anyhow::Result;

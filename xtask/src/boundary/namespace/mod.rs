@@ -10,5 +10,4 @@ mod plan;
 mod start;
 
 pub use launcher::launch;
-use plan::{Overlay, PROXY_SOCKET, Plan};
 pub use start::{Namespace, boot_failure};
