@@ -9,7 +9,7 @@ use super::namespace::Namespace;
 use super::smolvm::Smolvm;
 use super::stage::Owner;
 use crate::config::{BackendName, Route, Settings};
-use crate::exit::{self, Stop};
+use crate::exit;
 use crate::model::{Isolation, event};
 use anyhow::Result;
 
@@ -45,10 +45,8 @@ impl Backend {
                 Err(error) => refusals.push(error),
             }
         }
-        let hint =
-            |error: &anyhow::Error| error.downcast_ref::<Stop>().map(|stop| stop.hint.clone());
         let causes: Vec<String> = refusals.iter().map(|error| format!("{error:#}")).collect();
-        let hints: Vec<String> = refusals.iter().filter_map(hint).collect();
+        let hints: Vec<&str> = refusals.iter().map(exit::hint_of).filter(|it| !it.is_empty()).collect();
         Err(exit::cannot_observe(
             format!("no sandbox, so nothing was run: {}", causes.join("; ")),
             hints.join("; "),

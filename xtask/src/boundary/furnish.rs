@@ -116,7 +116,7 @@ fn write_secrets(launch: &Launch, script: &mut Script) -> Result<()> {
             hide(value);
         }
         for login in url_logins(value) {
-            hide(&login);
+            hide(login);
         }
     }
     let variables: Vec<_> = forwarded.iter().chain(&launch.secrets.env).collect();

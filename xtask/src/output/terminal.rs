@@ -72,12 +72,6 @@ impl Sink {
     }
 }
 
-impl Stream {
-    pub fn line(self, text: &str) {
-        Sink(self).line(text);
-    }
-}
-
 /// Shows text on a line of stderr that the next output replaces.
 pub fn show_briefly(text: &str) {
     let line = format!("  {}", one_line(&masked(&inert(text)), 76));

@@ -120,10 +120,9 @@ pub fn shard_label(shard: Shard) -> String {
 }
 
 pub fn problem_of(error: &anyhow::Error) -> Problem {
-    let hint = error.downcast_ref::<exit::Stop>().map(|stop| stop.hint.clone()).unwrap_or_default();
     Problem {
         cause: format!("{error:#}"),
-        hint,
+        hint: exit::hint_of(error).into(),
         output: String::new(),
         timed_out: exit::status_of(error) == exit::TIMED_OUT,
     }

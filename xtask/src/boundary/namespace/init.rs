@@ -4,14 +4,13 @@
 use super::plan::Plan;
 use super::{harden, limits, network};
 use crate::exit::NOT_OBSERVED;
-use crate::model::Stream;
 use anyhow::{Context, Result};
 use rustix::process::{self, WaitOptions};
 use std::process::Command;
 
 pub fn run(plan: &Plan, read_only: &[String]) -> i32 {
     try_run(plan, read_only).unwrap_or_else(|error| {
-        Stream::Err.line(&format!("{error:#}"));
+        eprintln!("{error:#}");
         NOT_OBSERVED.into()
     })
 }

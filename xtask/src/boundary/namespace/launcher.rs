@@ -3,7 +3,6 @@
 use super::init;
 use super::plan::{Overlay, Plan};
 use crate::exit::NOT_OBSERVED;
-use crate::model::Stream;
 use anyhow::Result;
 use camino::Utf8Path;
 use hakoniwa::{Container, MountOptions, Namespace, Runctl};
@@ -46,7 +45,7 @@ const ETC: &[&str] = &[
 
 pub fn launch(plan: &str) -> u8 {
     try_launch(plan).unwrap_or_else(|error| {
-        Stream::Err.line(&format!("{error:#}"));
+        eprintln!("{error:#}");
         NOT_OBSERVED
     })
 }

@@ -163,7 +163,7 @@ fn a_guest_holds_no_terminal_and_its_escapes_do_not_reach_ours() {
         on_terminal(&world, &["exec", "--backend=namespace", "--", "sh", "-c", script], "");
     assert_eq!(shown, "text\r\n");
 
-    world.write("suite.sh", script);
+    world.set("TERM", "xterm").write("suite.sh", script);
     world.commit("Add", &[]);
     let observe = ["observe", "--backend=namespace", "--reruns=0", "--", "sh", "suite.sh"];
     let (_, coloured) = on_terminal(&world, &observe, "");
