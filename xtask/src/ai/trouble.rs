@@ -1,6 +1,6 @@
 //! Why a CLI cannot do its job, and what to do about it.
 
-use crate::exit::{Stop, usage};
+use crate::exit::{hint_of, usage};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trouble {
@@ -20,7 +20,7 @@ impl Trouble {
 
 impl From<anyhow::Error> for Trouble {
     fn from(error: anyhow::Error) -> Self {
-        let hint = error.downcast_ref::<Stop>().map(|stop| stop.hint.clone());
-        Self::new(format!("{error:#}"), hint.unwrap_or_else(|| "try again".into()))
+        let hint = hint_of(&error);
+        Self::new(format!("{error:#}"), if hint.is_empty() { "try again" } else { hint })
     }
 }

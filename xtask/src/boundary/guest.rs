@@ -253,11 +253,12 @@ impl<'a> Guest<'a> {
         let free_at_start = free_space(&self.disk);
         let mut next_disk_check = Instant::now() + DISK_CHECK_EVERY;
         loop {
-            for (stream, chunk) in pending
-                .drain(..)
-                .filter(|(stream, _)| words[*stream as usize].is_none())
-                .collect::<Vec<_>>()
-            {
+            for (stream, chunk) in pending.drain(..) {
+                // This stream is ahead of the other, so this is the next script's output.
+                if words[stream as usize].is_some() {
+                    self.scanners[stream as usize].hold(&chunk);
+                    continue;
+                }
                 let (bytes, word) = self.scanners[stream as usize].scan(chunk);
                 words[stream as usize] = word;
                 if !bytes.is_empty()

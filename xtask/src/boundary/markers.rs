@@ -2,6 +2,7 @@
 
 /// No marker's word is longer.
 const MAX_WORD: usize = 8;
+const MAX_HELD: usize = 16 << 20;
 
 pub struct Scanner {
     /// The record separator, the run's random name and a colon. A word and a newline follow.
@@ -12,6 +13,13 @@ pub struct Scanner {
 impl Scanner {
     pub fn new(marker: &str) -> Self {
         Self { prefix: format!("\x1e{marker}:").into_bytes(), held: Vec::new() }
+    }
+
+    /// Keeps `chunk` for the next scan, unless a guest floods us in between.
+    pub fn hold(&mut self, chunk: &[u8]) {
+        if self.held.len() < MAX_HELD {
+            self.held.extend_from_slice(chunk);
+        }
     }
 
     /// Returns the output up to the first marker, and that marker's word. What follows it, or

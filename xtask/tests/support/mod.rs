@@ -42,6 +42,9 @@ pub struct World {
 impl World {
     /// An empty repository on `main`. `bin/` is first on PATH, for stand-in programs.
     pub fn new() -> Self {
+        // A script's background job ignores SIGINT, and so would every run that a test starts.
+        // SAFETY: the default action installs no code.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
         let guard = tempfile::Builder::new().prefix("world").tempdir().unwrap();
         let dir = guard.path().canonicalize().unwrap();
         let [repo, home, tmp, bin] = ["repo", "home", "tmp", "bin"].map(|name| dir.join(name));

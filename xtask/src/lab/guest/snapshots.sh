@@ -25,6 +25,8 @@ survey() {
   changed=-cnewer
   find "$stamp" -cnewer "$stamp" >/dev/null 2>&1 || changed=-newer
   chmod u+rwx "$OBSERVE_ROOT" "$OBSERVE_HOME"
+  # Whatever a stray process has printed ends here.
+  printf '\000'
   set -f
   IFS='|'
   for entry in $OBSERVE_AT_BOOT; do set -- "$@" -o -path "$entry"; done

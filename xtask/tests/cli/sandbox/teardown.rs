@@ -8,14 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-/// A script's background job ignores SIGINT, and so would every run that these tests start.
-pub fn heed_sigint() {
-    // SAFETY: the default action installs no code.
-    unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
-}
-
 fn world_with_a_secret() -> World {
-    heed_sigint();
     let mut world = World::with_change(
         &[(".cargo/observe.toml", "sandbox.env = ['A_TOKEN']"), ("a", "1")],
         &[("a", "2"), ("b", "")],

@@ -130,7 +130,6 @@ fn an_archive_that_was_damaged_later_is_fetched_again_and_a_touched_one_is_not()
 
 #[test]
 fn a_signal_during_the_download_leaves_nothing() {
-    super::teardown::heed_sigint();
     let (world, registry) = machine();
     let image = format!("{}/app", registry.host);
     for number in [libc::SIGINT, libc::SIGKILL] {
