@@ -46,7 +46,8 @@ impl Backend {
             }
         }
         let causes: Vec<String> = refusals.iter().map(|error| format!("{error:#}")).collect();
-        let hints: Vec<&str> = refusals.iter().map(exit::hint_of).filter(|it| !it.is_empty()).collect();
+        let hints: Vec<&str> =
+            refusals.iter().map(exit::hint_of).filter(|it| !it.is_empty()).collect();
         Err(exit::cannot_observe(
             format!("no sandbox, so nothing was run: {}", causes.join("; ")),
             hints.join("; "),

@@ -14,6 +14,8 @@ pub struct Description {
     pub version_command: &'static str,
     pub toolchain: Toolchain,
     pub image: Image,
+    /// Lines of `sh` for the boot of every sandbox. `$image` names a microVM's image.
+    pub boot: &'static str,
     pub registries: Source,
     pub layout: Layout,
     /// Whether a directory has no tests unless it is a project.

@@ -59,6 +59,12 @@ pub fn toolchains(checkout: &Utf8Path) -> Toolchains {
     toolchains::find(&Host::current(Some(checkout)), checkout, ALL.iter().map(|it| &it.toolchain))
 }
 
+/// What every sandbox runs as it boots. Only a microVM has an image.
+pub fn boot_script(image: &str) -> String {
+    let scripts: String = ALL.iter().map(|ecosystem| ecosystem.boot).collect();
+    format!("image={}\n{scripts}", crate::text::quote(image))
+}
+
 /// Downloads of tools that no ecosystem here knows.
 const OTHER_DOWNLOADS: &[&str] = &[
     ".m2/repository",

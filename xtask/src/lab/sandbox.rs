@@ -11,8 +11,6 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use zeroize::Zeroizing;
 
-const PRELUDE: &str = include_str!("guest/prelude.sh");
-
 /// Everything needed to start guests for one change.
 pub struct Sandbox<'a> {
     pub backend: &'a Backend,
@@ -107,8 +105,7 @@ impl<'a> Sandbox<'a> {
         let base = self.change.base.as_ref().map_or("", |base| &base.commit);
         let mut prelude = export("OBSERVE_BASE", base);
         if isolation != Isolation::None {
-            let name = image.map_or("", |image| &image.id.name);
-            prelude += &format!("image={}\n{PRELUDE}", quote(name));
+            prelude += &ecosystems::boot_script(image.map_or("", |image| &image.id.name));
         }
         for (name, value) in registries.env.iter().filter(|(name, _)| is_variable_name(name)) {
             prelude += &export(name, value);

@@ -12,6 +12,7 @@ pub const DESCRIPTION: Description = Description {
     version_command: "go version",
     toolchain: toolchain::TOOLCHAIN,
     image: toolchain::IMAGE,
+    boot: "",
     registries: registries::SOURCE,
     layout: install::LAYOUT,
     needs_manifest: true,

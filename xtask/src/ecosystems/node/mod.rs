@@ -24,6 +24,7 @@ pub const DESCRIPTION: Description = Description {
     version_command: "printf 'node ' && node --version",
     toolchain: toolchain::TOOLCHAIN,
     image: toolchain::IMAGE,
+    boot: "",
     registries: registries::SOURCE,
     layout: workspace::LAYOUT,
     needs_manifest: false,

@@ -15,6 +15,7 @@ pub const DESCRIPTION: Description = Description {
     version_command: "python3 --version",
     toolchain: toolchain::TOOLCHAIN,
     image: toolchain::IMAGE,
+    boot: "",
     registries: registries::SOURCE,
     layout: projects::LAYOUT,
     needs_manifest: false,

@@ -16,6 +16,7 @@ pub const DESCRIPTION: Description = Description {
     version_command: "cargo --version",
     toolchain: toolchain::TOOLCHAIN,
     image: toolchain::IMAGE,
+    boot: include_str!("guest/boot.sh"),
     registries: registries::SOURCE,
     layout: install::LAYOUT,
     needs_manifest: true,

@@ -57,7 +57,7 @@ remove() {
 forget_compiled() {
   each remove sh -c 'for file; do
     name=${file##*/}
-    [ ! -d "${file%/*}/$0" ] || rm -f "${file%/*}/$0/${name%.*}".*
+    [ -z "${name%.*}" ] || [ ! -d "${file%/*}/$0" ] || rm -rf "${file%/*}/$0/${name%.*}".[!.]*
   done' "$1"
 }
 

@@ -146,3 +146,16 @@ fn a_warm_entry_of_the_first_release_gives_its_build_and_not_its_tests_litter() 
         .exits(0);
     gate(&Boundary::namespace(), &world).exits(0).says("from the warm cache");
 }
+
+#[test]
+fn compiled_output_beside_a_source_goes_only_when_that_source_does() {
+    let test =
+        "mkdir -p __pycache__ .cache; [ -f __pycache__/a.1.pyc ] || cp a.py __pycache__/a.1.pyc
+        [ -f __pycache__/b.1.pyc ] || { echo compiling; touch __pycache__/b.1.pyc; }
+        grep good __pycache__/a.1.pyc";
+    let base =
+        [(CONFIG, "[[suite]]\ntest = 'sh t.sh'"), ("t.sh", test), ("a.py", "good"), ("b.py", "")];
+    let run = gate(&Boundary::namespace(), &World::with_change(&base, &[("a.py", "bad")]));
+    assert_eq!(run.stderr.matches("compiling").count(), 1);
+    passes_on_the_base(run);
+}

@@ -98,3 +98,17 @@ fn only_a_boot_that_stalls_is_tried_again() {
         assert_eq!(calls.lines().count(), boots);
     }
 }
+
+#[test]
+fn output_is_not_lost_when_one_stream_lags() {
+    let world = World::with_change(&[], &[]);
+    let lagging = r#"[ "$1" = --version ] && exec echo smolvm 1.37.3
+for word; do case $word in *:/observe:ro) . "${word%%:*}/settings.sh" ;; esac; done
+mark() { printf '\036%s:%s\n' "$marker" "$1"; }
+mark ready; sleep 0.2; echo first line; sleep 0.2; mark ready >&2; mark 0; mark 0 >&2; exec sleep 900"#;
+    world.program("smolvm", &format!("[ \"$2\" = egress-events ] && exit\n{lagging}"));
+    assert_eq!(
+        world.xtask(&["exec", "--image=../bin", "--", "true"]).exits(0).stdout,
+        "first line\n"
+    );
+}
