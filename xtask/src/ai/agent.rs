@@ -1,14 +1,14 @@
 //! The agent: the CLI finds and runs the suite itself, in the guest.
 
-use super::answer::{Answer, report_on, unusable};
+use super::answer::{Answer, problem_of, report_on, unusable};
 use super::ask::silence;
 use super::choice::Cli;
 use super::tool::Tool;
 use super::transcript::{Step, Transcript};
-use super::trouble::Trouble;
 use super::{install, invocation, prompt};
 use crate::boundary::Ended;
 use crate::config::switch;
+use crate::exit::cannot_observe;
 use crate::inquiry;
 use crate::lab::{GuestSpec, Sandbox};
 use crate::model::event::{self, Event, status};
@@ -23,13 +23,17 @@ const SCRIPT: &str = include_str!("guest/agent.sh");
 
 pub fn run(cli: &Cli, sandbox: &Sandbox, mut spec: GuestSpec) -> Result<Report> {
     let shows_steps = switch("AI_REVIEW_STREAM")?.unwrap_or(event::is_watched());
-    let path = install::provide(cli.tool, sandbox, &mut spec)?;
+    let mut script = install::provide(cli.tool, sandbox, &mut spec)?;
     let command = quote_all([cli.tool.name().to_owned()].into_iter().chain(invocation::agent(cli)));
-    let script = format!("{path}{}set -- {command}\n{SCRIPT}", command_limits(cli.tool, sandbox));
-    status(&format!(
-        "{cli} is running the suite, in at most {}",
-        count(cli.max_turns as usize, "turn")
-    ));
+    if cli.tool == Tool::Claude {
+        // Claude would stop a suite after two minutes.
+        let millis = sandbox.settings.timeout.as_millis();
+        script +=
+            &format!("export BASH_DEFAULT_TIMEOUT_MS={millis} BASH_MAX_TIMEOUT_MS={millis}\n");
+    }
+    script += &format!("set -- {command}\n{SCRIPT}");
+    let turns = count(cli.max_turns as usize, "turn");
+    status(&format!("{cli} is running the suite, in at most {turns}"));
 
     let mut transcript = Transcript::new(cli.tool);
     // The clock starts with the guest's first output, so that a slow boot is no stall.
@@ -60,27 +64,22 @@ pub fn run(cli: &Cli, sandbox: &Sandbox, mut spec: GuestSpec) -> Result<Report> 
     let timed_out = finished.ended == Ended::TimedOut && !was_stopped;
     let outcome = if transcript.is_out_of_turns {
         let cause = format!("{} ran out of turns ({})", cli.tool, cli.max_turns);
-        Err(Trouble::new(cause, "raise AI_SUITE_MAX_TURNS"))
+        Err(cannot_observe(cause, "raise AI_SUITE_MAX_TURNS"))
     } else if timed_out {
         let cause =
             format!("{} ran out of time ({} s)", cli.tool, sandbox.settings.timeout.as_secs());
-        Err(Trouble::new(cause, "raise --timeout or AI_SUITE_TIMEOUT_SECS"))
+        Err(cannot_observe(cause, "raise --timeout or AI_SUITE_TIMEOUT_SECS"))
     } else if has_stalled {
         Err(silence(cli))
     } else {
         let reply = transcript.finish(finished.ended == Ended::Exited(0));
-        reply
-            .and_then(|reply| conclude(cli.tool, &reply, transcript.commands, sandbox, &mut report))
+        reply.and_then(|reply| conclude(cli, &reply, transcript.commands, sandbox, &mut report))
     };
-    match outcome {
-        Ok(()) => report
-            .notes
-            .push(format!("{cli} ran the suite. The counts and verdicts are its own account.")),
-        Err(Trouble { cause, hint }) => {
-            let hint = denied_model(cli, &report.denied_hosts).unwrap_or(hint);
-            report.summary = "The agent did not finish.".into();
-            report.problems.push(Problem { cause, hint, timed_out, ..Problem::default() });
-        }
+    if let Err(error) = outcome {
+        let problem = problem_of(&error);
+        let hint = denied_model(cli, &report.denied_hosts).unwrap_or(problem.hint);
+        report.summary = "The agent did not finish.".into();
+        report.problems.push(Problem { hint, timed_out, ..problem });
     }
     report.settle();
     Ok(report)
@@ -91,10 +90,8 @@ fn denied_model(cli: &Cli, denied: &[String]) -> Option<String> {
     let is_models = |host: &&String| {
         cli.provider.hosts.iter().any(|rule| rule.covers(host) || rule.to_string() == **host)
     };
-    denied
-        .iter()
-        .find(is_models)
-        .map(|host| format!("let the guest reach the model with --allow-host {host}"))
+    let host = denied.iter().find(is_models)?;
+    Some(format!("let the guest reach the model with --allow-host {host}"))
 }
 
 /// Holds none of the change's text: the agent reads that with its own tools.
@@ -113,17 +110,6 @@ fn briefing(cli: &Cli, sandbox: &Sandbox) -> String {
         .replace("{{seconds}}", &sandbox.settings.timeout.as_secs().to_string())
 }
 
-/// Claude would stop a suite after two minutes.
-fn command_limits(tool: Tool, sandbox: &Sandbox) -> String {
-    let millis = sandbox.settings.timeout.as_millis();
-    match tool {
-        Tool::Claude => {
-            format!("export BASH_DEFAULT_TIMEOUT_MS={millis} BASH_MAX_TIMEOUT_MS={millis}\n")
-        }
-        Tool::Codex | Tool::Copilot => String::new(),
-    }
-}
-
 fn show(step: &Step) {
     let (mark, text) = match step {
         Step::Ran(command) => ("$ ", command.as_str()),
@@ -139,12 +125,13 @@ fn show(step: &Step) {
 
 /// Takes the agent's account into the report, if it is of a run that took place.
 fn conclude(
-    tool: Tool,
+    cli: &Cli,
     reply: &str,
     commands: u32,
     sandbox: &Sandbox,
     report: &mut Report,
-) -> Result<(), Trouble> {
+) -> Result<()> {
+    let tool = cli.tool;
     let answer = Answer::find(reply).map_err(|why| unusable(tool, &why))?;
     let entries =
         answer.classifications(&sandbox.change.head.tree).map_err(|why| unusable(tool, &why))?;
@@ -157,7 +144,7 @@ fn conclude(
         None => counts.is_object(),
     };
     if commands == 0 || !claims_a_run || (counts.is_object() && tests.passed + failed == 0) {
-        return Err(Trouble::new(
+        return Err(cannot_observe(
             format!("{tool} ran no test. It says: {}", answer.summary()),
             "allow the hosts that the project needs, or describe its suite in the config",
         ));
@@ -172,5 +159,6 @@ fn conclude(
     if !counts.is_object() && report.problems.is_empty() {
         report.summary = format!("{tool} gave no counts. {}", answer.summary());
     }
+    report.notes.push(format!("{cli} ran the suite. The counts and verdicts are its own account."));
     Ok(())
 }

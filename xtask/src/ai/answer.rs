@@ -1,11 +1,13 @@
 //! Reads a model's answer, which is hostile text: nothing in it is used unchecked or unbounded.
 
 use super::tool::Tool;
-use super::trouble::Trouble;
 use crate::change::{Change, Tree};
+use crate::exit::{cannot_observe, hint_of};
 use crate::inquiry::advise;
-use crate::model::{Category, Classification, Confidence, Isolation, Mode, Report, Verdict};
-use crate::text::{masked, one_line};
+use crate::model::{
+    Category, Classification, Confidence, Isolation, Mode, Problem, Report, Verdict,
+};
+use crate::text::{one_line, safe_line};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -97,20 +99,24 @@ impl Opinion {
     }
 }
 
-pub fn unusable(tool: Tool, why: &str) -> Trouble {
-    Trouble::new(
+pub fn unusable(tool: Tool, why: &str) -> anyhow::Error {
+    cannot_observe(
         format!("{tool}'s answer is unusable, because {why}"),
         "try again, or choose another model with AI_REVIEW_MODEL",
     )
+}
+
+pub fn problem_of(error: &anyhow::Error) -> Problem {
+    let hint = if hint_of(error).is_empty() { "try again" } else { hint_of(error) };
+    Problem { cause: format!("{error:#}"), hint: hint.into(), ..Problem::default() }
 }
 
 fn named<T: DeserializeOwned>(name: String) -> Option<T> {
     serde_json::from_value(name.into()).ok()
 }
 
-/// Masked after escapes are gone, since one could have split a secret.
 fn prose(value: &Value, limit: usize) -> String {
-    one_line(&masked(&crate::text::inert(value.as_str().unwrap_or_default())), limit)
+    safe_line(value.as_str().unwrap_or_default(), limit)
 }
 
 /// An empty report, with what a reader should know about the comparison.

@@ -7,14 +7,14 @@ use super::login::{self, Absence};
 use super::provider::Auth;
 use super::tool::Tool;
 use super::transcript::Transcript;
-use super::trouble::Trouble;
 use super::vars::{Vars, is_secret};
 use crate::boundary::{RunDir, forward};
 use crate::change::LOCAL_VARIABLES;
 use crate::config::is_our_credential;
+use crate::exit::cannot_observe;
 use crate::model::Stream;
 use anyhow::{Context, Result};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -23,7 +23,7 @@ const UNWANTED: &[&str] = &["COPILOT_ALLOW_ALL", "COPILOT_CUSTOM_INSTRUCTIONS_DI
 const MAX_CATALOG_BYTES: usize = 16 << 20;
 
 /// The model's answer, masked.
-pub fn ask(cli: &Cli, run_dir: &RunDir, prompt: &str) -> Result<String, Trouble> {
+pub fn ask(cli: &Cli, run_dir: &RunDir, prompt: &str) -> Result<String> {
     let call = Call::prepare(cli, run_dir)?;
     let catalog = call.dir.join("models.json");
     if cli.tool == Tool::Codex {
@@ -42,8 +42,8 @@ pub fn ask(cli: &Cli, run_dir: &RunDir, prompt: &str) -> Result<String, Trouble>
     }
 }
 
-pub fn silence(cli: &Cli) -> Trouble {
-    Trouble::new(
+pub fn silence(cli: &Cli) -> anyhow::Error {
+    cannot_observe(
         format!("{} did not answer within {} s", cli.tool, cli.patience.as_secs()),
         "check the connection to the model, or raise AI_REVIEW_TIMEOUT_SECS",
     )
@@ -52,9 +52,9 @@ pub fn silence(cli: &Cli) -> Trouble {
 struct Call<'a> {
     cli: &'a Cli,
     run_dir: &'a RunDir,
-    program: camino::Utf8PathBuf,
+    program: Utf8PathBuf,
     /// Holds our files for the CLI, and the empty directory that it runs in.
-    dir: camino::Utf8PathBuf,
+    dir: Utf8PathBuf,
     env: Vars,
     deadline: Instant,
 }
@@ -95,7 +95,7 @@ impl<'a> Call<'a> {
         Ok(Self { cli, run_dir, program, dir, env, deadline: Instant::now() + cli.patience })
     }
 
-    fn write_catalog(&self, path: &Utf8Path) -> Result<(), Trouble> {
+    fn write_catalog(&self, path: &Utf8Path) -> Result<()> {
         let mut listing = Vec::new();
         let mut collect = |stream, chunk: &[u8]| {
             listing.extend(if stream == Stream::Out { chunk } else { &[] });
@@ -107,9 +107,9 @@ impl<'a> Call<'a> {
         let Some(catalog) = invocation::toolless_catalog(&String::from_utf8_lossy(&listing), model)
         else {
             let cause = "codex did not list its models, so its tools cannot be turned off";
-            return Err(Trouble::new(cause, "update codex"));
+            return Err(cannot_observe(cause, "update codex"));
         };
-        Ok(std::fs::write(path, catalog).with_context(|| format!("cannot write {path}"))?)
+        std::fs::write(path, catalog).with_context(|| format!("cannot write {path}"))
     }
 
     /// Whether the CLI succeeded, or `None` if time ran out. `watch` returns true to give up.

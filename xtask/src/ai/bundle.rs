@@ -140,14 +140,9 @@ impl Bundle {
     }
 
     fn too_large(&self) -> anyhow::Error {
-        usage(
-            format!(
-                "the files beside {} are over {MAX_FILES} or {} MiB",
-                self.script,
-                MAX_BYTES >> 20
-            ),
-            "give the dispatcher a directory of its own",
-        )
+        let limit = format!("{MAX_FILES} or {} MiB", MAX_BYTES >> 20);
+        let cause = format!("the files beside {} are over {limit}", self.script);
+        usage(cause, "give the dispatcher a directory of its own")
     }
 }
 

@@ -22,6 +22,18 @@ pub struct Cli {
 }
 
 impl Cli {
+    /// From now on every key of ours is masked.
+    pub fn of_process() -> Result<Option<Self>> {
+        let vars = Vars::of_process();
+        vars.hide_secrets();
+        Self::chosen(&vars)
+    }
+
+    pub fn required(purpose: &str) -> Result<Self> {
+        let cause = format!("{purpose} needs a model, and AI_REVIEW_TOOL is not set");
+        Self::of_process()?.ok_or_else(|| usage(cause, "set it to claude, codex or copilot"))
+    }
+
     pub fn chosen(vars: &Vars) -> Result<Option<Self>> {
         let Some(name) = vars.get("AI_REVIEW_TOOL") else { return Ok(None) };
         let tools = [Tool::Claude, Tool::Codex, Tool::Copilot];

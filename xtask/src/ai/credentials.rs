@@ -6,10 +6,13 @@ use super::login::{self, Absence};
 use super::provider::Auth;
 use super::request::Request;
 use super::tool::{Tool, on_path};
-use super::trouble::Trouble;
 use super::vars::{Env, Vars, is_secret};
 use crate::config::{HostRule, endpoint_of};
+use crate::exit::{hint_of, usage};
+use crate::lab::{GuestSpec, Sandbox};
+use crate::model::{Isolation, event};
 use crate::text::hide;
+use anyhow::{Error, Result};
 use yaml_rust2::{Yaml, YamlLoader};
 use zeroize::{Zeroize, Zeroizing};
 
@@ -18,12 +21,12 @@ pub const NO_KEY: &str = "none";
 
 #[derive(Default)]
 pub struct Grant {
-    pub env: Env,
+    env: Env,
     /// By their path under the guest's HOME.
-    pub files: Vec<(String, Zeroizing<Vec<u8>>)>,
-    pub hosts: Vec<HostRule>,
+    files: Vec<(String, Zeroizing<Vec<u8>>)>,
+    hosts: Vec<HostRule>,
     /// What is needed and was not found.
-    pub lacks: Vec<Trouble>,
+    lacks: Vec<Error>,
     /// The logins among `files`, for people.
     logins: Vec<String>,
     /// The API that the model's login is for.
@@ -31,7 +34,8 @@ pub struct Grant {
 }
 
 impl Grant {
-    pub fn for_agent(vars: &Vars, cli: &Cli) -> Self {
+    pub fn for_agent(cli: &Cli) -> Self {
+        let vars = &Vars::of_process();
         let mut grant = Self::with_settings(vars, Some(cli));
         grant.add_model(vars, cli);
         grant
@@ -55,8 +59,35 @@ impl Grant {
         grant
     }
 
+    /// Fails if something is missing. A dry run only lists that.
+    pub fn checked(mut self, dry_run: bool) -> Result<Self> {
+        if dry_run || self.lacks.is_empty() { Ok(self) } else { Err(self.lacks.remove(0)) }
+    }
+
+    /// Lines for `--dry-run`, as label and text.
+    pub fn plan(&self) -> Vec<(&'static str, String)> {
+        let lacks = self.lacks.iter().map(|lack| ("missing", format!("{lack}; {}", hint_of(lack))));
+        [("credentials", self.describe())].into_iter().chain(lacks).collect()
+    }
+
+    /// Adds the hosts, variables and logins. Downloads nothing.
+    pub fn equip(&self, spec: &mut GuestSpec) {
+        spec.hosts.0.extend(self.hosts.iter().cloned());
+        spec.env.extend(self.env.clone());
+        spec.logins.extend(self.files.iter().cloned());
+    }
+
+    /// Says what the guest can read. With no sandbox, logins are used where they lie.
+    pub fn hand_over(&self, sandbox: &Sandbox, spec: &mut GuestSpec) {
+        if sandbox.backend.isolation() == Isolation::None {
+            spec.logins.clear();
+            spec.env.extend(Vars::of_process().pick(login::LOCATIONS));
+        }
+        event::status(&self.describe());
+    }
+
     /// One line that names the credentials and reveals none.
-    pub fn describe(&self) -> String {
+    fn describe(&self) -> String {
         format!("the change's code can read {}", self.credentials())
     }
 
@@ -90,11 +121,11 @@ impl Grant {
         self.hosts.extend(cli.provider.hosts.iter().cloned());
         match &cli.provider.auth {
             Auth::Settled => {}
-            Auth::HostOnly(lack) => self.lacks.push(lack.clone()),
+            Auth::HostOnly { cause, hint } => self.lacks.push(usage(cause, *hint)),
             Auth::Login => self.add_login(vars, cli),
             Auth::ServiceAccount => match login::service_account(vars) {
                 Some(login) => self.copy(login, "a Google service account"),
-                None => self.lacks.push(Trouble::new(
+                None => self.lacks.push(usage(
                     "Vertex has no credential that a guest can use",
                     "point GOOGLE_APPLICATION_CREDENTIALS at a service account's key file",
                 )),
@@ -169,7 +200,7 @@ impl Grant {
             return self.env.extend(tokens);
         }
         let Some(token) = gh_login(vars, Some(host)) else {
-            return self.lacks.push(Trouble::new(
+            return self.lacks.push(usage(
                 format!("the dispatcher's arguments need GitHub, and there is no login for {host}"),
                 format!("run `gh auth login`, or set {}", names[0]),
             ));
@@ -200,13 +231,8 @@ fn gh_login(vars: &Vars, host: Option<&str>) -> Option<Zeroizing<String>> {
         active_token(&login::read_private(&dir.join("hosts.yml"))?, host)
     };
     let from_gh = || {
-        let shell = xshell::Shell::new().ok()?;
-        let gh = on_path("gh")?;
-        xshell::cmd!(shell, "{gh} auth token --hostname {host}")
-            .ignore_stderr()
-            .stdin("")
-            .read()
-            .ok()
+        let ask = duct::cmd!(on_path("gh")?.as_std_path(), "auth", "token", "--hostname", host);
+        ask.stdin_null().stderr_null().read().ok()
     };
     let token = Zeroizing::new(from_file().or_else(from_gh)?);
     hide(&token);

@@ -2,8 +2,10 @@
 
 use super::bundle::Bundle;
 use super::choice::Cli;
+use super::credentials::Grant;
 use super::install;
 use super::request::Request;
+use super::vars::Vars;
 use crate::boundary::Ended;
 use crate::change::Change;
 use crate::exit::{TIMED_OUT, stop, usage};
@@ -20,14 +22,21 @@ const FUNCTIONS: &str = include_str!("guest/dispatcher.sh");
 pub struct Dispatcher {
     bundle: Bundle,
     pub request: Request,
+    pub cli: Option<Cli>,
+    pub grant: Grant,
 }
 
 impl Dispatcher {
-    pub fn locate(checkout: &Utf8Path, script: &Utf8Path, args: &[String]) -> Result<Self> {
-        Ok(Self {
-            bundle: Bundle::gather(checkout, script)?,
-            request: Request::parse(args.to_vec()),
-        })
+    pub fn prepare(
+        root: &Utf8Path,
+        script: &Utf8Path,
+        args: &[String],
+        dry_run: bool,
+    ) -> Result<Self> {
+        let cli = Cli::of_process()?;
+        let (bundle, request) = (Bundle::gather(root, script)?, Request::parse(args.to_vec()));
+        let grant = Grant::for_dispatcher(&Vars::of_process(), cli.as_ref(), &request);
+        Ok(Self { bundle, request, cli, grant: grant.checked(dry_run)? })
     }
 
     pub fn describe(&self) -> String {
@@ -35,13 +44,8 @@ impl Dispatcher {
         quote_all([self.bundle.script.as_str()].into_iter().chain(words))
     }
 
-    pub fn run(
-        &self,
-        cli: Option<&Cli>,
-        sandbox: &Sandbox,
-        mut spec: GuestSpec,
-        pr: Option<u64>,
-    ) -> Result<u8> {
+    /// Returns the script's exit status.
+    pub fn run(&self, sandbox: &Sandbox, mut spec: GuestSpec, pr: Option<u64>) -> Result<u8> {
         let mut args = self.request.args.clone();
         let mut script = FUNCTIONS.to_owned();
         script += &self.git_state(sandbox.change, &mut spec, &mut args)?;
@@ -51,7 +55,7 @@ impl Dispatcher {
         {
             args.extend(["--pr".into(), number.to_string()]);
         }
-        if let Some(cli) = cli
+        if let Some(cli) = &self.cli
             && self.request.calls_model
         {
             match install::provide(cli.tool, sandbox, &mut spec) {
@@ -79,17 +83,12 @@ impl Dispatcher {
             let hosts = one_line(&finished.denied_hosts.join(", "), 600);
             warn(&format!("denied hosts: {hosts}; --allow-host admits one"));
         }
-        match finished.ended {
-            Ended::Exited(status) => Ok(status),
-            Ended::TimedOut => Err(stop(
-                TIMED_OUT,
-                format!(
-                    "the dispatcher ran out of time ({} s)",
-                    sandbox.settings.timeout.as_secs()
-                ),
-                "raise --timeout or AI_SUITE_TIMEOUT_SECS",
-            )),
-        }
+        let Ended::Exited(status) = finished.ended else {
+            let seconds = sandbox.settings.timeout.as_secs();
+            let cause = format!("the dispatcher ran out of time ({seconds} s)");
+            return Err(stop(TIMED_OUT, cause, "raise --timeout or AI_SUITE_TIMEOUT_SECS"));
+        };
+        Ok(status)
     }
 
     /// Makes each way of naming the range lead to our base. Returns the guest's share of that.
@@ -123,10 +122,8 @@ impl Dispatcher {
                 ));
             };
             if is_ref_name(name) {
-                spec.refs.push((
-                    format!("refs/{}", name.trim_start_matches("refs/")),
-                    base.commit.clone(),
-                ));
+                let full = format!("refs/{}", name.trim_start_matches("refs/"));
+                spec.refs.push((full, base.commit.clone()));
             } else {
                 // The guest lacks the history that an id or `HEAD~3` may need.
                 let flag = args[*index].strip_suffix(name.as_str()).unwrap_or_default();
@@ -167,11 +164,8 @@ impl Dispatcher {
             script += &format!("overlook {}\n", quote_all(self.bundle.entries()));
             dir = ".".into();
         }
-        Ok(format!(
-            "{script}exec {dir}/{} {}\n",
-            quote(self.bundle.script.as_str()),
-            quote_all(args)
-        ))
+        let program = quote(self.bundle.script.as_str());
+        Ok(format!("{script}exec {dir}/{program} {}\n", quote_all(args)))
     }
 
     fn warn_of_replaced_files(&self, change: &Change) {

@@ -1,15 +1,15 @@
 //! INFERRED: a prediction from the diff and the related tests. Nothing is executed.
 
-use super::answer::{Answer, report_on, unusable};
+use super::answer::{Answer, problem_of, report_on, unusable};
 use super::ask::ask;
 use super::choice::Cli;
 use super::prompt::{Material, numbered, shared_out};
-use super::trouble::Trouble;
 use crate::boundary::RunDir;
 use crate::change::Change;
+use crate::exit::usage;
 use crate::inquiry::is_test_path;
 use crate::model::event::status;
-use crate::model::{Isolation, Mode, Problem, Report};
+use crate::model::{Isolation, Mode, Report};
 use crate::text::count;
 use anyhow::Result;
 use camino::Utf8Path;
@@ -20,30 +20,24 @@ const TESTS_BYTES: usize = 56_000;
 const MAX_TEST_FILES: usize = 12;
 const MAX_SEARCHES: usize = 12;
 
-pub fn predict(cli: &Cli, run_dir: &RunDir, change: &Change) -> Result<Report> {
+pub fn predict(cli: &Cli, run_dir: &RunDir, change: &Change) -> Report {
     let mut report = report_on(change, Mode::Inferred, Isolation::None);
-    let outcome = match (&change.base, change.files.is_empty()) {
-        (None, _) => {
-            Err(Trouble::new("there is no diff to predict from", "name a base with --against REF"))
-        }
-        (Some(_), true) => Ok("Nothing changed, so there is nothing to predict.".into()),
-        (Some(_), false) => ask_model(cli, run_dir, change, &mut report),
-    };
-    report.summary = outcome.unwrap_or_else(|Trouble { cause, hint }| {
-        report.problems.push(Problem { cause, hint, ..Problem::default() });
+    report.summary = ask_model(cli, run_dir, change, &mut report).unwrap_or_else(|error| {
+        report.problems.push(problem_of(&error));
         "No prediction was made.".into()
     });
     report.settle();
-    Ok(report)
+    report
 }
 
 /// Fills in the classifications and returns the summary.
-fn ask_model(
-    cli: &Cli,
-    run_dir: &RunDir,
-    change: &Change,
-    report: &mut Report,
-) -> Result<String, Trouble> {
+fn ask_model(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report) -> Result<String> {
+    if change.base.is_none() {
+        return Err(usage("there is no diff to predict from", "name a base with --against REF"));
+    }
+    if change.files.is_empty() {
+        return Ok("Nothing changed, so there is nothing to predict.".into());
+    }
     status(&format!("asking {cli} for a prediction on {}", change.describe()));
     let mut material = Material::of(change, &[])?;
     material.add("related tests", &shared_out(&related_tests(change), TESTS_BYTES), TESTS_BYTES);
@@ -63,11 +57,8 @@ fn ask_model(
 fn related_tests(change: &Change) -> Vec<String> {
     let tree = &change.head.tree;
     let changed: Vec<&str> = change.files.iter().map(String::as_str).collect();
-    let mut names: Vec<&str> = changed
-        .iter()
-        .filter(|path| !is_test_path(path))
-        .filter_map(|path| module_name(path))
-        .collect();
+    let code = changed.iter().copied().filter(|path| !is_test_path(path));
+    let mut names: Vec<&str> = code.filter_map(module_name).collect();
     names.dedup();
     names.truncate(MAX_SEARCHES);
 
@@ -109,12 +100,8 @@ fn related_tests(change: &Change) -> Vec<String> {
     let show = |(path, (_, line)): &(String, (u32, u32))| {
         let text = tree.read(path)?;
         let is_short = text.len() < TESTS_BYTES / MAX_TEST_FILES || *line == u32::MAX;
-        Some(numbered(
-            path,
-            &text,
-            if is_short { 1 } else { line.saturating_sub(10) as usize },
-            2000,
-        ))
+        let first = if is_short { 1 } else { line.saturating_sub(10) as usize };
+        Some(numbered(path, &text, first, 2000))
     };
     ranked.iter().take(MAX_TEST_FILES).filter_map(show).collect()
 }

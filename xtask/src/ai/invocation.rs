@@ -14,33 +14,16 @@ const COPILOT: &str = "--output-format json --no-ask-user --no-custom-instructio
                        --disable-builtin-mcps --disable-client-telemetry";
 
 /// Features are set as configuration, because `--disable` fails on a name that a version lacks.
-const CODEX_QUIET: &[&str] = &[
-    "features.plugins=false",
-    "features.apps=false",
-    "features.unbounded_connection_retries=false",
-    "analytics.enabled=false",
-    "check_for_update_on_startup=false",
-    // A login shell would reset PATH, and lose the guest's toolchains.
-    "allow_login_shell=false",
-];
-const CODEX_ALONE: &[&str] = &[
-    "features.hooks=false",
-    "features.shell_snapshot=false",
-    "project_doc_max_bytes=0",
-    "project_root_markers=[]",
-    "skills.include_instructions=false",
-    "agents.enabled=false",
-    "web_search=\"disabled\"",
-];
-const CODEX_TOOLLESS: &[&str] = &[
-    "approval_policy=\"never\"",
-    "features.shell_tool=false",
-    "features.view_image=false",
-    "features.goals=false",
-    "features.image_generation=false",
-    "features.sleep_tool=false",
-    "tools.experimental_request_user_input.enabled=false",
-];
+/// A login shell would reset PATH, and lose the guest's toolchains.
+const CODEX_QUIET: &str = "features.plugins=false features.apps=false \
+    features.unbounded_connection_retries=false analytics.enabled=false \
+    check_for_update_on_startup=false allow_login_shell=false";
+const CODEX_ALONE: &str = "features.hooks=false features.shell_snapshot=false \
+    project_doc_max_bytes=0 project_root_markers=[] skills.include_instructions=false \
+    agents.enabled=false web_search=\"disabled\"";
+const CODEX_TOOLLESS: &str = "approval_policy=\"never\" features.shell_tool=false \
+    features.view_image=false features.goals=false features.image_generation=false \
+    features.sleep_tool=false tools.experimental_request_user_input.enabled=false";
 
 /// The arguments of a call that offers the model no tool. Only Codex uses `catalog`.
 pub fn toolless(cli: &Cli, catalog: &Utf8Path) -> Vec<String> {
@@ -52,7 +35,7 @@ pub fn toolless(cli: &Cli, catalog: &Utf8Path) -> Vec<String> {
         }
         Tool::Codex => {
             let catalog = format!("model_catalog_json={}", toml::Value::from(catalog.as_str()));
-            args.extend(overrides(CODEX_TOOLLESS.iter().copied().chain([catalog.as_str()])));
+            args.extend(overrides(&[words(CODEX_TOOLLESS), vec![catalog]].concat()));
             args.extend(words("-s read-only -"));
         }
         // An empty list would mean every tool.
@@ -130,9 +113,7 @@ fn common(cli: &Cli) -> Vec<String> {
         Tool::Claude => words(CLAUDE),
         Tool::Copilot => words(COPILOT),
         Tool::Codex => {
-            let settings = codex_settings(cli);
-            let settings = settings.iter().map(String::as_str).chain(CODEX_ALONE.iter().copied());
-            [words(CODEX), overrides(settings)].concat()
+            [words(CODEX), overrides(&codex_settings(cli)), overrides(&words(CODEX_ALONE))].concat()
         }
     };
     args.extend(cli.provider.model.iter().map(|model| format!("--model={model}")));
@@ -141,11 +122,11 @@ fn common(cli: &Cli) -> Vec<String> {
 
 fn codex_settings(cli: &Cli) -> Vec<String> {
     let provider = cli.provider.codex_config.iter().map(|(key, value)| format!("{key}={value}"));
-    CODEX_QUIET.iter().map(|&line| line.to_owned()).chain(provider).collect()
+    words(CODEX_QUIET).into_iter().chain(provider).collect()
 }
 
-fn overrides<'a>(settings: impl Iterator<Item = &'a str>) -> Vec<String> {
-    settings.flat_map(|setting| ["-c".to_owned(), setting.to_owned()]).collect()
+fn overrides(settings: &[String]) -> Vec<String> {
+    settings.iter().flat_map(|setting| ["-c".to_owned(), setting.clone()]).collect()
 }
 
 fn words(line: &str) -> Vec<String> {

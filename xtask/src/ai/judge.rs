@@ -4,12 +4,11 @@ use super::answer::{self, Answer, Opinion};
 use super::ask::ask;
 use super::choice::Cli;
 use super::prompt::{Material, numbered, shared_out};
-use super::trouble::Trouble;
 use crate::boundary::RunDir;
 use crate::change::Change;
 use crate::inquiry::advise;
 use crate::model::event::status;
-use crate::model::{Classification, Confidence, OnBase, Report, Verdict};
+use crate::model::{Classification, Confidence, OnBase, Problem, Report, Verdict};
 use crate::text::{Excerpt, clip, count, masked};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
@@ -19,16 +18,18 @@ const MAX_FAILURES: usize = 20;
 const FAILURES_BYTES: usize = 44_000;
 const SOURCES_BYTES: usize = 16_000;
 
+/// Refines the rules' verdicts, after the sandbox is gone. A failure becomes a note.
 pub fn refine(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report) {
     let entries = &mut report.classifications;
+    if entries.is_empty() {
+        return;
+    }
     let shown = most_open(entries);
     status(&format!("asking {cli} about {}", count(shown.len(), "failure")));
-    let judged = prompt(change, entries, &shown)
-        .map_err(Trouble::from)
-        .and_then(|prompt| ask(cli, run_dir, &prompt))
-        .and_then(|reply| {
-            apply(&reply, entries, &shown).map_err(|why| answer::unusable(cli.tool, &why))
-        });
+    let judged =
+        prompt(change, entries, &shown).and_then(|prompt| ask(cli, run_dir, &prompt)).and_then(
+            |reply| apply(&reply, entries, &shown).map_err(|why| answer::unusable(cli.tool, &why)),
+        );
     entries.sort_by_key(|entry| (!entry.in_scope, entry.verdict));
     let all = count(entries.len(), "failure");
     report.notes.push(match judged {
@@ -36,7 +37,8 @@ pub fn refine(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report)
         Ok(judged) => {
             format!("{cli} judged {judged} of {all}. The rules' verdicts stand for the rest.")
         }
-        Err(Trouble { cause, hint }) => {
+        Err(error) => {
+            let Problem { cause, hint, .. } = answer::problem_of(&error);
             let cause = cause.trim_end_matches('.');
             format!("The judge failed, so the rules' verdicts stand: {cause}. Next: {hint}.")
         }
@@ -70,17 +72,11 @@ fn most_open(entries: &[Classification]) -> Vec<usize> {
 
 /// The same for the cases of one parametrised test that fail on the same evidence.
 fn kinship(entry: &Classification) -> Option<String> {
-    if entry.line == 0 {
+    let Classification { path, line: line @ 1.., culprit: Some(culprit), in_scope, .. } = entry
+    else {
         return None;
-    }
-    let culprit = entry.culprit.as_ref()?;
-    Some(format!(
-        "{}:{} {culprit:?} {} {:?}",
-        entry.path,
-        entry.line,
-        entry.in_scope,
-        allowed(entry)
-    ))
+    };
+    Some(format!("{path}:{line} {culprit:?} {in_scope} {:?}", allowed(entry)))
 }
 
 fn prompt(change: &Change, entries: &[Classification], shown: &[usize]) -> anyhow::Result<String> {
@@ -170,13 +166,8 @@ mod tests {
     use crate::model::OutsideCause;
 
     fn failure(verdict: Verdict, in_scope: bool) -> Classification {
-        Classification {
-            test: "t".into(),
-            verdict,
-            in_scope,
-            rationale: "rules".into(),
-            ..Default::default()
-        }
+        let (test, rationale) = ("t".into(), "rules".into());
+        Classification { test, verdict, in_scope, rationale, ..Default::default() }
     }
 
     fn judged(mut entry: Classification, verdict: &str) -> Classification {

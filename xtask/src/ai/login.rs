@@ -2,8 +2,8 @@
 //! so a guest that used it would log the user out.
 
 use super::tool::Tool;
-use super::trouble::Trouble;
 use super::vars::Vars;
+use crate::exit::usage;
 use crate::text::{decode, hide};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -42,7 +42,7 @@ pub enum Absence {
 }
 
 impl Absence {
-    pub fn explain(self, tool: Tool) -> Trouble {
+    pub fn explain(self, tool: Tool) -> anyhow::Error {
         let (log_in, key) = match tool {
             Tool::Claude => (
                 "claude auth login",
@@ -52,15 +52,15 @@ impl Absence {
             Tool::Copilot => ("copilot login", "COPILOT_GITHUB_TOKEN"),
         };
         match self {
-            Self::Missing => Trouble::new(
+            Self::Missing => usage(
                 format!("{tool} has no key or login"),
                 format!("run `{log_in}`, or set {key}"),
             ),
-            Self::Expired => Trouble::new(
+            Self::Expired => usage(
                 format!("{tool}'s login has expired or is about to, and a guest cannot renew it"),
                 format!("run `{tool}` once on this machine to renew it, or set {key}"),
             ),
-            Self::InKeychain => Trouble::new(
+            Self::InKeychain => usage(
                 format!("{tool}'s login is in the Keychain or keyring, which a guest cannot read"),
                 format!("set {key}"),
             ),
@@ -93,9 +93,8 @@ fn claude(dir: &Utf8Path, vars: &Vars) -> Result<Login, Absence> {
     let has_oauth = secret(&oauth["accessToken"]).is_some();
     if has_oauth && !oauth["expiresAt"].as_u64().is_some_and(|millis| is_past(millis / 1000)) {
         let kept = only(oauth, &["accessToken", "expiresAt", "scopes", "subscriptionType"]);
-        return Ok(
-            Document(json!({ "claudeAiOauth": kept })).at(".claude/.credentials.json", CLAUDE_URL)
-        );
+        let kept = Document(json!({ "claudeAiOauth": kept }));
+        return Ok(kept.at(".claude/.credentials.json", CLAUDE_URL));
     }
     let state =
         vars.dir("CLAUDE_CONFIG_DIR", "").and_then(|dir| Document::read(&dir.join(".claude.json")));
@@ -153,9 +152,8 @@ pub fn copilot_account(vars: &Vars) -> Option<Document> {
     let name = format!("{}:{}", user["host"].as_str()?, user["login"].as_str()?);
     let mut account = Document(json!({ "lastLoggedInUser": user, "loggedInUsers": [user] }));
     let older = || secret(&field(["copilotTokens", "copilot_tokens"])?[&name]);
-    if let Some(token) =
-        secret(&stored["authTokens"][format!("{name}:github")]["token"]).or_else(older)
-    {
+    let newer = secret(&stored["authTokens"][format!("{name}:github")]["token"]);
+    if let Some(token) = newer.or_else(older) {
         account.0["copilotTokens"] = json!({ name: token });
     }
     Some(account)
@@ -226,9 +224,7 @@ fn secret(value: &Value) -> Option<&str> {
 }
 
 fn only(object: &Value, keys: &[&str]) -> Value {
-    Value::Object(
-        keys.iter().filter_map(|&key| Some((key.into(), object.get(key)?.clone()))).collect(),
-    )
+    keys.iter().filter_map(|&key| Some((key, object.get(key)?.clone()))).collect()
 }
 
 fn is_past(unix_secs: u64) -> bool {

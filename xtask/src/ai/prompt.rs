@@ -41,11 +41,8 @@ impl Material {
         let mut material = Self::default();
         material.add("commit messages", &change.messages(), MESSAGES_BYTES);
         material.add("changed files", &change.files.join("\n"), FILE_LIST_BYTES);
-        material.add(
-            "diff",
-            &fitted_diff(&masked(&change.diff(MAX_DIFF_READ)?), first),
-            DIFF_BYTES,
-        );
+        let diff = fitted_diff(&masked(&change.diff(MAX_DIFF_READ)?), first);
+        material.add("diff", &diff, DIFF_BYTES);
         Ok(material)
     }
 

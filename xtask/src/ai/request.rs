@@ -62,15 +62,11 @@ impl Request {
         if self.args.iter().any(|arg| arg == "--unpushed") {
             return None;
         }
-        let shell = xshell::Shell::new().ok()?;
-        shell.change_dir(&repo.root);
-        let slug = crate::config::var("AI_REVIEW_REPO").map(|slug| format!("--repo={slug}"));
-        let (gh, number) = (on_path("gh")?, number.to_string());
-        let view = xshell::cmd!(
-            shell,
-            "{gh} pr view {number} {slug...} --json baseRefName --jq .baseRefName"
-        );
-        let branch = view.ignore_stderr().stdin("").read().ok()?;
+        let mut args = vec!["pr".to_owned(), "view".into(), number.to_string()];
+        args.extend(crate::config::var("AI_REVIEW_REPO").map(|slug| format!("--repo={slug}")));
+        args.extend(["--json", "baseRefName", "--jq", ".baseRefName"].map(String::from));
+        let view = duct::cmd(on_path("gh")?.as_std_path(), args).dir(&repo.root);
+        let branch = view.stdin_null().stderr_null().read().ok()?;
         Some(format!("origin/{branch}")).filter(|name| repo.commit(name).is_some())
     }
 }
@@ -91,11 +87,8 @@ mod tests {
         ] {
             let request = Request::parse(args.split(' ').map(str::to_owned).collect());
             let position = |found: Option<(String, usize)>| found.map(|(_, index)| index);
-            assert_eq!(
-                (position(request.against), position(request.bare)),
-                (against, bare),
-                "{args}"
-            );
+            let found = (position(request.against), position(request.bare));
+            assert_eq!(found, (against, bare), "{args}");
         }
     }
 }

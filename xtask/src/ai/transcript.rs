@@ -1,9 +1,10 @@
 //! Follows the JSON lines that a CLI prints: its steps, its answer and its failures.
 
 use super::tool::Tool;
-use super::trouble::Trouble;
+use crate::exit::cannot_observe;
 use crate::model::Stream;
 use crate::text::{Excerpt, Lines, Masker, masked, one_line};
+use anyhow::Result;
 use serde_json::Value;
 
 const MAX_DIAGNOSTICS: usize = 4096;
@@ -74,31 +75,27 @@ impl Transcript {
     }
 
     /// The final message, once the CLI has ended.
-    pub fn finish(&mut self, succeeded: bool) -> Result<String, Trouble> {
+    pub fn finish(&mut self, succeeded: bool) -> Result<String> {
         self.push(Stream::Out, b"\n");
         if succeeded && self.failure.is_none() && !self.answer.trim().is_empty() {
             return Ok(std::mem::take(&mut self.answer));
         }
         let said = self.failure.clone().unwrap_or_else(|| self.diagnostics.text());
         let (tool, said) = (self.tool, one_line(&masked(&said), 400));
-        let (what, hint) = match self.refusal.or_else(|| status_in(&said)) {
-            Some(status @ (401 | 403)) => (
-                format!("{tool}'s credential was refused (HTTP {status})"),
-                "check the key, or log in again".into(),
-            ),
-            Some(429) => (
-                format!("{tool} is rate-limited or out of quota (HTTP 429)"),
-                "try again later".into(),
-            ),
-            Some(status @ 500..) => {
-                (format!("{tool}'s model service failed (HTTP {status})"), "try again later".into())
-            }
-            _ => (
-                format!("{tool} {}", if succeeded { "gave no answer" } else { "failed" }),
-                format!("check that `{tool}` works by itself, and that it is up to date"),
-            ),
+        let status = self.refusal.or_else(|| status_in(&said)).unwrap_or(0);
+        let what = match status {
+            401 | 403 => format!("{tool}'s credential was refused (HTTP {status})"),
+            429 => format!("{tool} is rate-limited or out of quota (HTTP 429)"),
+            500.. => format!("{tool}'s model service failed (HTTP {status})"),
+            _ if succeeded => format!("{tool} gave no answer"),
+            _ => format!("{tool} failed"),
         };
-        Err(Trouble::new(if said.is_empty() { what } else { format!("{what}: {said}") }, hint))
+        let hint = match status {
+            401 | 403 => "check the key, or log in again",
+            429 | 500.. => "try again later",
+            _ => &format!("check that `{tool}` works by itself, and that it is up to date"),
+        };
+        Err(cannot_observe(if said.is_empty() { what } else { format!("{what}: {said}") }, hint))
     }
 
     fn line(&mut self, line: &str) {
@@ -129,9 +126,7 @@ impl Transcript {
             }
             "user" => {
                 let results = event["message"]["content"].as_array().map_or(0, Vec::len);
-                for _ in 0..results {
-                    self.command_ended();
-                }
+                self.running = self.running.saturating_sub(results as u32);
             }
             "system" if event["subtype"] == "api_retry" => {
                 self.refusal = event["error_status"].as_u64()
@@ -151,26 +146,17 @@ impl Transcript {
 
     fn codex(&mut self, event: &Value) {
         let item = &event["item"];
-        match (
-            event["type"].as_str().unwrap_or_default(),
-            item["type"].as_str().unwrap_or_default(),
-        ) {
-            ("item.completed", "agent_message") => self.say(&item["text"]),
-            (
-                "item.started",
-                "command_execution" | "mcp_tool_call" | "file_change" | "web_search",
-            ) => {
+        let commands = ["command_execution", "mcp_tool_call", "file_change", "web_search"];
+        let is_command = commands.iter().any(|kind| item["type"] == *kind);
+        match event["type"].as_str().unwrap_or_default() {
+            "item.completed" if item["type"] == "agent_message" => self.say(&item["text"]),
+            "item.started" if is_command => {
                 // Codex reports no turns, so each command counts as one.
                 self.turns += 1;
                 self.run(&item["type"], item);
             }
-            (
-                "item.completed",
-                "command_execution" | "mcp_tool_call" | "file_change" | "web_search",
-            ) => {
-                self.command_ended();
-            }
-            ("turn.failed", _) => self.failure = Some(text(&event["error"]["message"])),
+            "item.completed" if is_command => self.command_ended(),
+            "turn.failed" => self.failure = Some(text(&event["error"]["message"])),
             _ => {}
         }
     }

@@ -46,11 +46,8 @@ impl Vars {
         let is_wanted = |name: &str| {
             crate::config::is_variable_name(name) && names.iter().any(|w| matches(name, w))
         };
-        self.0
-            .iter()
-            .filter(|(name, _)| is_wanted(name))
-            .map(|(n, v)| (n.clone(), v.clone()))
-            .collect()
+        let wanted = self.0.iter().filter(|(name, _)| is_wanted(name));
+        wanted.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
     /// The directory that `name` holds, or else `default` under HOME.
@@ -61,13 +58,13 @@ impl Vars {
 
     /// Masks every key of ours, whether or not this run uses it.
     pub fn hide_secrets(&self) {
-        let is_ours = |name: &str| {
-            is_our_credential(name)
+        for (name, value) in &self.0 {
+            if is_our_credential(name)
                 || name.starts_with("AI_REVIEW_")
                 || name.starts_with("AI_SUITE_")
-        };
-        for (name, value) in self.0.iter().filter(|(name, _)| is_ours(name)) {
-            hide_in(name, value);
+            {
+                hide_in(name, value);
+            }
         }
     }
 }

@@ -9,6 +9,6 @@ mod variables;
 
 pub use file::{BackendName, ConfigFile, PATH as CONFIG_PATH, SuiteConfig};
 pub use hosts::{Allowlist, HostRule, endpoint_of, is_local_address};
-pub use route::{Route, RouteRequest};
+pub use route::Route;
 pub use settings::{DEFAULT_DISK_MIB, SandboxFlags, Settings};
 pub use variables::{is_ci, is_our_credential, is_variable_name, number, switch, var};

@@ -8,20 +8,8 @@ use std::path::Path;
 /// Every guest has this file, on a read-only mount at the root, where no ordinary host has one.
 const GUEST_MARKER: &str = "/observe/guest";
 
-const CI_SERVICES: &[&str] = &[
-    "GITHUB_ACTIONS",
-    "GITLAB_CI",
-    "JENKINS_URL",
-    "BUILDKITE",
-    "CIRCLECI",
-    "TRAVIS",
-    "TF_BUILD",
-    "TEAMCITY_VERSION",
-    "BITBUCKET_BUILD_NUMBER",
-    "CODEBUILD_BUILD_ID",
-    "DRONE",
-    "APPVEYOR",
-];
+const CI_SERVICES: &str = "GITHUB_ACTIONS GITLAB_CI JENKINS_URL BUILDKITE CIRCLECI TRAVIS TF_BUILD \
+    TEAMCITY_VERSION BITBUCKET_BUILD_NUMBER CODEBUILD_BUILD_ID DRONE APPVEYOR";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Route {
@@ -35,18 +23,10 @@ pub enum Route {
     HostByDefault,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct RouteRequest {
-    /// `--sandbox`, or a command that is always sandboxed.
-    pub sandbox: bool,
-    pub no_sandbox: bool,
-    /// `--pr`, `--rev`, `--agent`, `--backend`, or `enabled = true`.
-    pub implied: bool,
-}
-
-impl RouteRequest {
-    /// The first row that matches wins.
-    pub fn route(self) -> Result<Route> {
+impl Route {
+    /// The first row that matches wins. `sandboxed` is `--sandbox` or `--no-sandbox`, and `implied`
+    /// is `--pr`, `--rev`, `--agent`, `--backend`, or `enabled = true`.
+    pub fn choose(sandboxed: Option<bool>, implied: bool) -> Result<Self> {
         if switch("AI_SANDBOX_ACTIVE")? == Some(true) {
             if Path::new(GUEST_MARKER).is_file() {
                 return Ok(Route::InPlace);
@@ -56,16 +36,13 @@ impl RouteRequest {
                 "unset it; to run on this machine, pass --no-sandbox",
             ));
         }
-        if self.no_sandbox && self.sandbox {
-            return Err(usage("--no-sandbox contradicts --sandbox", "pass one of them"));
-        }
-        Ok(if self.no_sandbox {
+        Ok(if sandboxed == Some(false) {
             Route::HostByRequest
-        } else if self.sandbox || switch("AI_SANDBOX")? == Some(true) {
+        } else if sandboxed == Some(true) || switch("AI_SANDBOX")? == Some(true) {
             Route::Sandbox
-        } else if is_ci() && CI_SERVICES.iter().any(|name| var(name).is_some()) {
+        } else if is_ci() && CI_SERVICES.split(' ').any(|name| var(name).is_some()) {
             Route::CiRunner
-        } else if self.implied {
+        } else if implied {
             Route::Sandbox
         } else {
             Route::HostByDefault

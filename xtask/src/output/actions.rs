@@ -1,7 +1,8 @@
 //! Annotations for GitHub Actions: the only workflow commands that we ever print.
 
-use super::{by_urgency, safe_line};
+use super::by_urgency;
 use crate::model::{Classification, Report, label};
+use crate::text::safe_line;
 
 /// GitHub shows this many of each level for one step, and drops the rest.
 const MAX_PER_LEVEL: usize = 10;

@@ -1,8 +1,8 @@
 //! The report as JSON: whole, or as the old tool's block between two markers.
 
-use super::{safe_line, within};
+use super::within;
 use crate::model::{Classification, Problem, Report};
-use crate::text::masked;
+use crate::text::{masked, safe_line};
 use serde_json::json;
 
 pub const BEGIN: &str = "<!-- AI_CLASSIFIER_JSON_BEGIN -->";

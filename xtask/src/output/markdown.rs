@@ -1,6 +1,6 @@
 //! Foreign text as GitHub-flavoured Markdown that renders as that text and nothing more.
 
-use super::safe_line;
+use crate::text::safe_line;
 
 /// GitHub looks for mentions and references after it has decoded entities, so escaping `@` is not
 /// enough. A character without width has to split the word.

@@ -22,12 +22,6 @@ pub use console::Console;
 pub use passthrough::Passthrough;
 
 use crate::model::{Classification, Report};
-use crate::text::{inert, masked, one_line};
-
-/// One line of at most `limit` bytes. Secrets are masked first, since a cut would disguise them.
-fn safe_line(text: &str, limit: usize) -> String {
-    one_line(&masked(&inert(text)), limit)
-}
 
 /// The change's own failures first, then by the verdict's rank.
 fn by_urgency(report: &Report) -> Vec<&Classification> {
@@ -47,40 +41,11 @@ fn within(mut budget: usize, pieces: impl Iterator<Item = String>) -> Vec<String
 fn hostile_text() -> impl proptest::strategy::Strategy<Value = String> {
     use proptest::prelude::*;
 
-    const PIECES: &[&str] = &[
-        "@someone",
-        "![a](b)",
-        "<img src=x>",
-        "|",
-        "\\",
-        "`",
-        "```",
-        "\n",
-        "\r",
-        "\"",
-        "'",
-        "&",
-        "#1",
-        "&#64;",
-        "]]>",
-        "::error::",
-        "##[group]",
-        "%0A",
-        ",",
-        "\x1b[31m",
-        "\0",
-        "\u{9b}",
-        "\u{ffff}",
-        "\u{2028}",
-        "_",
-        "*",
-        " ",
-        "word",
-        json::BEGIN,
-        json::END,
-        "<<<AI_REVIEW_RESULT:X>>>",
-    ];
+    const WORDS: &str = "@someone ![a](b) | \\ ` ``` \n \r \" ' & #1 &#64; ]]> ::error:: ##[group] \
+        %0A , \x1b[31m \0 \u{9b} \u{ffff} \u{2028} _ * word <<<AI_REVIEW_RESULT:X>>>";
+    let pieces =
+        Vec::from_iter(WORDS.split(' ').chain(["<img src=x>", " ", json::BEGIN, json::END]));
     let piece =
-        prop_oneof![3 => proptest::sample::select(PIECES).prop_map(String::from), 1 => ".{0,3}"];
+        prop_oneof![3 => proptest::sample::select(pieces).prop_map(String::from), 1 => ".{0,3}"];
     proptest::collection::vec(piece, 0..12).prop_map(|pieces| pieces.concat())
 }

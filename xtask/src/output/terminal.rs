@@ -3,7 +3,7 @@
 
 use crate::config::is_ci;
 use crate::model::Stream;
-use crate::text::{inert, masked, one_line};
+use crate::text::{inert, masked, safe_line};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use std::io::{self, IsTerminal, Write};
@@ -74,7 +74,7 @@ impl Sink {
 
 /// Shows text on a line of stderr that the next output replaces.
 pub fn show_briefly(text: &str) {
-    let line = format!("  {}", one_line(&masked(&inert(text)), 76));
+    let line = format!("  {}", safe_line(text, 76));
     let _ = ERR.write_raw(line.as_bytes());
     TICKER_SHOWN.store(true, Ordering::Relaxed);
 }

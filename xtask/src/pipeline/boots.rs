@@ -1,5 +1,6 @@
 //! Which guests a run boots, and what each is given.
 
+use crate::ai::Grant;
 use crate::change::Change;
 use crate::config::Settings;
 use crate::ecosystems::{self, Ecosystem, Suite, default_image};
@@ -44,20 +45,18 @@ pub fn spec_for_any_command(change: &Change, settings: &Settings) -> GuestSpec {
 }
 
 /// An agent or a dispatcher may have to install a project in which we found no suite.
-pub fn spec_for_any_project(change: &Change, settings: &Settings) -> GuestSpec {
+pub fn spec_with(grant: &Grant, change: &Change, settings: &Settings) -> GuestSpec {
     let mut spec = spec_for_any_command(change, settings);
     if spec.registries.is_empty() {
         spec.registries = Ecosystem::all_in(&change.head.tree);
     }
+    grant.equip(&mut spec);
     spec
 }
 
 fn image_for(suite: Option<&Suite>, change: &Change, settings: &Settings) -> String {
-    let chosen = settings
-        .forced_image
-        .as_ref()
-        .or(suite.and_then(|suite| suite.image.as_ref()))
-        .or(settings.image.as_ref());
+    let own = suite.and_then(|suite| suite.image.as_ref());
+    let chosen = settings.forced_image.as_ref().or(own).or(settings.image.as_ref());
     let ecosystem = suite.and_then(|suite| suite.ecosystems.first().copied());
     chosen.cloned().unwrap_or_else(|| {
         default_image(ecosystem, &change.head.tree, suite.map_or("", |suite| &suite.dir))

@@ -2,8 +2,9 @@
 
 use super::boots::{self, Boot};
 use super::delivery::Publisher;
+use super::task::Task;
 use super::work::Work;
-use crate::ai::Assistant;
+use crate::ai::Grant;
 use crate::boundary::{Backend, RunDir};
 use crate::change::Change;
 use crate::config::{BackendName, Route, Settings};
@@ -53,10 +54,31 @@ pub fn rows(
     } else {
         rows.push(("backend", "none: nothing is executed".into()));
     }
-    rows.extend(work.assistant().into_iter().flat_map(Assistant::plan));
+    rows.extend(assistant(work));
     rows.extend(publisher.plan());
     rows.extend(notes.iter().chain(&change.notes).map(|note| ("note", note.clone())));
     Ok(rows)
+}
+
+fn assistant(work: &Work) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let (cli, duty, grant) = match work {
+        Work::Infer(cli) => (Some(cli), "predicts on this machine, with no tools", None),
+        Work::Execute(_, Task::Suites(_, cli)) => {
+            (cli.as_ref(), "judges failures on this machine, with no tools", None)
+        }
+        Work::Execute(_, Task::Agent(cli, grant)) => {
+            (Some(cli), "runs the suite as an agent", Some(grant))
+        }
+        Work::Execute(_, Task::Dispatcher(it)) => {
+            rows.push(("dispatcher", it.describe()));
+            (it.cli.as_ref(), "is run by the dispatcher", Some(&it.grant))
+        }
+        _ => return rows,
+    };
+    rows.extend(cli.map(|cli| ("tool", format!("{cli} {duty}"))));
+    rows.extend(grant.into_iter().flat_map(Grant::plan));
+    rows
 }
 
 pub fn isolation(route: Route, settings: &Settings) -> Isolation {

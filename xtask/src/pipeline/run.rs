@@ -12,12 +12,16 @@ use crate::exit::{self, usage};
 use crate::github::Pull;
 use crate::lab::Sandbox;
 use crate::model::{Mode, Report};
-use crate::{inquiry, output};
+use crate::{ai, inquiry, output};
 use anyhow::{Error, Result};
 
 pub fn run(request: &Request) -> Result<Ending> {
     let repo = Repo::discover()?;
-    let settings = settings_for(request, &repo)?;
+    let mut settings = Settings::load(&repo.root, &request.guest)?;
+    // A stranger's code gets a microVM, whatever the config allows, unless a backend is named.
+    if request.pr.is_some() && request.guest.backend.is_none() {
+        settings.backends = vec![BackendName::Smolvm];
+    }
     let work = Work::choose(request, &repo, &settings)?;
     let delivery = match work {
         Work::Execute(_, Task::Dispatcher(_)) => &Delivery::default(),
@@ -42,7 +46,7 @@ pub fn run(request: &Request) -> Result<Ending> {
 
     let mut report = match &work {
         Work::Simulate => simulate::report()?,
-        Work::Infer(assistant) => assistant.infer(&run_dir, &change)?,
+        Work::Infer(cli) => ai::predict(cli, &run_dir, &change),
         Work::Execute(route, task) => {
             let ending = Backend::choose(*route, &settings).and_then(|backend| {
                 let (backend, run_dir, settings, change) = (&backend, &run_dir, &settings, &change);
@@ -81,15 +85,6 @@ pub fn resolve(
         selector = pull.fetch(repo, &store, selector.base)?;
     }
     Change::resolve(repo, store.into(), &selector)
-}
-
-fn settings_for(request: &Request, repo: &Repo) -> Result<Settings> {
-    let mut settings = Settings::load(&repo.root, &request.guest)?;
-    // A stranger's code gets a microVM, whatever the config allows, unless a backend is named.
-    if request.pr.is_some() && request.guest.backend.is_none() {
-        settings.backends = vec![BackendName::Smolvm];
-    }
-    Ok(settings)
 }
 
 fn create_artifacts_dir(request: &Request) -> Result<()> {

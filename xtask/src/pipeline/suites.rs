@@ -16,14 +16,10 @@ pub fn choose(
     asked: &Observation,
 ) -> Result<(Vec<Suite>, Vec<String>)> {
     let mut suites = finder.all_in(&change.head.tree)?;
-    if let Some(unknown) =
-        asked.suites.iter().find(|name| !suites.iter().any(|suite| suite.name == **name))
-    {
-        let names: Vec<&str> = suites.iter().map(|suite| suite.name.as_str()).collect();
-        return Err(usage(
-            format!("there is no suite named `{unknown}`"),
-            format!("choose from: {}", names.join(", ")),
-        ));
+    let names: Vec<&str> = suites.iter().map(|suite| suite.name.as_str()).collect();
+    if let Some(unknown) = asked.suites.iter().find(|name| !names.contains(&name.as_str())) {
+        let hint = format!("choose from: {}", names.join(", "));
+        return Err(usage(format!("there is no suite named `{unknown}`"), hint));
     }
     let mut notes = Vec::new();
     if !asked.suites.is_empty() {

@@ -3,7 +3,7 @@
 use super::boots::{self, Boot};
 use super::request::{Ending, Observation};
 use super::{command, suites, trials, warm};
-use crate::ai::Assistant;
+use crate::ai::{self, Cli, Dispatcher, Grant};
 use crate::change::Change;
 use crate::config::{Route, Settings};
 use crate::exit;
@@ -14,9 +14,10 @@ use crate::text::size;
 use anyhow::Result;
 
 pub enum Task<'a> {
-    Suites(&'a Observation, Assistant),
-    Agent(Assistant),
-    Dispatcher(Assistant),
+    /// With the judge, if a tool is set.
+    Suites(&'a Observation, Option<Cli>),
+    Agent(Cli, Grant),
+    Dispatcher(Box<Dispatcher>),
     Command(&'a [String]),
     Warm,
 }
@@ -35,9 +36,8 @@ impl Task<'_> {
                 let (suites, notes) = suites::choose(&finder, change, observation)?;
                 return Ok((boots::group(suites, change, settings, isolation), notes));
             }
-            Self::Agent(assistant) | Self::Dispatcher(assistant) => {
-                spec_for(assistant, change, settings)?
-            }
+            Self::Agent(_, grant) => boots::spec_with(grant, change, settings),
+            Self::Dispatcher(dispatcher) => boots::spec_with(&dispatcher.grant, change, settings),
             Self::Command(_) | Self::Warm => boots::spec_for_any_command(change, settings),
         };
         Ok((vec![(spec, Vec::new())], Vec::new()))
@@ -46,20 +46,20 @@ impl Task<'_> {
     pub fn perform(&self, sandbox: &Sandbox, route: Route, pr: Option<u64>) -> Result<Ending> {
         let Sandbox { change, settings, backend, .. } = sandbox;
         match self {
-            Self::Suites(observation, assistant) => {
+            Self::Suites(observation, judge) => {
                 let mut report = observe(observation, sandbox, route)?;
-                assistant.judge(sandbox.run_dir, change, &mut report);
+                if let Some(cli) = judge {
+                    ai::judge(cli, sandbox.run_dir, change, &mut report);
+                }
                 Ok(Ending::Report(report.into()))
             }
-            Self::Agent(assistant) => {
-                let spec = spec_for(assistant, change, settings)?;
-                announce(sandbox, route);
-                Ok(Ending::Report(assistant.run_agent(sandbox, spec)?.into()))
+            Self::Agent(cli, grant) => {
+                let report = ai::run_agent(cli, sandbox, hand_over(grant, sandbox, route))?;
+                Ok(Ending::Report(report.into()))
             }
-            Self::Dispatcher(assistant) => {
-                let spec = spec_for(assistant, change, settings)?;
-                announce(sandbox, route);
-                assistant.run_dispatcher(sandbox, spec, pr).map(Ending::Status)
+            Self::Dispatcher(dispatcher) => {
+                let spec = hand_over(&dispatcher.grant, sandbox, route);
+                dispatcher.run(sandbox, spec, pr).map(Ending::Status)
             }
             Self::Command(words) => {
                 if route == Route::HostByRequest || settings.verbose {
@@ -95,10 +95,11 @@ fn observe(observation: &Observation, sandbox: &Sandbox, route: Route) -> Result
     trials::run(sandbox, &finder, &boots, &scope, notes)
 }
 
-fn spec_for(assistant: &Assistant, change: &Change, settings: &Settings) -> Result<GuestSpec> {
-    let mut spec = boots::spec_for_any_project(change, settings);
-    assistant.equip(&mut spec)?;
-    Ok(spec)
+fn hand_over(grant: &Grant, sandbox: &Sandbox, route: Route) -> GuestSpec {
+    let mut spec = boots::spec_with(grant, sandbox.change, sandbox.settings);
+    announce(sandbox, route);
+    grant.hand_over(sandbox, &mut spec);
+    spec
 }
 
 fn announce(sandbox: &Sandbox, route: Route) {

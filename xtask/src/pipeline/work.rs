@@ -2,15 +2,15 @@
 
 use super::request::{Job, Method, Observation, Request};
 use super::task::Task;
-use crate::ai::{Assistant, Role};
+use crate::ai::{Cli, Dispatcher, Grant};
 use crate::change::{Base, Repo, Selector, Target};
-use crate::config::{Route, RouteRequest, Settings};
+use crate::config::{Route, Settings};
 use crate::exit::usage;
 use anyhow::Result;
 
 pub enum Work<'a> {
     Simulate,
-    Infer(Assistant),
+    Infer(Cli),
     Execute(Route, Task<'a>),
 }
 
@@ -27,32 +27,35 @@ impl<'a> Work<'a> {
                 return Err(usage("a guest has no cache to warm", "run this outside the sandbox"));
             }
         };
-        let role = role(observation, repo, settings);
-        let has_credentials = matches!(role, Role::Agent | Role::Dispatcher { .. });
+        let script = match &observation.method {
+            Method::Configured => settings.dispatcher.as_ref().map(|it| repo.root.join(it.trim())),
+            Method::Dispatcher(script) => Some(script.clone()),
+            Method::Agent | Method::Inference => None,
+        };
+        let has_credentials = script.is_some() || matches!(observation.method, Method::Agent);
         if has_credentials && request.pr.is_some() && !observation.allow_credentials {
             return Err(usage(
                 "an agent or a dispatcher would put your credentials beside the pull request's code",
                 "leave it out, so that no credential enters the guest; or accept that with --allow-credentials",
             ));
         }
-        let assistant = || Assistant::prepare(&role, &repo.root, request.dry_run);
-        Ok(match role {
-            Role::Dispatcher { .. } => Self::Execute(route()?, Task::Dispatcher(assistant()?)),
-            _ if observation.simulate => Self::Simulate,
-            Role::Inferred => Self::Infer(assistant()?),
-            Role::Agent => Self::Execute(route()?, Task::Agent(assistant()?)),
-            Role::Rules => Self::Execute(route()?, Task::Suites(observation, assistant()?)),
-        })
-    }
-
-    pub fn assistant(&self) -> Option<&Assistant> {
-        match self {
-            Self::Infer(it)
-            | Self::Execute(_, Task::Suites(_, it) | Task::Agent(it) | Task::Dispatcher(it)) => {
-                Some(it)
+        Ok(match (script, &observation.method) {
+            (Some(script), _) => {
+                let (route, args) = (route()?, &observation.dispatcher_args);
+                let dispatcher = Dispatcher::prepare(&repo.root, &script, args, request.dry_run)?;
+                Self::Execute(route, Task::Dispatcher(dispatcher.into()))
             }
-            _ => None,
-        }
+            _ if observation.simulate => Self::Simulate,
+            (_, Method::Inference) => {
+                Self::Infer(Cli::required("a prediction (--no-run-suite, AI_RUN_SUITE=0)")?)
+            }
+            (_, Method::Agent) => {
+                let (route, cli) = (route()?, Cli::required("--agent")?);
+                let grant = Grant::for_agent(&cli).checked(request.dry_run)?;
+                Self::Execute(route, Task::Agent(cli, grant))
+            }
+            _ => Self::Execute(route()?, Task::Suites(observation, Cli::of_process()?)),
+        })
     }
 
     /// A dispatcher's own arguments may name the base, where the request leaves it open.
@@ -61,7 +64,8 @@ impl<'a> Work<'a> {
         if let Job::Observe(Observation { keeps_default_base: false, .. }) = request.job
             && request.pr.is_none()
             && selector.base == Base::Default
-            && let Some(name) = self.assistant().and_then(|it| it.dispatcher_base(repo))
+            && let Self::Execute(_, Task::Dispatcher(dispatcher)) = self
+            && let Some(name) = dispatcher.request.base(repo)
         {
             selector.base = Base::Named(name);
             if matches!(selector.target, Target::Staged) {
@@ -75,22 +79,7 @@ impl<'a> Work<'a> {
 fn route(request: &Request, settings: &Settings) -> Result<Route> {
     let is_foreign = request.pr.is_some() || matches!(request.selector.target, Target::Rev(_));
     let has_agent = matches!(request.job, Job::Observe(Observation { method: Method::Agent, .. }));
-    RouteRequest {
-        sandbox: request.sandboxed == Some(true),
-        no_sandbox: request.sandboxed == Some(false),
-        // Nobody names a backend and expects to run without one.
-        implied: is_foreign || has_agent || request.guest.backend.is_some() || settings.enabled,
-    }
-    .route()
-}
-
-fn role(observation: &Observation, repo: &Repo, settings: &Settings) -> Role {
-    let script = match (&observation.method, &settings.dispatcher) {
-        (Method::Inference, _) => return Role::Inferred,
-        (Method::Agent, _) => return Role::Agent,
-        (Method::Configured, None) => return Role::Rules,
-        (Method::Configured, Some(path)) => repo.root.join(path.trim()),
-        (Method::Dispatcher(script), _) => script.clone(),
-    };
-    Role::Dispatcher { script, args: observation.dispatcher_args.clone() }
+    // Nobody names a backend and expects to run without one.
+    let implied = is_foreign || has_agent || request.guest.backend.is_some() || settings.enabled;
+    Route::choose(request.sandboxed, implied)
 }

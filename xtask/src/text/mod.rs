@@ -14,6 +14,12 @@ pub use url::{parse_url, url_login, url_logins, without_login};
 
 use sha2::{Digest, Sha256};
 
+/// One line of at most `limit` bytes. Secrets are masked after escapes are gone, since one could
+/// have split a secret, and before the cut, which would disguise them.
+pub fn safe_line(text: &str, limit: usize) -> String {
+    one_line(&masked(&inert(text)), limit)
+}
+
 /// One word for POSIX `sh`, whatever it holds.
 pub fn quote(word: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:+,@".contains(c);

@@ -1,6 +1,5 @@
 //! What it takes to reach a model, and the steps from which each CLI's settings are built.
 
-use crate::ai::trouble::Trouble;
 use crate::ai::vars::{Env, Vars};
 use crate::config::{HostRule, endpoint_of};
 use crate::exit::usage;
@@ -27,7 +26,7 @@ pub enum Auth {
     /// A Google service account's file.
     ServiceAccount,
     /// The CLI may find something on the host, such as a cloud profile, but a guest cannot.
-    HostOnly(Trouble),
+    HostOnly { cause: String, hint: &'static str },
 }
 
 /// The values of `AI_REVIEW_PROVIDER`.
@@ -44,6 +43,10 @@ impl Provider {
         self.env.insert(name.into(), value.to_owned().into());
     }
 
+    pub(super) fn lack(&mut self, cause: &str, hint: &'static str) {
+        self.auth = Auth::HostOnly { cause: cause.into(), hint };
+    }
+
     /// Takes those of `names` that are set, and says whether there were any.
     pub(super) fn take(&mut self, vars: &Vars, names: &[&str]) -> bool {
         let found = vars.pick(names);
@@ -54,10 +57,9 @@ impl Provider {
 
     /// Allows the server of `url`, which the setting `source` gave or shaped.
     pub(super) fn reach(&mut self, url: &str, source: &str) -> Result<()> {
-        let invalid = || {
-            usage(format!("{source} does not lead to a valid URL"), "a URL starts with https://")
-        };
-        self.hosts.push(endpoint_of(url).ok_or_else(invalid)?);
+        let cause = format!("{source} does not lead to a valid URL");
+        self.hosts
+            .push(endpoint_of(url).ok_or_else(|| usage(cause, "a URL starts with https://"))?);
         Ok(())
     }
 
@@ -89,11 +91,11 @@ impl Provider {
         self.set("AWS_REGION", region);
         let keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
         if !self.take(vars, &["AWS_BEARER_TOKEN_BEDROCK"]) && !self.take(vars, &keys) {
-            self.auth = Auth::HostOnly(Trouble::new(
+            self.lack(
                 "Bedrock has no credential that a guest can use",
                 "set AWS_BEARER_TOKEN_BEDROCK, or export a profile's keys with \
                  `aws configure export-credentials --format env`",
-            ));
+            );
         }
         Ok(region)
     }

@@ -3,24 +3,16 @@
 use super::access::{Auth, Kind, Provider, required};
 use crate::ai::login;
 use crate::ai::tool::Tool;
-use crate::ai::trouble::Trouble;
 use crate::ai::vars::Vars;
 use anyhow::Result;
 
-const SETTINGS: &[&str] = &[
-    "ANTHROPIC_MODEL",
-    "ANTHROPIC_SMALL_FAST_MODEL",
-    "ANTHROPIC_DEFAULT_*",
-    "ANTHROPIC_CUSTOM_HEADERS",
-    "ANTHROPIC_BETAS",
-    "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
-    "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
-    "CLAUDE_CODE_MAX_RETRIES",
-];
+const SETTINGS: &str = "ANTHROPIC_MODEL ANTHROPIC_SMALL_FAST_MODEL ANTHROPIC_DEFAULT_* \
+    ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_BETAS CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS \
+    CLAUDE_CODE_MAX_OUTPUT_TOKENS CLAUDE_CODE_MAX_RETRIES";
 
 pub fn configure(provider: &mut Provider, kind: Kind, vars: &Vars) -> Result<()> {
     let vars = &with_user_settings(vars);
-    provider.take(vars, SETTINGS);
+    provider.take(vars, &Vec::from_iter(SETTINGS.split(' ')));
     if kind == Kind::Bedrock || (kind == Kind::Api && vars.is_on("CLAUDE_CODE_USE_BEDROCK")) {
         bedrock(provider, vars)
     } else if kind == Kind::Vertex || vars.is_on("CLAUDE_CODE_USE_VERTEX") {
@@ -85,8 +77,10 @@ fn foundry(provider: &mut Provider, vars: &Vars) -> Result<()> {
     provider.set("CLAUDE_CODE_USE_FOUNDRY", "1");
     provider.take(vars, &places);
     if !provider.take(vars, &["ANTHROPIC_FOUNDRY_API_KEY"]) {
-        let cause = "Foundry has no credential that a guest can use";
-        provider.auth = Auth::HostOnly(Trouble::new(cause, "set ANTHROPIC_FOUNDRY_API_KEY"));
+        provider.lack(
+            "Foundry has no credential that a guest can use",
+            "set ANTHROPIC_FOUNDRY_API_KEY",
+        );
     }
     leave_auth_to_gateway(provider, vars, "CLAUDE_CODE_SKIP_FOUNDRY_AUTH");
     provider.reach_gateway_or(vars, "ANTHROPIC_FOUNDRY_BASE_URL", &[&host])

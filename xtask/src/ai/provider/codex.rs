@@ -4,7 +4,6 @@
 use super::access::{Auth, Kind, Provider, required};
 use crate::ai::login;
 use crate::ai::tool::Tool;
-use crate::ai::trouble::Trouble;
 use crate::ai::vars::Vars;
 use crate::exit::usage;
 use crate::text::{hide, url_login};
@@ -134,8 +133,7 @@ fn users_own(provider: &mut Provider, vars: &Vars, own: &Table) -> Result<()> {
 fn take_key(provider: &mut Provider, vars: &Vars, name: &str) {
     hide(vars.get(name).unwrap_or_default());
     if !provider.take(vars, &[name]) {
-        let cause = format!("codex's provider needs {name}, which is not set");
-        provider.auth = Auth::HostOnly(Trouble::new(cause, "set it"));
+        provider.lack(&format!("codex's provider needs {name}, which is not set"), "set it");
     }
 }
 

@@ -1,7 +1,6 @@
 //! Copilot's providers: GitHub's own, or one with the user's key.
 
 use super::access::{Auth, Provider};
-use crate::ai::trouble::Trouble;
 use crate::ai::vars::Vars;
 use crate::exit::usage;
 use anyhow::Result;
@@ -29,7 +28,7 @@ fn own_key(provider: &mut Provider, vars: &Vars, url: &str) -> Result<()> {
     let has_key = vars.first(&["COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN"]);
     if provider.env.remove("COPILOT_PROVIDER_API_KEY_COMMAND").is_some() && has_key.is_none() {
         let cause = "a guest cannot run COPILOT_PROVIDER_API_KEY_COMMAND";
-        provider.auth = Auth::HostOnly(Trouble::new(cause, "set COPILOT_PROVIDER_API_KEY"));
+        provider.lack(cause, "set COPILOT_PROVIDER_API_KEY");
     }
     provider.reach(url, "COPILOT_PROVIDER_BASE_URL")
 }

@@ -42,10 +42,8 @@ fn kind(tool: Tool, vars: &Vars) -> Result<Kind> {
     };
     if !tools.contains(&tool) {
         let names: Vec<&str> = tools.iter().map(|tool| tool.name()).collect();
-        return Err(usage(
-            format!("AI_REVIEW_PROVIDER={name} does not work with {tool}"),
-            format!("set AI_REVIEW_TOOL to {}", names.join(" or ")),
-        ));
+        let cause = format!("AI_REVIEW_PROVIDER={name} does not work with {tool}");
+        return Err(usage(cause, format!("set AI_REVIEW_TOOL to {}", names.join(" or "))));
     }
     Ok(kind)
 }

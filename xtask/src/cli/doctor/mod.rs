@@ -54,7 +54,7 @@ pub fn run(args: &DoctorArgs) -> Result<u8> {
         }
     }
 
-    match crate::ai::login_state() {
+    match crate::ai::login_state().transpose() {
         Some(state) => list.advise("AI login", state),
         None => list.note("AI login", "not needed: AI_REVIEW_TOOL is unset, so the rules decide"),
     }
