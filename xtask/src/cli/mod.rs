@@ -1,7 +1,6 @@
 //! The command line.
 
 mod args;
-mod completions;
 mod demo;
 mod doctor;
 mod exec;
@@ -45,11 +44,20 @@ enum Command {
     /// Keep a commit's dependencies and build output for later runs to start from
     Warm(warm::WarmArgs),
     /// Empty the cache and remove what dead runs left
-    Clean(warm::CleanArgs),
+    Clean {
+        /// Show what would be freed
+        #[arg(short = 'n', long)]
+        dry_run: bool,
+    },
     /// Install or remove the pre-push hook
-    Hook(hook::HookArgs),
+    #[command(subcommand)]
+    Hook(hook::Action),
     /// Print a completion script for a shell
-    Completions(completions::CompletionsArgs),
+    Completions {
+        /// The shell to complete `xtask` in
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 pub fn run() -> u8 {
@@ -73,11 +81,16 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Command::Observe(args) => observe::run(*args),
         Command::Exec(args) => exec::run(args),
         Command::Demo(args) => demo::run(&args),
-        Command::Doctor(args) => doctor::run(&args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Init(args) => init::run(&args, &Cli::command()),
         Command::Warm(args) => warm::run(args),
-        Command::Clean(args) => warm::clean(&args),
+        Command::Clean { dry_run } => warm::clean(dry_run),
         Command::Hook(args) => hook::run(&args),
-        Command::Completions(args) => completions::run(&args, Cli::command()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "xtask", &mut script);
+            message::for_a_program(&script)?;
+            Ok(exit::OK)
+        }
     }
 }

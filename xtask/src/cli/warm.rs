@@ -19,13 +19,6 @@ pub struct WarmArgs {
     guest: SandboxFlags,
 }
 
-#[derive(clap::Args)]
-pub struct CleanArgs {
-    /// Show what would be freed
-    #[arg(short = 'n', long)]
-    dry_run: bool,
-}
-
 pub fn run(args: WarmArgs) -> Result<u8> {
     let target = if args.rev == "HEAD" { Target::Head } else { Target::Rev(args.rev) };
     let ending = pipeline::run(&Request {
@@ -38,10 +31,10 @@ pub fn run(args: WarmArgs) -> Result<u8> {
     Ok(exit_status(&ending, None))
 }
 
-pub fn clean(args: &CleanArgs) -> Result<u8> {
-    let parts = lab::clean(args.dry_run)?;
+pub fn clean(dry_run: bool) -> Result<u8> {
+    let parts = lab::clean(dry_run)?;
     let parts: Vec<_> = parts.iter().map(|it| (it.name.as_str(), it.bytes, it.is_in_use)).collect();
-    let dead_runs = if args.dry_run { 0 } else { boundary::sweep().len() };
-    output::message::cleaned(&parts, dead_runs, args.dry_run);
+    let dead_runs = if dry_run { 0 } else { boundary::sweep().len() };
+    output::message::cleaned(&parts, dead_runs, dry_run);
     Ok(exit::OK)
 }

@@ -200,9 +200,7 @@ mod tests {
         let policy = |text| ConfigFile::parse(text).unwrap().policy();
         assert_eq!(policy(""), policy("[[suite]]\ntest = 'make check'"));
         assert_ne!(policy(""), policy("[[suite]]\nimage = 'other'"));
-        assert_eq!(
-            policy("sandbox.backends = [' SmolVM']"),
-            policy("sandbox.backends = ['smolvm']")
-        );
+        let plain = policy("sandbox.backends = ['smolvm']");
+        assert_eq!(policy("sandbox.backends = [' SmolVM']"), plain);
     }
 }

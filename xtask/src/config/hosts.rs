@@ -64,14 +64,8 @@ impl HostRule {
 
     /// `host` is in lower case, without a final dot.
     pub fn covers(&self, host: &str) -> bool {
-        match self.host.strip_prefix('*') {
-            Some(suffix) => {
-                host.len() > suffix.len()
-                    && host.ends_with(suffix)
-                    && host.parse::<IpAddr>().is_err()
-            }
-            None => self.host == host,
-        }
+        let Some(suffix) = self.host.strip_prefix('*') else { return self.host == host };
+        host.len() > suffix.len() && host.ends_with(suffix) && host.parse::<IpAddr>().is_err()
     }
 }
 

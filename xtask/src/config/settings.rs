@@ -161,10 +161,8 @@ fn forwarded<'a>(names: impl Iterator<Item = &'a String>) -> Result<Vec<String>>
     names.sort();
     names.dedup();
     if !names.iter().all(|name| is_variable_name(name)) {
-        return Err(usage(
-            "--env takes a variable's name",
-            "export the value and pass only the name",
-        ));
+        let hint = "export the value and pass only the name";
+        return Err(usage("--env takes a variable's name", hint));
     }
     if let Some(name) = names.iter().find(|name| is_our_credential(name)) {
         return Err(usage(

@@ -40,27 +40,10 @@ pub fn is_variable_name(name: &str) -> bool {
 
 /// Variables that hold, or lead to, a token or key that this tool or its CLIs use.
 pub fn is_our_credential(name: &str) -> bool {
-    const PREFIXES: &[&str] = &[
-        "ANTHROPIC_",
-        "CLAUDE_",
-        "OPENAI_",
-        "AZURE_OPENAI_",
-        "CODEX_",
-        "COPILOT_",
-        "METRICSAI_",
-        "AWS_BEARER_TOKEN_",
-        "ACTIONS_ID_TOKEN_",
-        "ACTIONS_RUNTIME_",
-    ];
-    const NAMES: &[&str] = &[
-        "GH_TOKEN",
-        "GITHUB_TOKEN",
-        "GH_ENTERPRISE_TOKEN",
-        "GITHUB_ENTERPRISE_TOKEN",
-        "AWS_ACCESS_KEY_ID",
-        "AWS_SECRET_ACCESS_KEY",
-        "AWS_SESSION_TOKEN",
-        "GOOGLE_APPLICATION_CREDENTIALS",
-    ];
-    NAMES.contains(&name) || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    const PREFIXES: &str = "ANTHROPIC_ CLAUDE_ OPENAI_ AZURE_OPENAI_ CODEX_ COPILOT_ METRICSAI_ \
+        AWS_BEARER_TOKEN_ ACTIONS_ID_TOKEN_ ACTIONS_RUNTIME_";
+    const NAMES: &str = "GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN \
+        AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN GOOGLE_APPLICATION_CREDENTIALS";
+    NAMES.split(' ').any(|known| known == name)
+        || PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
 }

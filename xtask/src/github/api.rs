@@ -1,8 +1,7 @@
 //! GitHub's REST API, through `gh api`, which holds the login.
 
-use super::credentials::{WEBHOOK_KEY, hide_credentials};
-use super::failure::failed;
 use super::project::{self, Project};
+use super::{WEBHOOK_KEY, failed, hide_credentials};
 use crate::change::{LOCAL_VARIABLES, Repo};
 use crate::text::{masked, one_line};
 use anyhow::Result;
@@ -68,9 +67,8 @@ impl Project {
     pub(super) fn list(&self, path: &str) -> Result<Vec<Value>, ApiError> {
         let mut items = Vec::new();
         for number in 1..=MAX_PAGES {
-            let Value::Array(page) =
-                self.get(&format!("{path}?per_page={PAGE_SIZE}&page={number}"))?
-            else {
+            let page = self.get(&format!("{path}?per_page={PAGE_SIZE}&page={number}"))?;
+            let Value::Array(page) = page else {
                 return Err(self.nonsense("the reply is not a list"));
             };
             let is_last = page.len() < PAGE_SIZE;
@@ -115,16 +113,14 @@ pub fn login_state(repo: Option<&Repo>) -> Result<String> {
     hide_credentials();
     let first = project::candidates(repo).unwrap_or_default().into_iter().next();
     let host = first.map_or_else(project::default_host, |project| project.host);
-    match gh(&host, &["auth", "status", "--hostname", &host], "") {
-        Ok(_) => Ok(format!("logged in to {host}")),
-        Err(error) if error.fault == Fault::NotInstalled => {
-            Err(failed(&error.message, error.remedy()))
-        }
-        Err(error) => Err(failed(
-            format!("gh has no working login for {host}"),
-            ApiError { fault: Fault::LoggedOut, ..error }.remedy(),
-        )),
+    let Err(error) = gh(&host, &["auth", "status", "--hostname", &host], "") else {
+        return Ok(format!("logged in to {host}"));
+    };
+    if error.fault == Fault::NotInstalled {
+        return Err(failed(&error.message, error.remedy()));
     }
+    let remedy = ApiError { fault: Fault::LoggedOut, ..error }.remedy();
+    Err(failed(format!("gh has no working login for {host}"), remedy))
 }
 
 fn gh(host: &str, args: &[&str], input: &str) -> Result<Vec<u8>, ApiError> {

@@ -1,6 +1,6 @@
 //! "Was this helpful?", and the row that the answer adds to a team's metrics sheet.
 
-use super::credentials::WEBHOOK_KEY as KEY;
+use super::WEBHOOK_KEY as KEY;
 use super::post::Posted;
 use super::project;
 use super::pull::Pull;
@@ -20,20 +20,12 @@ const TAB: &str = "METRICSAI_WEBHOOK_TAB";
 const DEFAULT_TAB: &str = "Testing Events";
 const TIME_LIMIT_SECS: &str = "15";
 
-/// What an answer is about.
-pub struct Subject<'a> {
-    pub report: &'a Report,
-    pub repo: Option<&'a Repo>,
-    pub pull: Option<&'a Pull>,
-    pub posted: Option<&'a Posted>,
-}
-
 pub fn has_webhook() -> bool {
     [URL, KEY].iter().all(|name| var(name).map(Zeroizing::new).is_some())
 }
 
 /// Asks and sends. Nothing that goes wrong here is more than a warning.
-pub fn collect(subject: &Subject) {
+pub fn collect(report: &Report, repo: Option<&Repo>, pull: Option<&Pull>, posted: Option<&Posted>) {
     let (Some(url), Some(key)) = (var(URL).map(Zeroizing::new), var(KEY).map(Zeroizing::new))
     else {
         return event::warn(&format!("no feedback is collected unless {URL} and {KEY} are set"));
@@ -44,14 +36,6 @@ pub fn collect(subject: &Subject) {
         "n" | "no" => (false, event::ask("Why not? (one line, optional)")),
         _ => return,
     };
-    match send(&url, &key, &row(subject, is_helpful, &reason.unwrap_or_default())) {
-        Ok(()) => event::status("feedback sent"),
-        Err(error) => event::warn(&format!("the feedback was not sent: {error:#}; check {URL}")),
-    }
-}
-
-fn row(subject: &Subject, is_helpful: bool, reason: &str) -> BTreeMap<&'static str, String> {
-    let Subject { report, repo, pull, posted } = *subject;
     let by_remote = || project::candidates(repo).ok()?.into_iter().next();
     let project = pull.map(|pull| pull.project.clone()).or_else(by_remote);
     let top = report.classifications.iter().min_by_key(|entry| entry.verdict);
@@ -66,10 +50,15 @@ fn row(subject: &Subject, is_helpful: bool, reason: &str) -> BTreeMap<&'static s
         ("confidence", top.map(|entry| label(entry.confidence))),
         ("thumbs_up", Some(u8::from(is_helpful).to_string())),
         ("thumbs_down", Some(u8::from(!is_helpful).to_string())),
-        ("reason", Some(reason.into())),
+        ("reason", reason),
     ];
     let cells = cells.map(|(name, value)| (name, cell(&value.unwrap_or_default())));
-    cells.into_iter().chain([("_tab", var(TAB).unwrap_or(DEFAULT_TAB.into()))]).collect()
+    let mut row = BTreeMap::from(cells);
+    row.insert("_tab", var(TAB).unwrap_or(DEFAULT_TAB.into()));
+    match send(&url, &key, &row) {
+        Ok(()) => event::status("feedback sent"),
+        Err(error) => event::warn(&format!("the feedback was not sent: {error:#}; check {URL}")),
+    }
 }
 
 /// A leading apostrophe tells a spreadsheet that what follows is text, not a formula.

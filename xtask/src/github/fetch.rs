@@ -3,7 +3,7 @@
 //! The user's `.git` is not written, and nothing that the pull request names is ever contacted:
 //! GitHub keeps a fork's commits in the base repository, under `refs/pull`.
 
-use super::failure::failed;
+use super::failed;
 use super::project::{self, Project};
 use super::pull::{Pull, commit_in};
 use crate::change::{Base, Git, Repo, Selector, Store, Target};
@@ -11,17 +11,8 @@ use crate::model::event;
 use anyhow::Result;
 
 /// Each of these turns off something that would write to the user's repository.
-const FETCH: &[&str] = &[
-    "fetch",
-    "--quiet",
-    "--no-write-fetch-head",
-    "--refmap=",
-    "--no-tags",
-    "--no-prune",
-    "--no-recurse-submodules",
-    "--no-auto-gc",
-    "--no-write-commit-graph",
-];
+const FETCH: &str = "fetch --quiet --no-write-fetch-head --refmap= --no-tags --no-prune \
+    --no-recurse-submodules --no-auto-gc --no-write-commit-graph";
 
 impl Pull {
     /// Its head, against its own base unless `asked` is one that the user named.
@@ -30,7 +21,7 @@ impl Pull {
         let head_ref = format!("refs/pull/{}/head", self.number);
         let base_ref = format!("refs/heads/{}", self.base_branch);
         event::status(&format!("fetching {} from {}", self.name(), source.location));
-        let listing = source.run(&["ls-remote"], &[&head_ref, &base_ref])?;
+        let listing = source.run("ls-remote", &[&head_ref, &base_ref])?;
         let tip = |name: &str| {
             let mut entries = listing.lines().filter_map(|line| line.split_once('\t'));
             entries.find(|entry| entry.1 == name).map(|entry| entry.0.to_owned())
@@ -45,10 +36,8 @@ impl Pull {
             None => source.fetch(&[&head_ref])?,
         }
         if !source.obtains(&head) {
-            return Err(failed(
-                format!("{} moved while it was fetched", self.name()),
-                "run this again",
-            ));
+            let cause = format!("{} moved while it was fetched", self.name());
+            return Err(failed(cause, "run this again"));
         }
         if head != self.head {
             let cause = format!("GitHub gave {} as the head, but {head_ref} is {head}", self.head);
@@ -109,9 +98,8 @@ impl<'a> Source<'a> {
 
     fn fetch(&self, wanted: &[&str]) -> Result<()> {
         // A partial clone claims commits whose files it lacks, so it cannot be the starting point.
-        let complete: &[&str] =
-            if self.is_partial_clone { &["--no-filter", "--refetch"] } else { &[] };
-        self.run(&[FETCH, complete].concat(), wanted).map(drop)
+        let complete = if self.is_partial_clone { " --no-filter --refetch" } else { "" };
+        self.run(&format!("{FETCH}{complete}"), wanted).map(drop)
     }
 
     fn obtains(&self, commit: &str) -> bool {
@@ -119,8 +107,9 @@ impl<'a> Source<'a> {
         is_here() || (self.fetch(&[commit]).is_ok() && is_here())
     }
 
-    fn run(&self, command: &[&str], refs: &[&str]) -> Result<String> {
-        self.git.text(&[command, &["--", &self.location], refs].concat()).map_err(|error| {
+    fn run(&self, command: &str, refs: &[&str]) -> Result<String> {
+        let command = Vec::from_iter(command.split(' '));
+        self.git.text(&[&command[..], &["--", &self.location], refs].concat()).map_err(|error| {
             let hint = format!("check that `git ls-remote {}` works here", self.location);
             failed(error.to_string(), hint)
         })

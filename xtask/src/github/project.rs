@@ -1,6 +1,6 @@
 //! Which repository on which GitHub host a checkout stands for.
 
-use super::failure::failed;
+use super::failed;
 use crate::change::Repo;
 use crate::config::var;
 use crate::exit::usage;
@@ -62,10 +62,8 @@ pub fn candidates(repo: Option<&Repo>) -> Result<Vec<Project>> {
     found.extend(by_ci.filter_map(|text| named(&text, default_host())));
     // A remote on another host may not be GitHub at all, and gh would send it an enterprise token.
     let Some(host) = found.first().map(|project| project.host.clone()) else {
-        return Err(failed(
-            "no git remote names a GitHub repository",
-            format!("set {OVERRIDE} to OWNER/NAME, and GH_HOST for an enterprise host"),
-        ));
+        let hint = format!("set {OVERRIDE} to OWNER/NAME, and GH_HOST for an enterprise host");
+        return Err(failed("no git remote names a GitHub repository", hint));
     };
     let mut distinct: Vec<Project> = Vec::new();
     for project in found {
@@ -106,9 +104,7 @@ pub fn is_ssh(url: &str) -> bool {
 /// People with two accounts give the host an alias in their SSH config.
 fn api_host(host: &str, is_ssh: bool) -> String {
     let ask_ssh = || {
-        let shell = xshell::Shell::new().ok()?;
-        let config =
-            xshell::cmd!(shell, "ssh -G -- {host}").stdin("").ignore_stderr().read().ok()?;
+        let config = duct::cmd!("ssh", "-G", "--", host).stdin_null().stderr_null().read().ok()?;
         config.lines().find_map(|line| line.strip_prefix("hostname ")).map(str::to_owned)
     };
     let real = if is_ssh && host != PUBLIC_HOST { ask_ssh() } else { None };

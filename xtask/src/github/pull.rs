@@ -1,7 +1,7 @@
 //! Finds a pull request, by its number or from the checked-out branch.
 
 use super::api::Fault;
-use super::failure::failed;
+use super::failed;
 use super::project::{self, OVERRIDE, Project};
 use crate::change::Repo;
 use crate::config::var;

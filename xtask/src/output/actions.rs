@@ -53,10 +53,7 @@ mod tests {
         let entry = |index| Classification { in_scope: index % 2 == 0, ..Default::default() };
         let report = Report { classifications: (0..50).map(entry).collect(), ..Default::default() };
         let text = annotations(&report);
-        assert_eq!(
-            (text.matches("::error ").count(), text.matches("::warning ").count()),
-            (10, 10)
-        );
+        assert_eq!(["::error ", "::warning "].map(|level| text.matches(level).count()), [10, 10]);
     }
 
     proptest! {

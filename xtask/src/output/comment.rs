@@ -179,8 +179,7 @@ fn reasons(entries: &[&Classification]) -> String {
 mod tests {
     use super::*;
     use crate::model::Verdict;
-    use crate::output::json::{BEGIN, END};
-    use crate::output::markers::last_block;
+    use crate::output::json::{BEGIN, END, last_block};
     use proptest::prelude::*;
 
     fn filled_with(text: &str, entries: usize) -> Report {

@@ -1,7 +1,7 @@
 //! The report as JSON: whole, or as the old tool's block between two markers.
 
 use super::within;
-use crate::model::{Classification, Problem, Report};
+use crate::model::{Classification, Problem, Report, label};
 use crate::text::{masked, safe_line};
 use serde_json::json;
 
@@ -40,6 +40,17 @@ pub fn block(report: &Report, budget: usize) -> String {
     };
     let room = budget.saturating_sub(with(&[]).len());
     with(&within(room, ranked.iter().map(|entry| old_entry(entry) + ",")))
+}
+
+/// The block, then the result's marker, as scripts for the Bash dispatcher read them from stdout.
+pub fn trailer(report: &Report) -> String {
+    let block = block(report, usize::MAX);
+    format!("\n{block}<<<AI_REVIEW_RESULT:{}>>>\n", label(report.result))
+}
+
+/// What the last closed block holds.
+pub fn last_block(text: &str) -> Option<&str> {
+    Some(text.rsplit_once(END)?.0.rsplit_once(BEGIN)?.1)
 }
 
 fn old_entry(entry: &Classification) -> String {

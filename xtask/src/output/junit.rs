@@ -117,13 +117,9 @@ fn outcome(element: &str, kind: &str, message: &str, paragraphs: &[&String]) -> 
 
 fn totals(suites: &[&Cases]) -> String {
     let sum = |field: fn(&Cases) -> usize| suites.iter().map(|cases| field(cases)).sum::<usize>();
-    format!(
-        "tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\"",
-        sum(|cases| cases.tests),
-        sum(|cases| cases.failures),
-        sum(|cases| cases.errors),
-        sum(|cases| cases.skipped),
-    )
+    let (tests, failures) = (sum(|cases| cases.tests), sum(|cases| cases.failures));
+    let (errors, skipped) = (sum(|cases| cases.errors), sum(|cases| cases.skipped));
+    format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#)
 }
 
 /// For text and attributes alike. What XML 1.0 cannot hold even as a reference is dropped.

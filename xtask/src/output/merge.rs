@@ -23,6 +23,8 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
     };
     let is_observed = parts.iter().all(|part| part.mode == Mode::Observed);
     let sum = |field: fn(&Counts) -> usize| parts.iter().map(|part| field(&part.tests)).sum();
+    let texts =
+        |field: fn(&Report) -> Vec<String>| distinct(parts.iter().flat_map(field), String::clone);
     let problems = parts.iter().flat_map(|part| part.problems.clone());
     let mut merged = Report {
         schema_version: parts.iter().map(|part| part.schema_version).min().unwrap_or(0),
@@ -39,11 +41,8 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
             blocked: sum(|tests| tests.blocked),
         },
         classifications: failures(&parts),
-        denied_hosts: distinct(
-            parts.iter().flat_map(|part| part.denied_hosts.clone()),
-            String::clone,
-        ),
-        notes: distinct(parts.iter().flat_map(|part| part.notes.clone()), String::clone),
+        denied_hosts: texts(|part| part.denied_hosts.clone()),
+        notes: texts(|part| part.notes.clone()),
         problems: distinct(gaps.into_iter().chain(problems), |problem| problem.cause.clone()),
         ..Report::default()
     };
@@ -115,14 +114,9 @@ fn mixed(parts: &[Report]) -> Option<Problem> {
     if commits.len() <= 1 {
         return None;
     }
-    Some(Problem {
-        cause: format!(
-            "the reports are of different commits: {}",
-            Vec::from_iter(commits).join(", ")
-        ),
-        hint: "merge only the reports of one run".into(),
-        ..Problem::default()
-    })
+    let commits = Vec::from_iter(commits).join(", ");
+    let cause = format!("the reports are of different commits: {commits}");
+    Some(Problem { cause, hint: "merge only the reports of one run".into(), ..Problem::default() })
 }
 
 fn distinct<T>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> String) -> Vec<T> {

@@ -8,10 +8,8 @@ pub mod files;
 pub mod json;
 pub mod junit;
 mod markdown;
-mod markers;
 pub mod merge;
 pub mod message;
-mod passthrough;
 pub mod report;
 pub mod saved;
 mod screen;
@@ -19,7 +17,7 @@ mod terminal;
 
 pub use checklist::Checklist;
 pub use console::Console;
-pub use passthrough::Passthrough;
+pub use terminal::Passthrough;
 
 use crate::model::{Classification, Report};
 

@@ -1,11 +1,13 @@
 //! Chooses the form in which a report is printed.
 
 use super::terminal::{OUT, Sink};
-use super::{actions, comment, files, json, markers, message, screen};
+use super::{actions, comment, files, json, message, screen};
 use crate::config::var;
 use crate::exit::{UNDELIVERED, stop};
 use crate::model::{Report, event};
+use crate::text::inert;
 use anyhow::Result;
+use serde_json::Value;
 
 /// Where stdout is no terminal, the markers that scripts read follow the text.
 pub fn print(report: &Report, json_only: bool, for_people: bool) -> Result<()> {
@@ -15,12 +17,32 @@ pub fn print(report: &Report, json_only: bool, for_people: bool) -> Result<()> {
         screen::print(report);
         return Ok(());
     } else {
-        screen::print(&markers::without_forgeries(report)?);
-        markers::trailer(report)
+        screen::print(&without_forgeries(report)?);
+        json::trailer(report)
     };
     message::for_a_program(for_scripts.as_bytes()).map_err(|error| {
         stop(UNDELIVERED, format!("cannot print the report: {error}"), "check where stdout goes")
     })
+}
+
+/// The report for printing above the trailer, where a test's output must not pass for a marker.
+fn without_forgeries(report: &Report) -> serde_json::Result<Report> {
+    let mut value = serde_json::to_value(report)?;
+    break_markers(&mut value);
+    serde_json::from_value(value)
+}
+
+fn break_markers(value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            *text = inert(text)
+                .replace("AI_REVIEW_RESULT:", "AI_REVIEW_RESULT :")
+                .replace("AI_CLASSIFIER_JSON_", "AI_CLASSIFIER_JSON ");
+        }
+        Value::Array(items) => items.iter_mut().for_each(break_markers),
+        Value::Object(fields) => fields.values_mut().for_each(break_markers),
+        _ => {}
+    }
 }
 
 /// For whoever watches stderr while the JSON goes to a program.

@@ -2,7 +2,7 @@
 //!
 //! Spelling is forgiven. Anything that would make a failure vanish is not.
 
-use super::markers::last_block;
+use super::json::last_block;
 use crate::exit::{self, usage};
 use crate::model::{Category, Confidence, Outcome, Problem, Report, SCHEMA_VERSION, Verdict};
 use crate::text::{count, decode, one_line};
@@ -155,16 +155,15 @@ fn words(label: &str, separator: &str) -> String {
 
 fn whole_number(text: &str) -> Option<u32> {
     let number: f64 = text.trim().parse().ok()?;
-    (number.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(&number)).then_some(number as u32)
+    let is_whole = number.fract() == 0.0 && (0.0..=u32::MAX.into()).contains(&number);
+    if is_whole { Some(number as u32) } else { None }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Location;
-    use crate::model::{Classification, Mode};
-    use crate::model::{CulpritHunk, Evidence, OutsideCause};
-    use crate::output::{json, markers};
+    use crate::model::{Classification, CulpritHunk, Evidence, Location, Mode, OutsideCause};
+    use crate::output::json;
 
     #[test]
     fn our_own_report_comes_back_unchanged() {
@@ -186,7 +185,7 @@ mod tests {
         report.settle();
         let saved = json::whole(&report).unwrap();
         assert_eq!(json::whole(&parse(&saved).unwrap()).unwrap(), saved);
-        let log = format!("some output\n{}", markers::trailer(&report));
+        let log = format!("some output\n{}", json::trailer(&report));
         assert_eq!(parse(&log).unwrap().classifications[0].test, "123");
     }
 

@@ -15,10 +15,8 @@ pub fn print(report: &Report) {
     }
     let unshown: usize = groups.iter().skip(MAX_GROUPS).map(Vec::len).sum();
     if unshown > 0 {
-        OUT.line(&format!(
-            "\n… and {} more; --json-out FILE has them all.",
-            count(unshown, "failure")
-        ));
+        let more = count(unshown, "failure");
+        OUT.line(&format!("\n… and {more} more; --json-out FILE has them all."));
     }
     for problem in &report.problems {
         print_problem(problem);
@@ -37,30 +35,23 @@ pub fn print(report: &Report) {
     }
     if report.tests.blocked > 0 {
         let blocked = count(report.tests.blocked, "test");
-        OUT.styled(&[(
-            YELLOW,
-            &format!("{blocked} could not run here, so this run does not cover them."),
-        )]);
+        let text = format!("{blocked} could not run here, so this run does not cover them.");
+        OUT.styled(&[(YELLOW, &text)]);
     }
+    let has_own_failure = report.classifications.iter().any(|entry| entry.in_scope);
     let (style, word) = match report.result {
         Outcome::Inconclusive => (YELLOW, "INCONCLUSIVE"),
         _ if report.mode == Mode::Inferred => (YELLOW, "PREDICTION"),
         Outcome::NoAction => (GREEN, "PASSED"),
-        Outcome::Classified if report.classifications.iter().any(|entry| entry.in_scope) => {
-            (RED, "FAILED")
-        }
+        Outcome::Classified if has_own_failure => (RED, "FAILED"),
         Outcome::Classified => (YELLOW, "FAILED"),
     };
     let boundary = match report.mode {
         Mode::Observed => format!("  [isolation: {}]", label(report.isolation)),
         Mode::Inferred => "  [INFERRED: nothing was run]".to_owned(),
     };
-    OUT.styled(&[
-        (style, word),
-        (PLAIN, "  "),
-        (BOLD, &one_line(&report.summary, 600)),
-        (DIM, &boundary),
-    ]);
+    let summary = one_line(&report.summary, 600);
+    OUT.styled(&[(style, word), (PLAIN, "  "), (BOLD, &summary), (DIM, &boundary)]);
 }
 
 /// Failures that share a culprit or an outside cause go together, and the change's own come first.
@@ -91,10 +82,8 @@ fn print_group(group: &[&Classification]) {
     };
     let scope = if first.in_scope { "this change" } else { "not this change" };
     OUT.line("");
-    OUT.styled(&[
-        (style, &label(first.verdict)),
-        (PLAIN, &format!("  {scope}, {} confidence", label(first.confidence))),
-    ]);
+    let remark = format!("  {scope}, {} confidence", label(first.confidence));
+    OUT.styled(&[(style, &label(first.verdict)), (PLAIN, &remark)]);
     for entry in group.iter().take(MAX_TESTS_IN_GROUP) {
         let at = match (entry.path.as_str(), entry.line) {
             ("", _) => String::new(),
@@ -116,11 +105,8 @@ fn print_group(group: &[&Classification]) {
 
 fn print_problem(problem: &Problem) {
     OUT.line("");
-    OUT.styled(&[
-        (YELLOW, "COULD NOT OBSERVE"),
-        (PLAIN, "  "),
-        (BOLD, &one_line(&problem.cause, 1200)),
-    ]);
+    let cause = one_line(&problem.cause, 1200);
+    OUT.styled(&[(YELLOW, "COULD NOT OBSERVE"), (PLAIN, "  "), (BOLD, &cause)]);
     field("next", &problem.hint);
     print_output(&problem.output, 2 * MAX_OUTPUT_LINES);
 }

@@ -3,7 +3,7 @@
 
 use crate::config::is_ci;
 use crate::model::Stream;
-use crate::text::{inert, masked, safe_line};
+use crate::text::{Masker, inert, masked, safe_line};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use std::io::{self, IsTerminal, Write};
@@ -69,6 +69,32 @@ impl Sink {
 
     pub fn styled(self, parts: &[(Style, &str)]) {
         let _ = self.write_raw(painted(parts, self.has_colour()).as_bytes());
+    }
+}
+
+/// A guest's two streams, passed on to ours without their secrets.
+#[derive(Default)]
+pub struct Passthrough([Masker; 2]);
+
+impl Passthrough {
+    pub fn pass(&mut self, stream: Stream, chunk: &[u8]) -> io::Result<()> {
+        self.show(stream, chunk, false)
+    }
+
+    /// Shows what was held back as the possible start of a secret.
+    pub fn finish(mut self) {
+        for stream in [Stream::Out, Stream::Err] {
+            let _ = self.show(stream, b"", true);
+        }
+    }
+
+    /// A pipe or file gets the guest's bytes exactly. A terminal gets only text.
+    fn show(&mut self, stream: Stream, chunk: &[u8], last: bool) -> io::Result<()> {
+        let (sink, bytes) = (Sink(stream), self.0[stream as usize].mask(chunk, last));
+        if sink.is_terminal() {
+            return sink.write_raw(inert(&String::from_utf8_lossy(&bytes)).as_bytes());
+        }
+        sink.write_raw(&bytes)
     }
 }
 

@@ -1,14 +1,59 @@
-//! Which guests a run boots, and what each is given.
+//! Which guests a run boots, and the suites and the rest that each is given.
 
+use super::request::Observation;
 use crate::ai::Grant;
 use crate::change::Change;
 use crate::config::Settings;
 use crate::ecosystems::{self, Ecosystem, Suite, default_image};
-use crate::lab::GuestSpec;
-use crate::model::Isolation;
+use crate::exit::usage;
+use crate::lab::{Finder, GuestSpec};
+use crate::model::{Isolation, Shard};
+use anyhow::Result;
+use camino::Utf8Path;
 
 /// One boot, and the suites that run in it.
 pub type Boot = (GuestSpec, Vec<Suite>);
+
+/// The suites to run, and notes on those left out.
+pub fn choose_suites(
+    finder: &Finder,
+    change: &Change,
+    asked: &Observation,
+) -> Result<(Vec<Suite>, Vec<String>)> {
+    let mut suites = finder.all_in(&change.head.tree)?;
+    let names: Vec<&str> = suites.iter().map(|suite| suite.name.as_str()).collect();
+    if let Some(unknown) = asked.suites.iter().find(|name| !names.contains(&name.as_str())) {
+        let hint = format!("choose from: {}", names.join(", "));
+        return Err(usage(format!("there is no suite named `{unknown}`"), hint));
+    }
+    let mut notes = Vec::new();
+    if !asked.suites.is_empty() {
+        suites.retain(|suite| asked.suites.contains(&suite.name));
+    } else if change.compared_base().is_some() {
+        let unaffected = suites.extract_if(.., |suite| !is_affected(suite, &change.files));
+        notes.extend(unaffected.map(|suite| {
+            format!("Skipped the suite {}: the change touches none of its paths.", suite.name)
+        }));
+    }
+    // Suites that cannot be split are dealt out whole.
+    if let Some(Shard { index, count }) = asked.shard {
+        let mut turns = (1..=count).cycle();
+        suites.retain(|suite| suite.runner.can_shard() || turns.next() == Some(index));
+    }
+    Ok((suites, notes))
+}
+
+fn is_affected(suite: &Suite, files: &[String]) -> bool {
+    let covers = |pattern: &String| {
+        let pattern = pattern.trim().trim_start_matches("./");
+        let glob = glob::Pattern::new(pattern).ok();
+        files.iter().any(|file| {
+            glob.as_ref().is_none_or(|glob| glob.matches(file))
+                || Utf8Path::new(file).starts_with(pattern)
+        })
+    };
+    suite.paths.is_empty() || suite.paths.iter().any(covers)
+}
 
 /// Groups suites by image, so that each image boots once.
 pub fn group(

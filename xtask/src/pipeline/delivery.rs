@@ -68,8 +68,7 @@ impl<'a> Publisher<'a> {
         };
         match posted {
             Ok(posted) if self.asks() => {
-                let (repo, pull, posted) = (self.repo, self.pull.as_ref(), posted.as_ref());
-                feedback::collect(&feedback::Subject { report, repo, pull, posted });
+                feedback::collect(report, self.repo, self.pull.as_ref(), posted.as_ref())
             }
             Ok(_) => {}
             Err(error) => errors.insert(0, error),

@@ -10,7 +10,6 @@ mod replay;
 mod request;
 mod run;
 mod simulate;
-mod suites;
 mod task;
 mod trials;
 mod warm;

@@ -2,7 +2,7 @@
 
 use super::boots::{self, Boot};
 use super::request::{Ending, Observation};
-use super::{command, suites, trials, warm};
+use super::{command, trials, warm};
 use crate::ai::{self, Cli, Dispatcher, Grant};
 use crate::change::Change;
 use crate::config::{Route, Settings};
@@ -33,7 +33,7 @@ impl Task<'_> {
         let spec = match self {
             Self::Suites(observation, _) => {
                 let finder = Finder::new(change, settings, &observation.command);
-                let (suites, notes) = suites::choose(&finder, change, observation)?;
+                let (suites, notes) = boots::choose_suites(&finder, change, observation)?;
                 return Ok((boots::group(suites, change, settings, isolation), notes));
             }
             Self::Agent(_, grant) => boots::spec_with(grant, change, settings),
@@ -83,7 +83,7 @@ impl Task<'_> {
 fn observe(observation: &Observation, sandbox: &Sandbox, route: Route) -> Result<Report> {
     let Sandbox { change, settings, backend, .. } = sandbox;
     let finder = Finder::new(change, settings, &observation.command);
-    let (suites, notes) = suites::choose(&finder, change, observation)?;
+    let (suites, notes) = boots::choose_suites(&finder, change, observation)?;
     let boots = boots::group(suites, change, settings, backend.isolation());
     announce(sandbox, route);
     warm::refresh_from_base(sandbox, &boots);

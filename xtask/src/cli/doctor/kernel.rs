@@ -11,13 +11,10 @@ pub fn kvm_access(device: &Path) -> Result<String> {
     let Err(error) = std::fs::File::options().read(true).write(true).open(device) else {
         return Ok(format!("{name} opens"));
     };
-    let fix = match error.kind() {
-        ErrorKind::PermissionDenied => {
-            "join its group (`sudo usermod -aG kvm $USER`) and log in again"
-        }
-        _ => {
-            "turn on virtualisation in the firmware, or nested virtualisation for this VM; a container needs --device /dev/kvm"
-        }
+    let fix = if error.kind() == ErrorKind::PermissionDenied {
+        "join its group (`sudo usermod -aG kvm $USER`) and log in again"
+    } else {
+        "turn on virtualisation in the firmware, or nested virtualisation for this VM; a container needs --device /dev/kvm"
     };
     Err(cannot_observe(format!("cannot open {name}: {error}"), fix))
 }
@@ -32,33 +29,23 @@ pub fn kvm_cannot_boot() -> anyhow::Error {
 
 /// `settings` is `/proc/sys`.
 pub fn user_namespaces(settings: &Path) -> Result<String> {
-    const RESTRICTIONS: &[(&str, &str, &str, &str)] = &[
-        (
-            "kernel/apparmor_restrict_unprivileged_userns",
-            "1",
-            "AppArmor restricts user namespaces",
-            "give this program a profile in /etc/apparmor.d with `flags=(unconfined) { userns, }`",
-        ),
-        (
-            "kernel/unprivileged_userns_clone",
-            "0",
-            "only root may make user namespaces",
-            "run `sudo sysctl kernel.unprivileged_userns_clone=1`",
-        ),
-        (
-            "user/max_user_namespaces",
-            "0",
-            "user namespaces are turned off",
-            "run `sudo sysctl user.max_user_namespaces=10000`",
-        ),
-    ];
     let holds = |name, value| {
         std::fs::read_to_string(settings.join(name)).is_ok_and(|text| text.trim() == value)
     };
-    match RESTRICTIONS.iter().find(|(name, value, ..)| holds(*name, *value)) {
-        Some(&(.., cause, fix)) => Err(cannot_observe(cause, fix)),
-        None => Ok("neither AppArmor nor a kernel setting restricts user namespaces".into()),
+    if holds("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        let fix =
+            "give this program a profile in /etc/apparmor.d with `flags=(unconfined) { userns, }`";
+        return Err(cannot_observe("AppArmor restricts user namespaces", fix));
     }
+    if holds("kernel/unprivileged_userns_clone", "0") {
+        let fix = "run `sudo sysctl kernel.unprivileged_userns_clone=1`";
+        return Err(cannot_observe("only root may make user namespaces", fix));
+    }
+    if holds("user/max_user_namespaces", "0") {
+        let fix = "run `sudo sysctl user.max_user_namespaces=10000`";
+        return Err(cannot_observe("user namespaces are turned off", fix));
+    }
+    Ok("neither AppArmor nor a kernel setting restricts user namespaces".into())
 }
 
 #[cfg(test)]

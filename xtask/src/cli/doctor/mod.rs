@@ -27,7 +27,7 @@ pub struct DoctorArgs {
     config: Option<Utf8PathBuf>,
 }
 
-pub fn run(args: &DoctorArgs) -> Result<u8> {
+pub fn run(DoctorArgs { backend, image, config }: DoctorArgs) -> Result<u8> {
     let mut list = Checklist::default();
     // First, because making a run directory sweeps too.
     let leftovers = crate::boundary::sweep().len();
@@ -36,17 +36,12 @@ pub fn run(args: &DoctorArgs) -> Result<u8> {
     list.advise("repository", repo.as_ref().map(|repo| repo.root.to_string()));
     let repo = repo.ok();
 
-    let flags = SandboxFlags {
-        backend: args.backend,
-        image: args.image.clone(),
-        config: args.config.clone(),
-        ..SandboxFlags::default()
-    };
+    let flags = SandboxFlags { backend, image, config, ..SandboxFlags::default() };
     let root = repo.as_ref().map_or(Utf8Path::new("."), |repo| &repo.root);
     let settings = Settings::load(root, &flags);
     list.require("config", settings.as_ref().map(describe_config));
     if let Ok(settings) = &settings {
-        let backend = backends::check(&mut list, settings, args.backend);
+        let backend = backends::check(&mut list, settings, flags.backend);
         if let Some(repo) = &repo
             && let Err(error) = pipeline::check_project(&mut list, repo, settings, backend.as_ref())
         {

@@ -43,11 +43,9 @@ pub fn install(repo: &Repo, backend: Option<BackendName>, chain: bool) -> Result
         return instruct(&manager, &tool, backend);
     };
     if displaces && exists(&slot.previous) && read(&slot.previous) != slot.text {
+        let Slot { path, previous, .. } = slot;
         return Err(usage(
-            format!(
-                "{} was replaced since the last install, which left {}",
-                slot.path, slot.previous
-            ),
+            format!("{path} was replaced since the last install, which left {previous}"),
             "merge the two into the first and delete the second, then install again",
         ));
     }
@@ -78,12 +76,13 @@ pub fn install(repo: &Repo, backend: Option<BackendName>, chain: bool) -> Result
 pub fn uninstall(repo: &Repo) -> Result<String> {
     let slot = Slot::find(repo)?;
     if !slot.serves_us() {
-        return match slot.manager().filter(Manager::calls_us) {
-            Some(it) => {
-                Ok(format!("{} starts the hook: remove the lines that you added there.", it.config))
-            }
-            None => Ok("The hook is not installed, so nothing was changed.".into()),
+        let Some(it) = slot.manager().filter(Manager::calls_us) else {
+            return Ok("The hook is not installed, so nothing was changed.".into());
         };
+        return Ok(format!(
+            "{} starts the hook: remove the lines that you added there.",
+            it.config
+        ));
     }
     if slot.is_tracked() && !exists(&slot.previous) {
         let hint = "`git config --unset core.hooksPath` turns it off";
@@ -127,11 +126,8 @@ impl<'a> Slot<'a> {
         let dir = repo.git.text(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?;
         let dir = Utf8PathBuf::from(dir);
         if dir.exists() && !dir.is_dir() {
-            let hint = "set core.hooksPath to a directory, or unset it";
-            return Err(usage(
-                format!("git looks for hooks in {dir}, which is no directory"),
-                hint,
-            ));
+            let cause = format!("git looks for hooks in {dir}, which is no directory");
+            return Err(usage(cause, "set core.hooksPath to a directory, or unset it"));
         }
         let path = dir.join("pre-push");
         Ok(Self {
@@ -161,14 +157,11 @@ impl<'a> Slot<'a> {
     }
 
     fn manager(&self) -> Option<Manager> {
-        Manager::of(self.repo, &self.path, &self.text).or_else(|| {
-            let by_hand = Manager::script("the repository", &self.path);
-            if !self.is_ours() && (self.is_tracked() || by_hand.calls_us()) {
-                Some(by_hand)
-            } else {
-                None
-            }
-        })
+        let by_hand = Manager::script("the repository", &self.path);
+        match Manager::of(self.repo, &self.path, &self.text) {
+            None if !self.is_ours() && (self.is_tracked() || by_hand.calls_us()) => Some(by_hand),
+            known => known,
+        }
     }
 
     /// The new file is complete before anything moves.
@@ -197,13 +190,8 @@ fn instruct(manager: &Manager, tool: &Tool, backend: Option<BackendName>) -> Res
         }
         _ => script::hook_run(tool, backend),
     };
-    let (place, next) = manager.instructions();
-    let text = format!(
-        "The pre-push hook belongs to {name}, so nothing was changed.\n\
-         Add these lines {place} {config}\n\n{}\n\n{next}",
-        manager.lines(&command)
-    );
-    Ok(text.trim_end().into())
+    let instructions = manager.instructions(&command);
+    Ok(format!("The pre-push hook belongs to {name}, so nothing was changed.\n{instructions}"))
 }
 
 fn read(path: &Utf8Path) -> String {

@@ -31,11 +31,7 @@ impl Manager {
         let in_use = hook.ancestors().find(|dir| dir.file_name() == Some(".husky"));
         let husky = in_use.map(Utf8Path::to_owned).unwrap_or_else(|| repo.root.join(".husky"));
         if in_use.is_some() || husky.is_dir() {
-            return Some(Self {
-                name: "husky",
-                config: husky.join("pre-push"),
-                kind: Kind::Script,
-            });
+            return Some(Self::script("husky", &husky.join("pre-push")));
         }
         let names = ["lefthook", ".lefthook", ".config/lefthook"]
             .map(|stem| ["yml", "yaml", "toml", "json"].map(|ending| format!("{stem}.{ending}")));
@@ -65,36 +61,33 @@ impl Manager {
         }
     }
 
-    /// What to add to `config`. `command` still lacks the remote's name and URL.
-    pub fn lines(&self, command: &str) -> String {
+    /// What to add to `config`, and what to do next. `command` lacks the remote's name and URL.
+    pub fn instructions(&self, command: &str) -> String {
+        let config = &self.config;
         match self.kind {
             Kind::Script => {
                 let code = IN_A_SCRIPT.lines().filter(|line| !line.starts_with('#'));
-                Vec::from_iter(code).join("\n").replace("@COMMAND@", command)
+                let code = Vec::from_iter(code).join("\n").replace("@COMMAND@", command);
+                format!(
+                    "Add these lines before the first command of {config}\n\n{}",
+                    code.trim_end()
+                )
             }
             // lefthook skips a command, unlike a script, when the checkout has nothing to push.
             Kind::Lefthook => format!(
-                "pre-push:\n  scripts:\n    observe:\n      runner: sh\n      use_stdin: true\n\n\
-                 Put this line in {LEFTHOOK_SCRIPT}\n\n{command} \"$@\""
+                "Add these lines to {config}\n\n\
+                 pre-push:\n  scripts:\n    observe:\n      runner: sh\n      use_stdin: true\n\n\
+                 Put this line in {LEFTHOOK_SCRIPT}\n\n{command} \"$@\"\n\n\
+                 Then run `lefthook install`."
             ),
             Kind::PreCommit => format!(
-                "- repo: local\n  hooks:\n    - id: observe\n      name: observe\n      \
+                "Add these lines under `repos:` in {config}\n\n\
+                 - repo: local\n  hooks:\n    - id: observe\n      name: observe\n      \
                  entry: {}\n      language: system\n      stages: [pre-push]\n      \
-                 always_run: true\n      pass_filenames: false",
-                serde_json::Value::from(format!("sh -c {}", quote(command)))
-            ),
-        }
-    }
-
-    /// Where the lines go, and what to do next.
-    pub fn instructions(&self) -> (&'static str, &'static str) {
-        match self.kind {
-            Kind::Script => ("before the first command of", ""),
-            Kind::Lefthook => ("to", "Then run `lefthook install`."),
-            Kind::PreCommit => (
-                "under `repos:` in",
-                "Then run `pre-commit install --hook-type pre-push`. pre-commit passes on only the \
+                 always_run: true\n      pass_filenames: false\n\n\
+                 Then run `pre-commit install --hook-type pre-push`. pre-commit passes on only the \
                  first ref of a push; `hook install --chain` tests them all.",
+                serde_json::Value::from(format!("sh -c {}", quote(command)))
             ),
         }
     }

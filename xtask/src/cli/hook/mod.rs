@@ -19,14 +19,8 @@ use crate::pipeline::{self, Delivery, Job, Observation, Request};
 use anyhow::Result;
 use push::{Plan, Pushed};
 
-#[derive(clap::Args)]
-pub struct HookArgs {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Test every push from this clone in the sandbox
     Install {
         /// Have the hook use this sandbox and no other
@@ -50,8 +44,8 @@ enum Action {
     },
 }
 
-pub fn run(args: &HookArgs) -> Result<u8> {
-    match &args.action {
+pub fn run(action: &Action) -> Result<u8> {
+    match action {
         Action::Install { backend, chain } => {
             message::say(&install::install(&Repo::discover()?, *backend, *chain)?)
         }

@@ -25,10 +25,8 @@ pub fn key(repo: &Repo, settings: &Settings, pushed: &Pushed) -> String {
     let base = pushed.base.as_ref().map(|(commit, _)| commit);
     let script = |path: &String| std::fs::read(repo.root.join(path.trim())).ok().map(digest);
     let dispatcher = settings.dispatcher.as_ref().and_then(script);
-    format!(
-        "{:?}",
-        (&repo.common_dir, &pushed.commit, base, settings, dispatcher, variables, build)
-    )
+    let key = (&repo.common_dir, &pushed.commit, base, settings, dispatcher, variables, build);
+    format!("{key:?}")
 }
 
 pub fn holds(key: &str) -> bool {

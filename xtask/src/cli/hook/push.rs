@@ -25,13 +25,9 @@ pub struct Pushed {
 
 impl Pushed {
     pub fn selector(&self) -> Selector {
-        Selector {
-            target: Target::Fetched { commit: self.commit.clone(), label: self.name.clone() },
-            base: self
-                .base
-                .clone()
-                .map_or(Base::None, |(commit, name)| Base::Commit { commit, name }),
-        }
+        let target = Target::Fetched { commit: self.commit.clone(), label: self.name.clone() };
+        let base = self.base.clone().map(|(commit, name)| Base::Commit { commit, name });
+        Selector { target, base: base.unwrap_or(Base::None) }
     }
 
     pub fn describe(&self) -> String {
@@ -91,11 +87,8 @@ fn updates() -> Result<Vec<Update>> {
         }
         _ => Err(usage(format!("`{}` is not a pushed ref", one_line(line, 200)), hint)),
     };
-    String::from_utf8_lossy(&input)
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .map(parse)
-        .collect()
+    let input = String::from_utf8_lossy(&input);
+    input.lines().filter(|line| !line.trim().is_empty()).map(parse).collect()
 }
 
 /// What the remotes have, as far as this clone knows.
@@ -111,15 +104,9 @@ struct Published<'a> {
 impl<'a> Published<'a> {
     fn on(repo: &'a Repo, remote: &str, updates: &[Update]) -> Result<Self> {
         let urls = repo.git.optional(&["config", "--get-regexp", r"^remote\..*\.url$"]);
-        let by_url = urls.unwrap_or_default().lines().find_map(|line| {
-            Some(
-                line.strip_prefix("remote.")?
-                    .strip_suffix(remote)?
-                    .strip_suffix(".url ")?
-                    .to_owned(),
-            )
-        });
-        let remote = by_url.unwrap_or(remote.into());
+        let (urls, ending) = (urls.unwrap_or_default(), format!(".url {remote}"));
+        let by_url = urls.lines().find_map(|it| it.strip_prefix("remote.")?.strip_suffix(&ending));
+        let remote = by_url.unwrap_or(remote).to_owned();
         let format = "--format=%(objectname) %(refname:lstrip=2)";
         let listing = repo.git.text(&["for-each-ref", format, "refs/remotes"])?;
         let pairs = listing.lines().filter_map(|line| line.split_once(' '));
@@ -178,23 +165,19 @@ impl<'a> Published<'a> {
 
     /// The newest published ancestor, which is `commit` itself if this remote has it.
     fn newest_shared(&self, commit: &str) -> Result<Option<String>> {
-        let here = self.boundary(commit, self.tips.iter())?;
+        let here = self.boundary(commit, &self.tips)?;
         if here.as_deref() == Some(commit) {
             return Ok(here);
         }
         // A fork's own branches lag behind the upstream that the work is based on.
         let is_elsewhere = |name: &str| !name.starts_with(&format!("{}/", self.remote));
         let others = self.tracking.iter().filter(|(_, name)| is_elsewhere(name)).map(|it| &it.0);
-        let anywhere = self.boundary(commit, others.chain(&self.tips))?;
+        let anywhere = self.boundary(commit, &Vec::from_iter(others.chain(&self.tips).cloned()))?;
         Ok(anywhere.filter(|found| found != commit).or(here))
     }
 
-    fn boundary<'t>(
-        &self,
-        commit: &str,
-        tips: impl Iterator<Item = &'t String>,
-    ) -> Result<Option<String>> {
-        let input: String = tips.map(|tip| format!("^{tip}\n")).collect();
+    fn boundary(&self, commit: &str, tips: &[String]) -> Result<Option<String>> {
+        let input: String = tips.iter().map(|tip| format!("^{tip}\n")).collect();
         if input.is_empty() {
             return Ok(None);
         }

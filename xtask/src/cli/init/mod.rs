@@ -1,6 +1,5 @@
 //! `init`: sets a repository up to use the tool. It never overwrites.
 
-mod alias;
 mod config;
 mod files;
 mod package;

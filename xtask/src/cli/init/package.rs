@@ -1,7 +1,6 @@
 //! The few-line `xtask` package, or the lines for one that exists.
 
-use super::alias::{ALIAS, Edit};
-use super::files::create;
+use super::files::{ALIAS, Edit, create};
 use super::source::{CRATE, Source};
 use crate::change::Repo;
 use crate::cli::manifests::{has_alias, read_toml};

@@ -47,13 +47,10 @@ impl Source {
             let manifest = read_toml(&dir.join("Cargo.toml")).unwrap_or_default();
             manifest.get("package").and_then(|it| it.get("name")?.as_str()) == Some(CRATE)
         };
-        let found =
-            [dir.to_owned(), dir.join("xtask")].into_iter().find(is_ours).ok_or_else(|| {
-                usage(
-                    format!("{dir} does not hold the {CRATE} package"),
-                    "pass a clone of the tool",
-                )
-            })?;
+        let Some(found) = [dir.to_owned(), dir.join("xtask")].into_iter().find(is_ours) else {
+            let cause = format!("{dir} does not hold the {CRATE} package");
+            return Err(usage(cause, "pass a clone of the tool"));
+        };
         Ok(Self::Path(found.canonicalize_utf8()?))
     }
 

@@ -129,13 +129,9 @@ fn wrong_platform<'a>(registry: &Registry, offered: impl Iterator<Item = &'a Pla
     let mut offered: Vec<_> = offered.filter(|it| it.os != "unknown").map(name).collect();
     offered.dedup();
     let offered = one_line(&offered.join(", "), 300);
-    registry.refusal(
-        &format!(
-            "it is not built for this architecture, linux/{} (it has: {offered})",
-            architecture()
-        ),
-        "choose another tag or image, with `image` under [sandbox] or --image",
-    )
+    let ours = architecture();
+    let why = format!("it is not built for this architecture, linux/{ours} (it has: {offered})");
+    registry.refusal(&why, "choose another tag or image, with `image` under [sandbox] or --image")
 }
 
 #[cfg(test)]

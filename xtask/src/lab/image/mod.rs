@@ -11,6 +11,7 @@ mod user;
 pub use store::{ENTRIES, Image, label_of, smolvm_s_link_to};
 
 use crate::boundary::RunDir;
+use crate::ecosystems::Host;
 use crate::exit::usage;
 use crate::model::event;
 use anyhow::Result;
@@ -30,44 +31,35 @@ pub fn obtain(
     let name = name.trim();
     if name.starts_with(['/', '.']) || ARCHIVE_ENDINGS.iter().any(|end| name.ends_with(end)) {
         let path = Utf8Path::new(name).canonicalize_utf8().map_err(|error| {
-            usage(
-                format!("there is no image at `{name}`: {error}"),
-                "name a registry reference, an archive or a directory",
-            )
+            let hint = "name a registry reference, an archive or a directory";
+            usage(format!("there is no image at `{name}`: {error}"), hint)
         })?;
         return store::local(name, path, run_dir);
     }
-    let user = UserSettings::load();
+    let user = UserSettings::of(Host::current(None));
     let reference = Reference::parse(name, user.default_registry())?;
-    if let Some(image) = store::find(name, &reference) {
+    if let Some(image) = store::find(&reference) {
         return Ok(image);
     }
     before_download()?;
     let _turn = store::take_turn()?;
     // Another run may have fetched it while we waited.
-    if let Some(image) = store::find(name, &reference) {
+    if let Some(image) = store::find(&reference) {
         return Ok(image);
     }
     store::discard(&reference);
+    let download = |location| {
+        let mut registry = Registry::new(name, location, &user);
+        event::status(&format!("fetching the image {name} from {}, once", registry.host()));
+        let manifest = manifest::resolve(&mut registry, &reference)?;
+        let write = |file: &mut _| archive::write(&mut registry, &manifest, file);
+        store::add(&reference, &manifest.digest, run_dir, write)
+    };
     for mirror in user.mirrors(&reference) {
-        let mut registry = Registry::new(name, mirror, &user);
-        match download(name, &reference, &mut registry, run_dir) {
+        match download(mirror) {
             Ok(image) => return Ok(image),
             Err(error) => event::warn(&format!("passing over a mirror: {error:#}")),
         }
     }
-    download(name, &reference, &mut Registry::new(name, reference.origin(), &user), run_dir)
-}
-
-fn download(
-    name: &str,
-    reference: &Reference,
-    registry: &mut Registry,
-    run_dir: &RunDir,
-) -> Result<Image> {
-    event::status(&format!("fetching the image {name} from {}, once", registry.host()));
-    let manifest = manifest::resolve(registry, reference)?;
-    store::add(name, reference, &manifest.digest, run_dir, |file| {
-        archive::write(registry, &manifest, file)
-    })
+    download(reference.origin())
 }

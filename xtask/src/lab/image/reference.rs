@@ -8,8 +8,9 @@ use anyhow::Result;
 pub const HUB: &str = "docker.io";
 const HUB_SERVER: &str = "registry-1.docker.io";
 
-#[derive(Debug, PartialEq)]
 pub struct Reference {
+    /// As the user wrote it.
+    pub name: String,
     pub registry: String,
     pub repository: String,
     /// A tag or a digest.
@@ -17,7 +18,6 @@ pub struct Reference {
 }
 
 /// One place that may have an image: its own registry, or a mirror.
-#[derive(Debug, PartialEq)]
 pub struct Location {
     /// With any port. Logins are filed under this.
     pub host: String,
@@ -38,10 +38,10 @@ impl Reference {
         })
     }
 
-    fn split(name: &str, default_registry: &str) -> Option<Self> {
-        let (name, digest) = match name.split_once('@') {
+    fn split(given: &str, default_registry: &str) -> Option<Self> {
+        let (name, digest) = match given.split_once('@') {
             Some((name, digest)) => (name, Some(digest.to_lowercase())),
-            None => (name, None),
+            None => (given, None),
         };
         let (registry, rest) = match name.split_once('/') {
             Some((host, rest)) if host.contains(['.', ':']) || host == "localhost" => (host, rest),
@@ -60,7 +60,12 @@ impl Reference {
         };
         let official = if registry == HUB && !path.contains('/') { "library/" } else { "" };
         let repository = format!("{official}{}", path.to_lowercase());
-        Some(Self { registry, repository, version: digest.unwrap_or(tag.into()) })
+        Some(Self {
+            name: given.into(),
+            registry,
+            repository,
+            version: digest.unwrap_or(tag.into()),
+        })
     }
 
     pub fn origin(&self) -> Location {
@@ -125,7 +130,7 @@ mod tests {
 
         #[test]
         fn no_name_escapes_its_place_in_a_url(name in "[a-c./:@?#%_ -]{0,14}") {
-            if let Ok(Reference { registry, repository, version }) = Reference::parse(&name, HUB) {
+            if let Ok(Reference { registry, repository, version, .. }) = Reference::parse(&name, HUB) {
                 let path = format!("{repository}/{version}");
                 prop_assert!(!(registry + &path).contains(['@', '?', '#', '%', ' ']));
                 prop_assert!(path.split('/').all(|part| !matches!(part, "" | "." | "..")));

@@ -150,10 +150,8 @@ impl<'a> Registry<'a> {
             404 => serde_json::Value::Null,
             _ => json_of(self.accepted(answer)?),
         };
-        let token = ["token", "access_token"]
-            .into_iter()
-            .filter_map(|key| grant[key].as_str())
-            .find(|token| !token.is_empty());
+        let tokens = ["token", "access_token"].map(|key| grant[key].as_str().unwrap_or_default());
+        let token = tokens.into_iter().find(|token| !token.is_empty());
         let token = token.ok_or_else(|| Fault::Passing("the registry gave no token".into()))?;
         hide(token);
         self.authorization = Some(["Bearer ", token].concat().into());
@@ -214,11 +212,9 @@ impl<'a> Registry<'a> {
     fn unreachable(&self, error: &ureq::Error) -> Fault {
         use std::io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
 
+        let breaks = [BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof];
         if let ureq::Error::Io(error) = error
-            && matches!(
-                error.kind(),
-                BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof
-            )
+            && breaks.contains(&error.kind())
         {
             return Fault::Passing(format!("the connection broke off ({error})"));
         }

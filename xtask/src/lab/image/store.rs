@@ -67,8 +67,8 @@ pub fn take_turn() -> Result<File> {
     Ok(lock)
 }
 
-pub fn find(name: &str, reference: &Reference) -> Option<Image> {
-    open(name, &known_digest(reference)?)
+pub fn find(reference: &Reference) -> Option<Image> {
+    open(&reference.name, &known_digest(reference)?)
 }
 
 /// For an image that [`find`] has passed over.
@@ -87,12 +87,12 @@ fn known_digest(reference: &Reference) -> Option<String> {
 
 /// Unless another tag has brought this digest already, `write` makes its archive.
 pub fn add(
-    name: &str,
     reference: &Reference,
     digest: &str,
     run_dir: &RunDir,
     write: impl FnOnce(&mut File) -> Result<()>,
 ) -> Result<Image> {
+    let name = &reference.name;
     let image = match open(name, digest) {
         Some(image) => image,
         None => {
@@ -141,10 +141,9 @@ pub fn local(name: &str, path: Utf8PathBuf, run_dir: &RunDir) -> Result<Image> {
     let dir = cache::dir(ENTRIES)?.join(format!("{family}-{}", &digest(stamp(&path)?)[..16]));
     let id = ImageId { name: name.into(), digest: None };
     if !dir.exists() {
-        for outdated in entries::list(ENTRIES).iter().filter(|it| entries::has_prefix(it, &family))
-        {
-            if *outdated != dir {
-                entries::remove_if_unused(outdated);
+        for outdated in entries::list(ENTRIES) {
+            if outdated != dir && entries::has_prefix(&outdated, &family) {
+                entries::remove_if_unused(&outdated);
             }
         }
         let record = Record { image: id.clone(), stamp: String::new(), checksum: String::new() };

@@ -25,11 +25,7 @@ pub struct UserSettings {
 }
 
 impl UserSettings {
-    pub fn load() -> Self {
-        Self::of(Host::current(None))
-    }
-
-    fn of(host: Host) -> Self {
+    pub fn of(host: Host) -> Self {
         let file = host.place("SMOLVM_CONFIG", ".config/smolvm/config.toml");
         let config = file.and_then(|file| {
             // The parser's message would quote the line, which may hold a password.
@@ -138,10 +134,8 @@ fn login_in(file: &Utf8PathBuf, registry: &str, repository: &str) -> Option<Logi
             Ok(_) | Err(Failure::NoCredentialConfigured) => {}
             Err(Failure::HelperFailure { stdout, .. }) if stdout.contains("not found") => {}
             Err(why) => {
-                event::warn(&format!(
-                    "{file} gives no login for {registry}: {}",
-                    one_line(&why.to_string(), 300)
-                ));
+                let why = one_line(&why.to_string(), 300);
+                event::warn(&format!("{file} gives no login for {registry}: {why}"));
                 break;
             }
         }
