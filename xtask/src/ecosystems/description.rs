@@ -2,12 +2,9 @@
 
 use super::discovery::Source;
 use super::image::Image;
-use super::install::{Caches, Install, Purpose, Sharing};
 use super::layout::Layout;
-use super::project::{Paths, Project};
-use super::runner::{Kind, Reader};
-use super::shell::Command;
 use super::toolchains::Toolchain;
+use super::{Caches, Command, Install, Kind, Paths, Project, Purpose, Reader, Sharing};
 
 pub struct Description {
     /// A line of `sh` that prints the toolchain's name and version.

@@ -1,14 +1,11 @@
 //! Puts suites together from the tree, the config and the command line.
 
-use super::install::Purpose;
-use super::known::Ecosystem;
-use super::needs::plausible;
 use super::plan::{self, Plan};
 use super::project::{Project, join};
-use super::setup::{self, Part};
-use super::suite::Suite;
+use super::setup::{self, Part, plausible};
+use super::{Ecosystem, Purpose, Suite};
 use crate::change::Tree;
-use crate::config::SuiteConfig;
+use crate::config::{SuiteConfig, is_variable_name};
 use crate::exit::{cannot_observe, usage};
 use crate::text::{digest, quote, quote_all};
 use anyhow::Result;
@@ -45,14 +42,11 @@ fn config_for(command: &[String], configured: &[SuiteConfig], dir: &str) -> Suit
     let line = match command {
         [line] if line.contains(char::is_whitespace) => line.clone(),
         _ => {
-            let is_assignment = |word: &&String| {
-                word.split_once('=').is_some_and(|(name, _)| crate::config::is_variable_name(name))
-            };
-            let (env, words) = command.split_at(command.iter().take_while(is_assignment).count());
-            let env = env.iter().filter_map(|word| word.split_once('='));
-            let env: String =
-                env.map(|(name, value)| format!("{name}={} ", quote(value))).collect();
-            env + &quote_all(words)
+            let pairs = command.iter().map_while(|word| word.split_once('='));
+            let pairs = pairs.take_while(|(name, _)| is_variable_name(name));
+            let env: Vec<_> =
+                pairs.map(|(name, value)| format!("{name}={} ", quote(value))).collect();
+            env.concat() + &quote_all(&command[env.len()..])
         }
     };
     let is_here = |config: &&SuiteConfig| dir_of(config) == join("", dir);
@@ -121,11 +115,8 @@ fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>) -> Vec<Su
 
 fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
     let Plan { runner, ecosystem, build, line } = plan;
-    let purpose = Purpose {
-        runner: runner.name(),
-        line: &line,
-        setup: config.setup.as_deref().unwrap_or_default(),
-    };
+    let configured = config.setup.as_deref();
+    let purpose = Purpose { runner: runner.name(), line: &line, setup: configured.unwrap_or("") };
     let part = |ecosystem| Part::new(ecosystem, project, purpose);
     let optional = |ecosystem| Part { is_optional: true, ..part(ecosystem) };
     let mut parts: Vec<Part> = match ecosystem {
@@ -149,7 +140,7 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
     for (name, value) in &config.env {
         prelude += &format!("export {name}={}\n", quote(value));
     }
-    let identity = setup::identity(&parts, config.setup.as_deref());
+    let identity = setup::identity(&parts, configured);
     let default_name = if project.dir.is_empty() { runner.name() } else { &project.dir };
     Suite {
         name: config.name.clone().unwrap_or_else(|| default_name.into()),
@@ -159,7 +150,7 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         image: config.image.clone(),
         prelude,
         state: digest(format!("{}\0{}\0{identity:?}", project.dir, runner.name()))[..12].into(),
-        setup: setup::steps(project, &parts, config.setup.as_deref()),
+        setup: setup::steps(project, &parts, configured),
         build: setup::script(&(builds + &build)),
         services: config.services.clone(),
         paths: config.paths.clone(),

@@ -92,7 +92,7 @@ mod tests {
     const GO: &Image = &go::DESCRIPTION.image;
 
     fn image(ecosystem: &Image, file: &str, text: &str) -> String {
-        ecosystem.pinned(&|path| (path == file).then(|| text.to_owned()), "a/b")
+        ecosystem.pinned(&|path| if path == file { Some(text.to_owned()) } else { None }, "a/b")
     }
 
     #[test]

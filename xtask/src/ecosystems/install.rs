@@ -13,9 +13,8 @@ pub struct Purpose<'a> {
 
 impl Purpose<'_> {
     pub fn mentions(&self, program: &str) -> bool {
-        [self.line, self.setup]
-            .iter()
-            .any(|text| text.split_whitespace().any(|word| word == program))
+        let mut words = self.line.split_whitespace().chain(self.setup.split_whitespace());
+        words.any(|word| word == program)
     }
 }
 

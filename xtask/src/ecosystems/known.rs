@@ -1,12 +1,11 @@
 //! The list of ecosystems, and what is asked of all of them together.
 
 use super::description::Description;
-use super::host::Host;
 use super::image::GENERAL;
-use super::install::Caches;
 use super::project::file_name;
+use super::shell::words;
 use super::toolchains::{self, Toolchains};
-use super::{go, node, python, rust};
+use super::{Caches, Host, go, node, python, rust};
 use crate::change::Tree;
 use camino::Utf8Path;
 
@@ -66,18 +65,11 @@ pub fn boot_script(image: &str) -> String {
 }
 
 /// Downloads of tools that no ecosystem here knows.
-const OTHER_DOWNLOADS: &[&str] = &[
-    ".m2/repository",
-    ".gradle/caches/modules-*",
-    ".gradle/wrapper",
-    ".nuget/packages",
-    ".ccache",
-    ".cache/ccache",
-    "Library/Caches/ccache",
-];
+const OTHER_DOWNLOADS: &str = ".m2/repository .gradle/caches/modules-* .gradle/wrapper \
+    .nuget/packages .ccache .cache/ccache Library/Caches/ccache";
 
 pub fn caches() -> Caches {
-    let mut all = Caches { downloads: OTHER_DOWNLOADS.into(), ..Caches::default() };
+    let mut all = Caches { downloads: words(OTHER_DOWNLOADS), ..Caches::default() };
     for own in ALL.iter().map(|ecosystem| (ecosystem.caches)()) {
         all.downloads.extend(own.downloads);
         all.built.extend(own.built);

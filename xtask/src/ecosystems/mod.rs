@@ -12,7 +12,6 @@ mod image;
 mod install;
 mod known;
 mod layout;
-mod needs;
 mod node;
 mod plan;
 mod project;
@@ -39,3 +38,7 @@ pub use known::*;
 pub use registries::{Registries, registries};
 pub use runner::*;
 pub use suite::*;
+
+// Most files here need these, and take them in one line with the names above.
+use project::{Paths, Project};
+use shell::Command;

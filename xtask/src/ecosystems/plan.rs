@@ -2,10 +2,9 @@
 
 use super::command::Plain;
 use super::description::Scripts;
-use super::known::{ALL, Ecosystem};
 use super::project::{Project, file_name};
-use super::runner::{Kind, Runner};
 use super::shell::{self, Command, changes_shell};
+use super::{ALL, Ecosystem, Kind, Runner};
 use crate::config::SuiteConfig;
 use crate::exit::usage;
 use anyhow::Result;
@@ -69,12 +68,8 @@ pub fn for_kind(
 
 /// Takes over a line that ends in a known runner or names a package's script.
 pub fn for_line(project: &Project, line: &str, config: &SuiteConfig) -> Vec<Plan> {
-    if config.junit.is_none()
-        && let Some(plans) = for_known_line(project, line, config)
-    {
-        return plans;
-    }
-    vec![plain(project, line, config)]
+    let known = if config.junit.is_none() { for_known_line(project, line, config) } else { None };
+    known.unwrap_or_else(|| vec![plain(project, line, config)])
 }
 
 fn for_known_line(project: &Project, line: &str, config: &SuiteConfig) -> Option<Vec<Plan>> {
@@ -160,12 +155,8 @@ fn recognise(project: &Project, command: &Command) -> Option<Plan> {
         let launched = Command { prefix, words: words.to_vec(), is_compound: false };
         kinds().find_map(|(ecosystem, kind)| {
             let runner = (kind.recognise)(project, &launched)?;
-            Some(Plan {
-                runner,
-                ecosystem: Some(ecosystem),
-                build: String::new(),
-                line: command.line(),
-            })
+            let (ecosystem, line) = (Some(ecosystem), command.line());
+            Some(Plan { runner, ecosystem, build: String::new(), line })
         })
     })
 }

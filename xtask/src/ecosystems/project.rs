@@ -1,6 +1,6 @@
 //! A tree as seen from one of its directories.
 
-use super::install::Sharing;
+use super::Sharing;
 use crate::change::Tree;
 use crate::model::Location;
 use crate::text::quote;
@@ -49,6 +49,12 @@ impl Project {
     /// The files at or below this directory, relative to it.
     pub fn files(&self) -> impl Iterator<Item = &str> {
         self.tree.paths().filter_map(|path| below(&self.dir, path))
+    }
+
+    /// The paths, from the top of the tree, and lines that hold `needle`.
+    pub fn grep(&self, needle: &str, globs: &[&str]) -> Vec<(String, u32)> {
+        let globs: Vec<String> = globs.iter().map(|glob| self.path(glob)).collect();
+        self.tree.grep(needle, &Vec::from_iter(globs.iter().map(String::as_str)))
     }
 
     /// This directory, then each one above it.

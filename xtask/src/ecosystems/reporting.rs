@@ -1,35 +1,26 @@
 //! What the runners share that write their results through one of our reporters.
 
+use super::project::{Paths, find_line};
+use super::readers::events::{EventReader, file_and_test};
+use super::{Command, Reader, Runner, Selection};
 use crate::change::Tree;
-use crate::ecosystems::project::{Paths, Project, find_line};
-use crate::ecosystems::readers::events::{EventReader, file_and_test};
-use crate::ecosystems::shell::Command;
-use crate::ecosystems::{Reader, Runner, Selection};
 use crate::model::{Location, Shard, TestCase};
 use crate::text::quote;
 
+pub type Files = &'static [(&'static str, &'static str)];
+
 pub struct Reporting {
     pub name: &'static str,
-    pub files: &'static [(&'static str, &'static str)],
+    pub files: Files,
     /// It can use `$OBSERVE_SHARD`, or the file `$OBSERVE_CHOSEN`, when the selection is one of those.
-    pub script: fn(&Command, Selection) -> String,
+    pub script: fn(Command, Selection) -> String,
+    pub dir: String,
+    pub command: Command,
 }
 
-struct Started {
-    program: Reporting,
-    dir: String,
-    command: Command,
-}
-
-impl Reporting {
-    pub fn runner(self, project: &Project, command: Command) -> Box<dyn Runner> {
-        Box::new(Started { program: self, dir: project.dir.clone(), command })
-    }
-}
-
-impl Runner for Started {
+impl Runner for Reporting {
     fn name(&self) -> &str {
-        self.program.name
+        self.name
     }
 
     fn script(&self, selection: Selection) -> String {
@@ -48,19 +39,11 @@ impl Runner for Started {
                 )
             }
         };
-        format!("{exports}{} 2>&1", (self.program.script)(&self.command, selection))
-    }
-
-    fn can_select(&self) -> bool {
-        true
-    }
-
-    fn can_shard(&self) -> bool {
-        true
+        format!("{exports}{} 2>&1", (self.script)(self.command.clone(), selection))
     }
 
     fn files(&self) -> &[(&'static str, &'static str)] {
-        self.program.files
+        self.files
     }
 
     fn reports(&self) -> Vec<String> {

@@ -1,7 +1,6 @@
 //! What a test program must provide: its scripts, and a reader of its results.
 
-use super::project::Project;
-use super::shell::Command;
+use super::{Command, Project};
 use crate::change::Tree;
 use crate::model::{Location, Results, Shard, TestCase};
 use std::io::BufRead;
@@ -24,10 +23,14 @@ pub trait Runner {
     fn script(&self, selection: Selection) -> String;
 
     /// If not, [`Selection::Only`] is never asked for.
-    fn can_select(&self) -> bool;
+    fn can_select(&self) -> bool {
+        true
+    }
 
     /// If not, the whole suite runs on one of the shards.
-    fn can_shard(&self) -> bool;
+    fn can_shard(&self) -> bool {
+        true
+    }
 
     /// Helper files by name, such as a reporter.
     fn files(&self) -> &[(&'static str, &'static str)] {
@@ -49,10 +52,10 @@ pub trait Runner {
 /// Turns one run's output and reports into results, in bounded memory.
 pub trait Reader {
     /// A line of stdout or stderr, as it comes, escapes included.
-    fn line(&mut self, line: &str);
+    fn line(&mut self, _line: &str) {}
 
     /// One report file, after the run. It may be cut short or malformed.
-    fn report(&mut self, file: &mut dyn BufRead);
+    fn report(&mut self, _file: &mut dyn BufRead) {}
 
     /// Whether the lines so far were in this reader's format.
     fn has_tests(&self) -> bool {

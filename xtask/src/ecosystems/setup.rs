@@ -1,11 +1,9 @@
-//! Divides a suite's set-up into the step that trees share and the step that belongs to one.
+//! A suite's set-up: which ecosystems it needs, the step that trees share, and a tree's own step.
 
 use super::description::Description;
-use super::install::{Install, Purpose, Sharing};
-use super::known::Ecosystem;
-use super::project::Project;
-use super::shell;
-use super::suite::Step;
+use super::shell::{self, Command};
+use super::{ALL, Ecosystem, Install, Project, Purpose, Sharing, Step};
+use std::collections::BTreeSet;
 
 /// One ecosystem's share of a suite's set-up.
 pub struct Part {
@@ -42,7 +40,7 @@ impl Part {
 
 /// `None` if there is nothing to run.
 pub fn script(text: &str) -> Option<String> {
-    (!text.trim().is_empty()).then(|| format!("set -e\n{text}"))
+    if text.trim().is_empty() { None } else { Some(format!("set -e\n{text}")) }
 }
 
 /// What tells one set-up from another. Its digest names directories in users' warm caches.
@@ -113,7 +111,7 @@ impl Steps {
 fn plain_install<'a>(
     project: &Project,
     parts: &'a [Part],
-    command: &shell::Command,
+    command: &Command,
 ) -> Option<(&'a Part, Sharing)> {
     if command.is_compound || command.line().contains(['$', '`']) {
         return None;
@@ -121,4 +119,39 @@ fn plain_install<'a>(
     parts.iter().find_map(|part| {
         Some((part, (part.ecosystem.description().plain_install)(project, command)?))
     })
+}
+
+/// Programs that need nothing installed, unless a script that they are given does.
+const SELF_CONTAINED: &str = ": [ awk bash cat cd cmp cp dash diff echo env exec exit export false \
+    find git grep just kill ls make mkdir printf rm sed set sh sleep test timeout touch true";
+
+/// The ecosystems that `line` may depend on, going by its words and the scripts that it names.
+pub fn plausible(project: &Project, line: &str) -> Vec<Ecosystem> {
+    let steps = shell::parse(line).unwrap_or_default();
+    let named = steps.iter().flat_map(|step| &step.words).flat_map(|word| match &*word.text {
+        "make" => vec!["Makefile", "makefile", "GNUmakefile"],
+        "just" => vec!["justfile", "Justfile"],
+        path => vec![path],
+    });
+    let texts: Vec<String> =
+        named.filter_map(|path| project.read(path)).chain([line.to_owned()]).collect();
+    let words: BTreeSet<&str> =
+        texts.iter().flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric())).collect();
+    // Set-up may be what installs a program that we do not know.
+    let is_unknown = |step: &Command| {
+        let program = step.program();
+        !program.is_empty()
+            && !SELF_CONTAINED.split(' ').any(|name| name == program)
+            && !ALL.iter().any(|it| it.programs.contains(&program))
+            && !project.has(step.word(0))
+    };
+    let runs_unknown = steps.iter().any(is_unknown);
+    let is_needed = |ecosystem: &Ecosystem| {
+        let Description { programs, layout, .. } = ecosystem.description();
+        let is_mentioned = programs.iter().any(|program| words.contains(program));
+        is_mentioned && project.ancestors().any(|project| layout.is_project(&project))
+            || programs.iter().any(|program| line.contains(&format!("{program} install ")))
+            || runs_unknown && layout.is_project(project)
+    };
+    Ecosystem::all().filter(is_needed).collect()
 }

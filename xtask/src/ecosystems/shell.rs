@@ -186,6 +186,11 @@ pub fn changes_shell(step: &Command) -> bool {
     step.words.is_empty() || builtins.split(' ').any(|name| name == step.word(0))
 }
 
+/// The words of a list that is written with spaces between them.
+pub fn words(list: &str) -> Vec<&str> {
+    list.split(' ').collect()
+}
+
 fn flag_name(word: &str) -> &str {
     word.split('=').next().unwrap_or(word)
 }

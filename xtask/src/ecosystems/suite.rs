@@ -10,9 +10,7 @@
 //! Every trial starts from a snapshot taken after set-up, so only [`super::Caches`] carry over. Files
 //! that differ from the last trial get the current time.
 
-use super::install::Sharing;
-use super::known::Ecosystem;
-use super::runner::Runner;
+use super::{Ecosystem, Runner, Sharing};
 
 pub struct Suite {
     pub name: String,

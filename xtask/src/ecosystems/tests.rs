@@ -8,12 +8,18 @@ use camino::Utf8Path;
 use std::fs;
 use std::sync::Arc;
 
-type Files<'a> = &'a [(&'a str, &'a str)];
+type File<'a> = (&'a str, &'a str);
+type Files<'a> = &'a [File<'a>];
 
 const CRATE: &str = "[package]\nname = 'a'";
 const PYTEST: &str = "def test_it(): pass";
 const UNITTEST: &str = "class A(TestCase):\n    def test_it(self): pass";
 const JEST: &str = r#"{"scripts": {"test": "jest"}, "devDependencies": {"jest": "1"}}"#;
+const CARGO: File = ("Cargo.toml", CRATE);
+const NEXTEST: File = (".config/nextest.toml", "");
+const PACKAGE: File = ("package.json", JEST);
+const SETUP_PY: File = ("setup.py", "");
+const TEST_PY: File = ("test_a.py", PYTEST);
 
 fn try_suites(files: Files, config: &str, command: &[&str]) -> anyhow::Result<Vec<Suite>> {
     let scratch = tempfile::tempdir().unwrap();
@@ -38,11 +44,11 @@ fn suite(files: Files, command: &[&str]) -> Suite {
     suites.remove(0)
 }
 
-/// `directory:runner` for each suite.
-fn found(files: Files) -> String {
+/// `expected` has `directory:runner` for each suite.
+fn finds(files: Files, expected: &str) {
     let suites = try_suites(files, "", &[]).unwrap_or_default();
     let names = suites.iter().map(|suite| format!("{}:{}", suite.dir, suite.runner.name()));
-    names.collect::<Vec<_>>().join(" ")
+    assert_eq!(names.collect::<Vec<_>>().join(" "), expected, "{files:?}");
 }
 
 #[test]
@@ -50,129 +56,80 @@ fn suites_are_found_and_samples_are_not() {
     let workspace = r#"{"workspaces": ["packages/*"], "scripts": {"test": "turbo test"}}"#;
     let searching = r#"{"workspaces": ["packages/*"], "scripts": {"test": "vitest"}}"#;
     let placeholder = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
-    let cases: &[(Files, &str)] = &[
-        (
-            &[("Cargo.toml", "[workspace]"), ("a/Cargo.toml", CRATE), ("web/package.json", JEST)],
-            ":cargo web:jest",
-        ),
-        (
-            &[("Cargo.toml", CRATE), ("examples/x/package.json", JEST), ("tests/y/go.mod", "")],
-            ":cargo",
-        ),
-        (
-            &[("a/Cargo.toml", CRATE), ("xtask/Cargo.toml", "[dependencies]\nxtask-observe = '1'")],
-            "a:cargo",
-        ),
-        (&[("Cargo.toml", CRATE), (".config/nextest.toml", "")], ":nextest"),
-        (&[("Cargo.toml", CRATE), ("pyproject.toml", ""), ("package.json", placeholder)], ":cargo"),
-        (
-            &[
-                ("package.json", workspace),
-                ("packages/a/package.json", JEST),
-                ("packages/b/package.json", "{}"),
-            ],
-            "packages/a:jest",
-        ),
-        (&[("package.json", searching), ("packages/a/package.json", JEST)], ":vitest"),
-        (&[("package.json", &format!("\u{feff}{JEST}\r\n"))], ":jest"),
-        (&[("a.test.mjs", "import test from 'node:test'")], ":node"),
-        (
-            &[("setup.py", ""), ("tests/test_a.py", PYTEST), ("docs/requirements.txt", "")],
-            ":pytest",
-        ),
-        (&[("setup.py", ""), ("tests/test_a.py", UNITTEST)], ":unittest"),
-        (&[("setup.py", ""), ("a/test_a.py", UNITTEST), ("b/test_b.py", UNITTEST)], ":pytest"),
-        (
-            &[("pyproject.toml", ""), ("api/pyproject.toml", ""), ("api/test_a.py", PYTEST)],
-            "api:pytest",
-        ),
-        (&[("go.mod", ""), ("a_test.go", ""), ("tools/go.mod", "")], ":go"),
-        (&[("README.md", "")], ""),
-    ];
-    for (files, expected) in cases {
-        assert_eq!(found(files), *expected, "{files:?}");
-    }
+    let (top, member) = (("Cargo.toml", "[workspace]"), ("a/Cargo.toml", CRATE));
+    let ours = ("xtask/Cargo.toml", "[dependencies]\nxtask-observe = '1'");
+    let (a, b) = (("packages/a/package.json", JEST), ("packages/b/package.json", "{}"));
+    let pyproject = ("pyproject.toml", "");
+    finds(&[top, member, ("web/package.json", JEST)], ":cargo web:jest");
+    finds(&[CARGO, ("examples/x/package.json", JEST), ("tests/y/go.mod", "")], ":cargo");
+    finds(&[member, ours], "a:cargo");
+    finds(&[CARGO, NEXTEST], ":nextest");
+    finds(&[CARGO, pyproject, ("package.json", placeholder)], ":cargo");
+    finds(&[("package.json", workspace), a, b], "packages/a:jest");
+    finds(&[("package.json", searching), a], ":vitest");
+    finds(&[("package.json", &format!("\u{feff}{JEST}\r\n"))], ":jest");
+    finds(&[("a.test.mjs", "import test from 'node:test'")], ":node");
+    finds(&[SETUP_PY, ("tests/test_a.py", PYTEST), ("docs/requirements.txt", "")], ":pytest");
+    finds(&[SETUP_PY, ("tests/test_a.py", UNITTEST)], ":unittest");
+    finds(&[SETUP_PY, ("a/test_a.py", UNITTEST), ("b/test_b.py", UNITTEST)], ":pytest");
+    finds(&[pyproject, ("api/pyproject.toml", ""), ("api/test_a.py", PYTEST)], "api:pytest");
+    finds(&[("go.mod", ""), ("a_test.go", ""), ("tools/go.mod", "")], ":go");
+    finds(&[("README.md", "")], "");
 }
 
 #[test]
 fn the_tests_are_picked_out_of_npm_scripts() {
-    // The scripts, the build, and how each suite's line starts.
-    let cases: &[(&str, &str, &[&str])] = &[
-        (
-            r#""test": "eslint . && nyc -r text mocha -R dot a && nyc report""#,
-            "",
-            &["mocha a --reporter"],
-        ),
-        (
-            r#""pretest": "npm run lint && tsc", "lint": "x", "test": "c8 node --test""#,
-            "tsc\n",
-            &["node --test-reporter"],
-        ),
-        (
-            r#""test": "run-s test:*", "test:a": "cross-env A=b jest", "test:types": "tsc""#,
-            "",
-            &["A=b jest --"],
-        ),
-        (
-            r#""test": "tsc --noEmit && yarn unit -t x", "unit": "npx vitest run""#,
-            "",
-            &["vitest run --"],
-        ),
-        (r#""test": "mocha a && node test/b.js""#, "", &["mocha a", "sh -c 'node test/b.js'"]),
-        (r#""test": "istanbul cover _mocha -- -u tdd""#, "", &["_mocha -u tdd"]),
-        (
-            r#""test": "nyc --require ts-node/register mocha""#,
-            "",
-            &["nyc '--check-coverage=false' --require"],
-        ),
-        (
-            r#""test": "node --expose-gc node_modules/.bin/jest""#,
-            "",
-            &["node --expose-gc node_modules/.bin/jest --"],
-        ),
-        (r#""prepare": "husky", "test": "jest""#, "", &["jest"]),
-        (r#""test": "xo && ava""#, "", &["sh -c 'ava --tap'"]),
-        (r#""test": "cd test && mocha""#, "", &["sh -c 'npm run test'"]),
-        (r#""test": "npm test""#, "", &["sh -c 'npm run test'"]),
-    ];
-    for (scripts, build, starts) in cases {
-        let package = format!(r#"{{"scripts": {{{scripts}}}}}"#);
+    // `starts` is how each suite's line starts.
+    let runs = |test: &str, other_scripts: &str, build: &str, starts: &[&str]| {
+        let package = format!(r#"{{"scripts": {{{other_scripts} "test": "{test}"}}}}"#);
         let suites = try_suites(&[("package.json", &package)], "", &[]).unwrap();
-        assert_eq!(suites.len(), starts.len(), "{scripts}");
-        for (suite, start) in suites.iter().zip(*starts) {
+        assert_eq!(suites.len(), starts.len(), "{test}");
+        for (suite, start) in suites.iter().zip(starts) {
             let line = suite.runner.script(Selection::All);
-            assert!(line.starts_with(start), "{scripts}: {line}");
-            assert_eq!(suite.build.as_deref().unwrap_or("").trim_start_matches("set -e\n"), *build);
+            assert!(line.starts_with(start), "{test}: {line}");
+            assert_eq!(suite.build.as_deref().unwrap_or("").trim_start_matches("set -e\n"), build);
         }
+    };
+    let pretest = r#""pretest": "npm run lint && tsc", "lint": "x","#;
+    runs("c8 node --test", pretest, "tsc\n", &["node --test-reporter"]);
+    let parts = r#""test:a": "cross-env A=b jest", "test:types": "tsc","#;
+    runs("run-s test:*", parts, "", &["A=b jest --"]);
+    runs("tsc --noEmit && yarn unit -t x", r#""unit": "npx vitest run","#, "", &["vitest run --"]);
+    runs("jest", r#""prepare": "husky","#, "", &["jest"]);
+    runs("mocha a && node test/b.js", "", "", &["mocha a", "sh -c 'node test/b.js'"]);
+    for (test, start) in [
+        ("eslint . && nyc -r text mocha -R dot a && nyc report", "mocha a --reporter"),
+        ("istanbul cover _mocha -- -u tdd", "_mocha -u tdd"),
+        ("nyc --require ts-node/register mocha", "nyc '--check-coverage=false' --require"),
+        ("node --expose-gc node_modules/.bin/jest", "node --expose-gc node_modules/.bin/jest --"),
+        ("xo && ava", "sh -c 'ava --tap'"),
+        ("cd test && mocha", "sh -c 'npm run test'"),
+        ("npm test", "sh -c 'npm run test'"),
+    ] {
+        runs(test, "", "", &[start]);
     }
 }
 
 #[test]
 fn a_known_command_keeps_its_flags() {
-    let files = [("Cargo.toml", CRATE), ("package.json", JEST)];
-    let cases: &[(&[&str], &str, &str)] = &[
-        (
-            &["cargo", "test", "--features", "x", "--", "--skip", "y"],
-            "cargo",
-            "cargo test --features x --no-fail-fast",
-        ),
-        (&["A=b c", "pytest", "-k", "x or y"], "pytest", "A='b c' pytest -k 'x or y' -p"),
-        (&["uv run python -m unittest -v a.b"], "unittest", "python -m observe_unittest -v a.b"),
-        (&["npm", "test", "--", "cart"], "jest", "jest cart --"),
-        (&["make all && go test ./x"], "go", "go test -json -count=1 ./x"),
-        (&["cargo test | tee log"], "command", "cargo test | tee log"),
-        (&["echo", "$(a); b"], "command", r"echo '\''$(a); b'\''"),
-    ];
-    for (command, runner, part) in cases {
-        let suite = suite(&files, command);
+    let runs = |command: &[&str], runner: &str, part: &str| {
+        let suite = suite(&[CARGO, PACKAGE], command);
         let script = suite.runner.script(Selection::All);
-        assert!(suite.runner.name() == *runner && script.contains(part), "{command:?}: {script}");
-    }
+        assert!(suite.runner.name() == runner && script.contains(part), "{command:?}: {script}");
+    };
+    let cargo = ["cargo", "test", "--features", "x", "--", "--skip", "y"];
+    runs(&cargo, "cargo", "cargo test --features x --no-fail-fast");
+    runs(&["A=b c", "pytest", "-k", "x or y"], "pytest", "A='b c' pytest -k 'x or y' -p");
+    runs(&["uv run python -m unittest -v a.b"], "unittest", "python -m observe_unittest -v a.b");
+    runs(&["npm", "test", "--", "cart"], "jest", "jest cart --");
+    runs(&["make all && go test ./x"], "go", "go test -json -count=1 ./x");
+    runs(&["cargo test | tee log"], "command", "cargo test | tee log");
+    runs(&["echo", "$(a); b"], "command", r"echo '\''$(a); b'\''");
 }
 
 #[test]
 fn only_what_may_be_needed_is_downloaded() {
-    let scripts = [("package.json", JEST), ("plain.sh", "exit 0"), ("uses.sh", "npx jest")];
+    let scripts = [PACKAGE, ("plain.sh", "exit 0"), ("uses.sh", "npx jest")];
     for (command, downloads) in
         [("true", false), ("sh plain.sh", false), ("sh uses.sh", true), ("ava", true)]
     {
@@ -185,14 +142,13 @@ fn only_what_may_be_needed_is_downloaded() {
         let manifest = format!("{CRATE}\n{dependencies}");
         assert_eq!(suite(&[("Cargo.toml", &manifest)], &[]).downloads, downloads, "{dependencies}");
     }
-    let with_nextest = suite(&[("Cargo.toml", CRATE), (".config/nextest.toml", "")], &[]);
+    let with_nextest = suite(&[CARGO, NEXTEST], &[]);
     assert!(with_nextest.downloads, "the guest may have to install nextest");
 }
 
 #[test]
 fn detection_fills_in_a_configured_suite() {
-    let files =
-        [("Cargo.toml", CRATE), ("my web/package.json", JEST), ("my web/pnpm-lock.yaml", "x")];
+    let files = [CARGO, ("my web/package.json", JEST), ("my web/pnpm-lock.yaml", "x")];
     let config = "[[suite]]\ndir = './my web/'\nenv = { A = \"it's\" }";
     let suites = try_suites(&files, config, &[]).unwrap();
     let [web] = &suites[..] else { panic!("{} suites", suites.len()) };
@@ -216,21 +172,12 @@ fn steps(files: Files, config: &str) -> (String, String) {
 
 #[test]
 fn a_packages_own_install_scripts_belong_to_its_tree() {
+    let by_yarn = ["yarn --ignore-engines run postinstall", "yarn --ignore-engines run prepare"];
     // The scripts, the lock file, what is held back, and what the tree's own step runs.
     let cases: &[(&str, &str, &str, &[&str])] = &[
         (r#""prepare": "husky", "preinstall": "npx only-allow npm""#, "a", "", &[]),
-        (
-            r#""postinstall": "patch-package", "prepare": "tsc""#,
-            "a",
-            "prepare",
-            &["npm run prepare"],
-        ),
-        (
-            r#""prepare": "b", "postinstall": "a""#,
-            "yarn.lock",
-            "postinstall prepare",
-            &["yarn --ignore-engines run postinstall", "yarn --ignore-engines run prepare"],
-        ),
+        (r#""postinstall":"patch-package", "prepare":"tsc""#, "a", "prepare", &["npm run prepare"]),
+        (r#""prepare": "b", "postinstall": "a""#, "yarn.lock", "postinstall prepare", &by_yarn),
         (r#""install": "a", "postinstall": "b""#, "a", "install postinstall", &["npm run install"]),
     ];
     for (scripts, lock, held_back, runs) in cases {
@@ -260,7 +207,7 @@ fn a_members_scripts_run_after_those_of_its_dependencies() {
 
 #[test]
 fn only_the_plain_installs_that_start_a_configured_setup_are_shared() {
-    let files = [("setup.py", ""), ("test_a.py", PYTEST), ("package.json", "{}")];
+    let files = [SETUP_PY, TEST_PY, ("package.json", "{}")];
     for (setup, shared_end, own_end) in [
         ("pip install -r a.txt -e .[x] b==1", "\npip install -r a.txt -e .[x] b==1\n", ""),
         (
@@ -282,22 +229,18 @@ fn only_the_plain_installs_that_start_a_configured_setup_are_shared() {
 #[test]
 fn a_dependency_that_is_copied_from_the_tree_is_an_input() {
     let source = |keys| format!("[tool.uv.sources]\nb = {{ path = 'libs/b'{keys} }}");
+    let by_url = "[project]\ndependencies = ['b @ file:///${PROJECT_ROOT}/libs/b']";
     for (manifest, text, is_copied) in [
         ("package.json", JEST.replace(r#""1""#, r#""file:libs/b""#), true),
         ("package.json", JEST.replace(r#""1""#, r#""link:libs/b""#), false),
         ("requirements.txt", "a\n./libs/b[x] ; python_version > '3'".into(), true),
         ("requirements.txt", "-r more.in".into(), true),
         ("requirements.txt", ".\n-e ./libs/b".into(), false),
-        (
-            "pyproject.toml",
-            "[project]\ndependencies = ['b @ file:///${PROJECT_ROOT}/libs/b']".into(),
-            true,
-        ),
+        ("pyproject.toml", by_url.into(), true),
         ("pyproject.toml", source(""), true),
         ("pyproject.toml", source(", editable = true"), false),
     ] {
-        let files =
-            [(manifest, &*text), ("test_a.py", PYTEST), ("more.in", "libs/b"), ("libs/b/code", "")];
+        let files = [(manifest, &*text), TEST_PY, ("more.in", "libs/b"), ("libs/b/code", "")];
         let sharing = suite(&files, &[]).setup.remove(0).sharing.unwrap();
         assert_eq!(sharing.reads("libs/b/code"), is_copied, "{text}");
         assert!(sharing.reads(manifest) && !sharing.reads("test_a.py"), "{text}");
@@ -308,21 +251,14 @@ fn a_dependency_that_is_copied_from_the_tree_is_an_input() {
 #[test]
 fn the_names_of_state_directories_are_stable() {
     let outside = format!("{CRATE}\n[dependencies]\nb = '1'");
-    let python = [("setup.py", ""), ("test_a.py", PYTEST)];
-    let cases: &[(Files, &str)] = &[
-        (&[("Cargo.toml", &outside), (".config/nextest.toml", "")], ""),
-        (&[("go.mod", "require a"), ("a_test.go", "")], ""),
-        (&[("package.json", JEST)], ""),
-        (&python, ""),
-        (&python, "[[suite]]\nsetup = 'pip install a && make'"),
-        (&python, "[[suite]]\ntest = 'python check.py'"),
-    ];
-    let state =
-        |(files, config): &(Files, &str)| try_suites(files, config, &[]).unwrap().remove(0).state;
-    assert_eq!(
-        cases.iter().map(state).collect::<Vec<_>>().join(" "),
-        "d4a96eff57de eec895c14803 24e90a3cf517 57b6ea3aa232 02aeccf3f28f 371c748acf3a"
-    );
+    let python = [SETUP_PY, TEST_PY];
+    let state = |files: Files, config| try_suites(files, config, &[]).unwrap().remove(0).state;
+    assert_eq!(state(&[("Cargo.toml", &outside), NEXTEST], ""), "d4a96eff57de");
+    assert_eq!(state(&[("go.mod", "require a"), ("a_test.go", "")], ""), "eec895c14803");
+    assert_eq!(state(&[PACKAGE], ""), "24e90a3cf517");
+    assert_eq!(state(&python, ""), "57b6ea3aa232");
+    assert_eq!(state(&python, "[[suite]]\nsetup = 'pip install a && make'"), "02aeccf3f28f");
+    assert_eq!(state(&python, "[[suite]]\ntest = 'python check.py'"), "371c748acf3a");
 }
 
 #[test]

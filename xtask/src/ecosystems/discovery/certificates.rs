@@ -6,44 +6,29 @@ use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::BTreeSet;
 
 /// Each names a file of authorities to some tool, on the host and in the guest.
-const VARIABLES: &[&str] = &[
-    "SSL_CERT_FILE",
-    "CARGO_HTTP_CAINFO",
-    "PIP_CERT",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "NODE_EXTRA_CA_CERTS",
-    "npm_config_cafile",
-];
-const SYSTEM_BUNDLES: &[&str] = &[
-    "/etc/ssl/certs/ca-certificates.crt",
-    "/etc/pki/tls/certs/ca-bundle.crt",
-    "/etc/ssl/ca-bundle.pem",
-    "/etc/ssl/cert.pem",
-];
+const VARIABLES: &str = "SSL_CERT_FILE CARGO_HTTP_CAINFO PIP_CERT REQUESTS_CA_BUNDLE \
+    CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS npm_config_cafile";
+const SYSTEM_BUNDLES: &str = "/etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt \
+    /etc/ssl/ca-bundle.pem /etc/ssl/cert.pem";
 /// Where an administrator adds authorities to the system's bundle.
-const ADDITIONS: &[&str] = &[
-    "/usr/local/share/ca-certificates",
-    "/etc/pki/ca-trust/source/anchors",
-    "/etc/ca-certificates/trust-source/anchors",
-];
+const ADDITIONS: &str = "/usr/local/share/ca-certificates /etc/pki/ca-trust/source/anchors \
+    /etc/ca-certificates/trust-source/anchors";
 
 /// `None` where the user trusts nothing special, so that each tool keeps its default.
 pub fn bundle(host: &Host, mut files: Vec<Utf8PathBuf>) -> Option<(Vec<u8>, Vec<String>)> {
-    files.extend(VARIABLES.iter().filter_map(|name| host.path_in(name)));
+    files.extend(VARIABLES.split(' ').filter_map(|name| host.path_in(name)));
     let own_dir = host.path_in("SSL_CERT_DIR").filter(|dir| !dir.starts_with("/etc"));
     files.extend(own_dir.iter().flat_map(|dir| children(dir)));
-    if files.is_empty() && ADDITIONS.iter().all(|dir| children(Utf8Path::new(dir)).is_empty()) {
+    if files.is_empty() && ADDITIONS.split(' ').all(|dir| children(Utf8Path::new(dir)).is_empty()) {
         return None;
     }
     // Most of the variables replace a tool's authorities, so the public ones come along.
-    files.extend(SYSTEM_BUNDLES.iter().map(Utf8PathBuf::from).find(|file| file.is_file()));
+    files.extend(SYSTEM_BUNDLES.split(' ').map(Utf8PathBuf::from).find(|file| file.is_file()));
     let files: BTreeSet<_> = files.iter().flat_map(|file| file.canonicalize_utf8()).collect();
     let contents = files.iter().filter(|file| file.is_file()).flat_map(std::fs::read);
     let pem: String = contents.map(|bytes| certificates_in(&decode(&bytes))).collect();
-    let variables = VARIABLES.iter().map(|name| name.to_string()).collect();
-    (!pem.is_empty()).then(|| (pem.into_bytes(), variables))
+    let variables = VARIABLES.split(' ').map(String::from).collect();
+    if pem.is_empty() { None } else { Some((pem.into_bytes(), variables)) }
 }
 
 /// A PEM file can hold a private key too, so only its certificates are copied.

@@ -42,11 +42,6 @@ impl Found {
         }
     }
 
-    /// [`Self::admit`] for a list of locations with spaces between them.
-    pub fn admit_all(&mut self, locations: &str) -> String {
-        locations.split_whitespace().map(|one| self.admit(one)).collect::<Vec<_>>().join(" ")
-    }
-
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
         self.env.insert(name.into(), value.into());
     }

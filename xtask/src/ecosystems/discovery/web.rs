@@ -1,7 +1,7 @@
 //! The host's own web client, for images and for questions to registries. No guest is behind it.
 
 use super::certificates;
-use crate::ecosystems::host::Host;
+use crate::ecosystems::Host;
 use std::time::Duration;
 use ureq::config::ConfigBuilder;
 use ureq::tls::{PemItem, RootCerts, TlsConfig, TlsConfigBuilder};

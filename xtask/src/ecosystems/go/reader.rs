@@ -3,11 +3,10 @@
 use crate::ecosystems::Reader;
 use crate::ecosystems::project::{Paths, below};
 use crate::ecosystems::readers::collector::{Collector, Transcript, breakage, failure};
-use crate::ecosystems::readers::diagnostics::summary;
+use crate::ecosystems::readers::lines::summary;
 use crate::model::{Breakage, Results, Stage, Status, TestCase};
 use serde::Deserialize;
 use std::collections::HashMap;
-use std::io::BufRead;
 
 /// Parallel tests all start before any ends. Past this many, their output is not kept.
 const MAX_OPEN: usize = 20_000;
@@ -58,21 +57,14 @@ impl GoReader {
         let is_candidate = |key: &(String, String)| {
             !key.1.is_empty() && package.is_none_or(|package| key.0 == package)
         };
-        let (key, open) = self
-            .open
-            .iter()
-            .filter(|(key, _)| is_candidate(key))
-            .max_by_key(|(_, open)| open.order)?;
+        let candidates = self.open.iter().filter(|(key, _)| is_candidate(key));
+        let (key, open) = candidates.max_by_key(|(_, open)| open.order)?;
         Some((self.name(&key.0, &key.1), open.output.text()))
     }
 
     fn end_test(&mut self, (package, test): (String, String), status: Status, open: Open) {
-        let mut case = TestCase {
-            name: self.name(&package, &test),
-            key: [&*package, "\t", &test].concat(),
-            status,
-            ..TestCase::default()
-        };
+        let (name, key) = (self.name(&package, &test), [&*package, "\t", &test].concat());
+        let mut case = TestCase { name, key, status, ..TestCase::default() };
         if status == Status::Failed {
             let parent = test.rsplit_once('/').map_or("", |(parent, _)| parent);
             for outer in [parent, ""] {
@@ -115,10 +107,8 @@ impl GoReader {
     fn build_failed(&mut self) {
         let text = self.build.text();
         let errors: Vec<&str> = text.lines().filter(|line| !line.starts_with('#')).collect();
-        let location = text
-            .lines()
-            .filter(|line| line.contains(".go:"))
-            .find_map(|line| self.paths.parse(line));
+        let mut places = text.lines().filter(|line| line.contains(".go:"));
+        let location = places.find_map(|line| self.paths.parse(line));
         self.results.broke(Breakage { location, ..breakage(Stage::Build, summary(&errors), text) });
     }
 }
@@ -148,16 +138,14 @@ impl Reader for GoReader {
                 if self.open.len() < MAX_OPEN && key.0.len() + key.1.len() < 2000 =>
             {
                 self.started += 1;
-                let order = self.started;
+                let new = Open { order: self.started, ..Open::default() };
                 if action == "run" {
                     // Before Go 1.20, no event starts a package.
                     self.open.entry((key.0.clone(), String::new())).or_default();
                 }
                 let open = match &*action {
                     "output" if !key.1.is_empty() => self.open.get_mut(&key),
-                    _ => Some(
-                        self.open.entry(key).or_insert_with(|| Open { order, ..Open::default() }),
-                    ),
+                    _ => Some(self.open.entry(key).or_insert(new)),
                 };
                 let is_worth_keeping = !output.is_empty() && !output.starts_with("=== ");
                 if is_worth_keeping
@@ -180,8 +168,6 @@ impl Reader for GoReader {
             self.end_test(key, status, open)
         }
     }
-
-    fn report(&mut self, _: &mut dyn BufRead) {}
 
     fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {
         if !self.open.is_empty() {

@@ -3,8 +3,7 @@
 use super::reader::GoReader;
 use crate::change::Tree;
 use crate::ecosystems::project::{Paths, Project, below, join};
-use crate::ecosystems::shell::Command;
-use crate::ecosystems::{Kind, Reader, Runner, Selection};
+use crate::ecosystems::{Command, Kind, Reader, Runner, Selection};
 use crate::model::{Location, Shard, TestCase};
 use crate::text::quote;
 use std::collections::BTreeSet;
@@ -69,10 +68,6 @@ impl Runner for Go {
                 line(&self.command.without(&[], &["-run"]), &format!("-run {}", quote(&pattern)))
             }
         }
-    }
-
-    fn can_select(&self) -> bool {
-        true
     }
 
     fn can_shard(&self) -> bool {

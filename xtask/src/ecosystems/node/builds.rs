@@ -3,8 +3,7 @@
 use super::package::Package;
 use super::scripts::steps_of;
 use super::workspace::in_dependency_order;
-use crate::ecosystems::install::Purpose;
-use crate::ecosystems::project::Project;
+use crate::ecosystems::{Project, Purpose};
 
 /// Builds the packages whose output the tests load, each after those that it depends on.
 pub fn builds(project: &Project, root: &Project, members: &[Project], purpose: Purpose) -> String {
@@ -27,9 +26,8 @@ pub fn builds(project: &Project, root: &Project, members: &[Project], purpose: P
 
 fn build_of(project: &Project) -> Option<String> {
     let package = Package::of(project);
-    let name = ["build", "compile", "prepare", "prepack", "prepublish"]
-        .into_iter()
-        .find(|name| package.script(name).is_some())?;
+    let names = ["build", "compile", "prepare", "prepack", "prepublish"];
+    let name = names.into_iter().find(|name| package.script(name).is_some())?;
     Some(format!("(cd {} && npm run --silent {name})\n", project.in_guest()))
 }
 
@@ -41,14 +39,11 @@ fn tests_load(project: &Project, package: &Package, entry: &str, purpose: Purpos
     }
     let output = entry.split('/').next().unwrap_or(entry);
     let name = package.field("name").as_str().unwrap_or(output);
-    let globs = ["*test*", "*spec*"].map(|glob| project.path(glob));
-    let globs = globs.each_ref().map(String::as_str);
-    let quoted = [name, "..", "../", "../.."]
-        .into_iter()
-        .flat_map(|target| [format!("'{target}'"), format!("\"{target}\"")]);
-    let mut needles = quoted
-        .flat_map(|target| [format!("from {target}"), format!("require({target}")])
-        .chain([format!("./{output}")]);
+    let is_in_tests = |needle: String| !project.grep(&needle, &["*test*", "*spec*"]).is_empty();
+    let is_imported =
+        |to: String| is_in_tests(format!("from {to}")) || is_in_tests(format!("require({to}"));
+    let mut targets = [name, "..", "../", "../.."].into_iter();
     purpose.line.contains(output)
-        || needles.any(|needle| !project.tree.grep(&needle, &globs).is_empty())
+        || targets.any(|to| is_imported(format!("'{to}'")) || is_imported(format!("\"{to}\"")))
+        || is_in_tests(format!("./{output}"))
 }

@@ -1,31 +1,22 @@
 //! Installs a package's dependencies, or its workspace's.
 
 use super::builds::builds;
-use super::lifecycle::own_scripts;
-use super::manager::manager;
+use super::manager::{manager, own_scripts};
 use super::package::Package;
 use super::workspace::{in_dependency_order, members, workspace_root};
-use crate::ecosystems::install::{Caches, Install, Purpose, Sharing};
-use crate::ecosystems::project::Project;
-use crate::ecosystems::shell;
+use crate::ecosystems::shell::{Command, words};
+use crate::ecosystems::{Caches, Install, Project, Purpose, Sharing};
+use std::collections::BTreeSet;
 
 /// Of Yarn's caches, only what came from a registry: it may find a local package by its name.
+const DOWNLOADS: &str = ".npm/_cacache .local/share/pnpm/store .cache/pnpm/metadata* \
+    .cache/yarn/v6/npm-*-integrity .yarn/berry/cache/*-npm-*.zip .yarn/berry/metadata \
+    .cache/node/corepack .cache/node-gyp Library/pnpm/store Library/Caches/pnpm/metadata* \
+    Library/Caches/Yarn/v6/npm-*-integrity Library/Caches/node-gyp";
+
 pub fn caches() -> Caches {
     Caches {
-        downloads: vec![
-            ".npm/_cacache",
-            ".local/share/pnpm/store",
-            ".cache/pnpm/metadata*",
-            ".cache/yarn/v6/npm-*-integrity",
-            ".yarn/berry/cache/*-npm-*.zip",
-            ".yarn/berry/metadata",
-            ".cache/node/corepack",
-            ".cache/node-gyp",
-            "Library/pnpm/store",
-            "Library/Caches/pnpm/metadata*",
-            "Library/Caches/Yarn/v6/npm-*-integrity",
-            "Library/Caches/node-gyp",
-        ],
+        downloads: words(DOWNLOADS),
         built: vec!["node-tools", "jest", "browsers"],
         beside_sources: Vec::new(),
         installed: vec!["node_modules"],
@@ -34,21 +25,10 @@ pub fn caches() -> Caches {
 
 const FUNCTIONS: &str = include_str!("guest/node-install.sh");
 const PRELUDE: &str = include_str!("guest/node-env.sh");
-const LOCKS: &[&str] = &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"];
-const INPUTS: &[&str] = &[
-    "**/package.json",
-    ".npmrc",
-    ".yarnrc*",
-    "pnpm-workspace.yaml",
-    ".pnpmfile.*",
-    "**/*.patch",
-    // Native addons are built by set-up.
-    "**/*.gyp",
-    "**/*.c",
-    "**/*.cc",
-    "**/*.cpp",
-    "**/*.h",
-];
+const LOCKS: &str = "package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock";
+const INPUTS: &str = "**/package.json .npmrc .yarnrc* pnpm-workspace.yaml .pnpmfile.* **/*.patch";
+/// Native addons are built by set-up.
+const ADDONS: &str = "**/*.gyp **/*.c **/*.cc **/*.cpp **/*.h";
 const OUTPUTS: &[&str] = &[".yarn/**", ".pnp.*"];
 
 pub fn install(project: &Project, purpose: Purpose) -> Install {
@@ -79,14 +59,13 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
 }
 
 fn sharing(root: &Project, packages: &[&Project]) -> Sharing {
-    let mut sharing = root.sharing(&[INPUTS, LOCKS].concat(), OUTPUTS);
+    let mut sharing = root.sharing(&[INPUTS, ADDONS, LOCKS].map(words).concat(), OUTPUTS);
     // pnpm keeps its store here when HOME is on another file system.
     sharing.outputs.push("**/.pnpm-store/**".into());
+    let injects = |it| Package::of(it).field("dependenciesMeta").to_string().contains("injected");
     let copies_members = root.read_all(&[".npmrc", "pnpm-workspace.yaml"]).contains("inject")
-        || packages
-            .iter()
-            .any(|it| Package::of(it).field("dependenciesMeta").to_string().contains("injected"));
-    let mut copied: Vec<Project> = Vec::new();
+        || packages.iter().any(|it| injects(it));
+    let mut copied = BTreeSet::new();
     let mut pending: Vec<Project> = Vec::new();
     for &package in packages {
         if package.has("binding.gyp") {
@@ -98,27 +77,19 @@ fn sharing(root: &Project, packages: &[&Project]) -> Sharing {
         pending.extend(Package::of(package).local_paths().iter().map(|path| package.at(path)));
     }
     while let Some(local) = pending.pop() {
-        if copied.iter().all(|known| known.dir != local.dir) {
+        if copied.insert(local.dir.clone()) {
             sharing.extend(local.sharing(&[".", "**"], &[]));
             pending.extend(Package::of(&local).local_paths().iter().map(|path| local.at(path)));
-            copied.push(local);
         }
     }
     sharing
 }
 
-pub fn plain_install(_: &Project, command: &shell::Command) -> Option<Sharing> {
-    let installs: [&[&str]; 6] = [
-        &["npm", "ci"],
-        &["npm", "install"],
-        &["pnpm", "install"],
-        &["pnpm", "i"],
-        &["yarn", "install"],
-        &["yarn"],
-    ];
+pub fn plain_install(_: &Project, command: &Command) -> Option<Sharing> {
+    let installs = ["npm ci", "npm install", "pnpm install", "pnpm i", "yarn install", "yarn"];
     // With these, it installs other packages than the ones whose scripts we hold back.
     let elsewhere =
         ["--prefix", "--cwd", "--dir", "--filter", "--workspace", "--mode", "--version"];
-    let is_plain = installs.iter().any(|words| command.is_with_flags(words));
-    (is_plain && !command.has(&elsewhere)).then(Sharing::default)
+    let is_plain = installs.iter().any(|install| command.is_with_flags(&words(install)));
+    if is_plain && !command.has(&elsewhere) { Some(Sharing::default()) } else { None }
 }

@@ -2,10 +2,9 @@
 
 use super::package::Package;
 use super::reporters::{NODE_EVENTS, title_pattern};
-use crate::ecosystems::project::Project;
-use crate::ecosystems::reporting::Reporting;
-use crate::ecosystems::shell::Command;
-use crate::ecosystems::{Kind, Runner, Selection};
+use crate::ecosystems::reporting::{Files, Reporting};
+use crate::ecosystems::shell::{Command, words};
+use crate::ecosystems::{Kind, Project, Runner, Selection};
 use crate::text::quote;
 
 pub const KIND: Kind = Kind {
@@ -15,36 +14,25 @@ pub const KIND: Kind = Kind {
     recognise,
 };
 
-const JEST: Reporting = Reporting {
-    name: KIND.name,
-    files: &[
-        NODE_EVENTS,
-        ("jest-reporter.cjs", include_str!("guest/jest-reporter.cjs")),
-        ("jest-sequencer.cjs", include_str!("guest/jest-sequencer.cjs")),
-    ],
-    script,
-};
+const FILES: Files = &[
+    NODE_EVENTS,
+    ("jest-reporter.cjs", include_str!("guest/jest-reporter.cjs")),
+    ("jest-sequencer.cjs", include_str!("guest/jest-sequencer.cjs")),
+];
+const DROPPED: &str = "--coverage --collectCoverage --watch --watchAll --bail -b --passWithNoTests \
+    --no-watchman";
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
-    let is_jest = matches!(
-        (command.program(), command.word(1)),
-        ("jest" | "jest.js", _) | ("react-scripts" | "craco", "test")
-    );
-    let switches = [
-        "--coverage",
-        "--collectCoverage",
-        "--watch",
-        "--watchAll",
-        "--bail",
-        "-b",
-        "--passWithNoTests",
-        "--no-watchman",
-    ];
-    is_jest.then(|| JEST.runner(project, command.without(&switches, &["--cacheDirectory"])))
+    let start = (command.program(), command.word(1));
+    if !matches!(start, ("jest" | "jest.js", _) | ("react-scripts" | "craco", "test")) {
+        return None;
+    }
+    let command = command.without(&words(DROPPED), &["--cacheDirectory"]);
+    let dir = project.dir.clone();
+    Some(Box::new(Reporting { name: KIND.name, files: FILES, script, dir, command }))
 }
 
-fn script(command: &Command, selection: Selection) -> String {
-    let mut command = command.clone();
+fn script(mut command: Command, selection: Selection) -> String {
     let mut flags = String::from(
         "--coverage=false --bail=0 --watchAll=false --watchman=false --passWithNoTests \
          --cacheDirectory=\"$OBSERVE_STATE/jest\" \

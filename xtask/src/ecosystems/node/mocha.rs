@@ -2,10 +2,9 @@
 
 use super::package::Package;
 use super::reporters::NODE_EVENTS;
-use crate::ecosystems::project::Project;
-use crate::ecosystems::reporting::Reporting;
+use crate::ecosystems::reporting::{Files, Reporting};
 use crate::ecosystems::shell::{Command, Word};
-use crate::ecosystems::{Kind, Runner};
+use crate::ecosystems::{Kind, Project, Runner, Selection};
 
 pub const KIND: Kind = Kind {
     name: "mocha",
@@ -14,11 +13,8 @@ pub const KIND: Kind = Kind {
     recognise,
 };
 
-const MOCHA: Reporting = Reporting {
-    name: KIND.name,
-    files: &[NODE_EVENTS, ("mocha-reporter.cjs", include_str!("guest/mocha-reporter.cjs"))],
-    script: |command, _| command.line_ending("--reporter \"$OBSERVE_FILES/mocha-reporter.cjs\""),
-};
+const FILES: Files =
+    &[NODE_EVENTS, ("mocha-reporter.cjs", include_str!("guest/mocha-reporter.cjs"))];
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
     if !matches!(command.program(), "mocha" | "_mocha" | "mocha.js" | "ts-mocha") {
@@ -34,5 +30,10 @@ fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
     if (settings + &Package::of(project).field("mocha").to_string()).contains("parallel") {
         command.words.insert(1, Word::literal("--no-parallel"));
     }
-    Some(MOCHA.runner(project, command))
+    let dir = project.dir.clone();
+    Some(Box::new(Reporting { name: KIND.name, files: FILES, script, dir, command }))
+}
+
+fn script(command: Command, _: Selection) -> String {
+    command.line_ending("--reporter \"$OBSERVE_FILES/mocha-reporter.cjs\"")
 }

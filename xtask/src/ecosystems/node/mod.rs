@@ -3,7 +3,6 @@
 mod builds;
 mod install;
 mod jest;
-mod lifecycle;
 mod manager;
 mod mocha;
 mod node_test;

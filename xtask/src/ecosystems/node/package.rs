@@ -25,11 +25,8 @@ impl Package {
     }
 
     pub fn script_names(&self) -> Vec<String> {
-        self.0["scripts"]
-            .as_object()
-            .into_iter()
-            .flat_map(|scripts| scripts.keys().cloned())
-            .collect()
+        let scripts = self.0["scripts"].as_object();
+        scripts.into_iter().flat_map(|scripts| scripts.keys().cloned()).collect()
     }
 
     /// The script that runs this package's own tests.
@@ -81,7 +78,7 @@ impl Package {
         let entry = main.chain([&self.0["main"]]).find_map(Value::as_str)?;
         let exists =
             ["", ".js", "/index.js"].iter().any(|end| project.has(&format!("{entry}{end}")));
-        (!exists).then(|| join("", entry))
+        if exists { None } else { Some(join("", entry)) }
     }
 }
 

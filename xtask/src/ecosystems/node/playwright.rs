@@ -2,10 +2,8 @@
 
 use super::package::Package;
 use super::reporters::{NODE_EVENTS, escape, files_of, title_pattern};
-use crate::ecosystems::project::Project;
-use crate::ecosystems::reporting::Reporting;
-use crate::ecosystems::shell::Command;
-use crate::ecosystems::{Kind, Runner, Selection};
+use crate::ecosystems::reporting::{Files, Reporting};
+use crate::ecosystems::{Command, Kind, Project, Runner, Selection};
 use crate::text::{quote, quote_all};
 
 pub const KIND: Kind = Kind {
@@ -15,27 +13,25 @@ pub const KIND: Kind = Kind {
     recognise,
 };
 
-const PLAYWRIGHT: Reporting = Reporting {
-    name: KIND.name,
-    files: &[
-        NODE_EVENTS,
-        ("playwright-browser.cjs", include_str!("guest/playwright-browser.cjs")),
-        ("playwright-reporter.cjs", include_str!("guest/playwright-reporter.cjs")),
-    ],
-    script,
-};
+const FILES: Files = &[
+    NODE_EVENTS,
+    ("playwright-browser.cjs", include_str!("guest/playwright-browser.cjs")),
+    ("playwright-reporter.cjs", include_str!("guest/playwright-reporter.cjs")),
+];
 
 const FIND_BROWSER: &str = include_str!("guest/playwright-browser.sh");
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
-    let is_playwright = command.program() == "playwright" && command.word(1) == "test";
+    if command.program() != "playwright" || command.word(1) != "test" {
+        return None;
+    }
     let command =
         command.without(&["-x", "--ui", "--pass-with-no-tests"], &["--reporter", "--max-failures"]);
-    is_playwright.then(|| PLAYWRIGHT.runner(project, command))
+    let dir = project.dir.clone();
+    Some(Box::new(Reporting { name: KIND.name, files: FILES, script, dir, command }))
 }
 
-fn script(command: &Command, selection: Selection) -> String {
-    let mut command = command.clone();
+fn script(mut command: Command, selection: Selection) -> String {
     let mut added = String::from(
         "--pass-with-no-tests --max-failures=0 --reporter=\"list,$OBSERVE_FILES/playwright-reporter.cjs\"",
     );

@@ -3,6 +3,7 @@
 use super::package::Package;
 use crate::ecosystems::project::{Project, file_name};
 use crate::ecosystems::shell::{self, Command, Word, changes_shell};
+use glob::{MatchOptions, Pattern};
 
 /// Real scripts stay far below this. One that calls itself does not.
 const MAX_CALLS: usize = 200;
@@ -73,11 +74,9 @@ impl Walk<'_> {
         }
         if matches!(command.program(), "run-s" | "run-p" | "npm-run-all" | "npm-run-all2") {
             for word in command.words[1..].iter().filter(|word| !word.text.starts_with('-')) {
-                let pattern = glob::Pattern::new(&word.text.replace(':', "/")).ok()?;
-                let options = glob::MatchOptions {
-                    require_literal_separator: true,
-                    ..glob::MatchOptions::new()
-                };
+                let pattern = Pattern::new(&word.text.replace(':', "/")).ok()?;
+                let options =
+                    MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
                 let mut names = self.package.script_names();
                 names.retain(|name| pattern.matches_with(&name.replace(':', "/"), options));
                 names.first()?;
@@ -146,35 +145,32 @@ pub fn unwrapped(project: &Project, command: &Command) -> Command {
         let known = "_mocha cross-env jest mocha node npm pnpm tsx vitest yarn";
         known.split(' ').chain(OTHER_RUNNERS.split(' ')).any(|known| known == name)
     };
-    let package = || Package::of(project);
+    let is_dependency = |name| {
+        let package = Package::of(project);
+        package.script(name).is_none() && package.depends_on(name)
+    };
     let start = match (command.program(), command.word(1)) {
         ("cross-env" | "env" | "npx", next) if !next.starts_with('-') => Some(1),
         ("npm" | "pnpm" | "yarn", "exec") => Some(2 + usize::from(command.word(2) == "--")),
-        ("pnpm" | "yarn", next)
-            if package().script(next).is_none() && package().depends_on(next) =>
-        {
-            Some(1)
-        }
+        ("pnpm" | "yarn", next) if is_dependency(next) => Some(1),
         // nyc can also load a compiler, and must then stay.
         ("nyc", _) if command.has(&["-i"]) || nyc_loads_modules(project, command) => None,
         ("nyc" | "c8", _) => command.words.iter().position(is_program),
         ("istanbul", "cover" | "test") => {
-            let start = command.words.iter().position(is_program);
-            return start.map_or_else(
-                || command.clone(),
-                |start| command.from(start).without(&["--"], &[]),
-            );
+            return match command.words.iter().position(is_program) {
+                Some(start) => command.from(start).without(&["--"], &[]),
+                None => command.clone(),
+            };
         }
         _ => None,
     };
-    match start
-        .filter(|&start| start < command.words.len() && !command.word(start).starts_with('-'))
-    {
+    let names_program =
+        |&at: &usize| at < command.words.len() && !command.word(at).starts_with('-');
+    let only_reports = matches!(command.word(1), "report" | "check-coverage");
+    match start.filter(names_program) {
         // Each turn drops a word.
         Some(start) if command.words.len() < MAX_CALLS => unwrapped(project, &command.from(start)),
-        _ if command.program() == "nyc"
-            && !["report", "check-coverage"].contains(&command.word(1)) =>
-        {
+        _ if command.program() == "nyc" && !only_reports => {
             let mut command = command.without(&["--check-coverage"], &[]);
             command.words.insert(1, Word::literal("--check-coverage=false"));
             command

@@ -2,10 +2,8 @@
 
 use super::package::Package;
 use super::reporters::{NODE_EVENTS, files_of, title_pattern};
-use crate::ecosystems::project::Project;
-use crate::ecosystems::reporting::Reporting;
-use crate::ecosystems::shell::Command;
-use crate::ecosystems::{Kind, Runner, Selection};
+use crate::ecosystems::reporting::{Files, Reporting};
+use crate::ecosystems::{Command, Kind, Project, Runner, Selection};
 use crate::text::{quote, quote_all};
 
 pub const KIND: Kind = Kind {
@@ -15,31 +13,25 @@ pub const KIND: Kind = Kind {
     recognise,
 };
 
-const VITEST: Reporting = Reporting {
-    name: KIND.name,
-    files: &[NODE_EVENTS, ("vitest-reporter.mjs", include_str!("guest/vitest-reporter.mjs"))],
-    script,
-};
+const FILES: Files =
+    &[NODE_EVENTS, ("vitest-reporter.mjs", include_str!("guest/vitest-reporter.mjs"))];
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
-    if !matches!(command.program(), "vitest" | "vitest.mjs")
-        || ["bench", "list"].contains(&command.word(1))
-    {
+    let is_vitest = matches!(command.program(), "vitest" | "vitest.mjs");
+    if !is_vitest || matches!(command.word(1), "bench" | "list") {
         return None;
     }
     let switches = ["--run", "--watch", "-w", "--ui", "--passWithNoTests"];
     let mut command = command.without(&switches, &["--reporter", "--bail"]);
-    command
-        .words
-        .retain(|word| !word.text.starts_with("--coverage") && word.text != "--no-coverage");
+    command.words.retain(|it| !it.text.starts_with("--coverage") && it.text != "--no-coverage");
     if ["run", "watch", "dev"].contains(&command.word(1)) {
         command.words.remove(1);
     }
-    Some(VITEST.runner(project, command))
+    let dir = project.dir.clone();
+    Some(Box::new(Reporting { name: KIND.name, files: FILES, script, dir, command }))
 }
 
-fn script(command: &Command, selection: Selection) -> String {
-    let mut command = command.clone();
+fn script(mut command: Command, selection: Selection) -> String {
     let mut added = String::from("run");
     match selection {
         Selection::All => {}

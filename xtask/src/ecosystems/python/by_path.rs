@@ -2,48 +2,16 @@
 
 use crate::ecosystems::Sharing;
 use crate::ecosystems::project::{Project, file_name, lookup, parent};
+use crate::ecosystems::shell::words;
 use std::collections::BTreeSet;
 
-const INPUTS: &[&str] = &[
-    "**/pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "tox.*",
-    "*pytest.ini",
-    "*.lock",
-    ".python-version",
-    "**/*req*.txt",
-    "requirements*/**",
-    "**/constraints*.txt",
-    // Compiled extensions are built by set-up.
-    "**/*.c",
-    "**/*.cc",
-    "**/*.cpp",
-    "**/*.h",
-    "**/*.hpp",
-    "**/*.pyx",
-    "**/*.pxd",
-    "**/*.pxi",
-    "**/*.rs",
-    "**/Cargo.toml",
-    "**/CMakeLists.txt",
-    "**/meson.build",
-];
-
-const OUTPUTS: &[&str] = &[
-    "**/*.egg-info/**",
-    "**/*.dist-info/**",
-    "**/.eggs/**",
-    ".pdm-build/**",
-    "build/**",
-    "target/**",
-    "**/Cargo.lock",
-    "**/*.so",
-    "**/*.dylib",
-    "**/_version.py",
-    "**/__version__.py",
-    "**/version.py",
-];
+const INPUTS: &str = "**/pyproject.toml setup.py setup.cfg tox.* *pytest.ini *.lock \
+    .python-version **/*req*.txt requirements*/** **/constraints*.txt";
+/// Compiled extensions are built by set-up.
+const EXTENSIONS: &str = "**/*.c **/*.cc **/*.cpp **/*.h **/*.hpp **/*.pyx **/*.pxd **/*.pxi \
+    **/*.rs **/Cargo.toml **/CMakeLists.txt **/meson.build";
+const OUTPUTS: &str = "**/*.egg-info/** **/*.dist-info/** **/.eggs/** .pdm-build/** build/** \
+    target/** **/Cargo.lock **/*.so **/*.dylib **/_version.py **/__version__.py **/version.py";
 
 const DEPENDENCY_TABLES: &[&[&str]] = &[
     &["project", "dependencies"],
@@ -75,7 +43,8 @@ impl<'a> Reads<'a> {
         if !self.seen.insert(format!("{}/", package.dir)) {
             return;
         }
-        self.sharing.extend(package.sharing(INPUTS, OUTPUTS));
+        let inputs = [words(INPUTS), words(EXTENSIONS)].concat();
+        self.sharing.extend(package.sharing(&inputs, &words(OUTPUTS)));
         for file in package.files() {
             let name = file_name(file);
             if name == "pyproject.toml" {

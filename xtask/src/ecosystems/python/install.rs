@@ -2,9 +2,9 @@
 
 use super::by_path::{Reads, names_path};
 use super::projects::{LAYOUT, is_uv_workspace};
-use crate::ecosystems::install::{Caches, Install, Purpose, Sharing};
 use crate::ecosystems::project::{Project, below, parent};
-use crate::ecosystems::shell::Command;
+use crate::ecosystems::shell::{Command, words};
+use crate::ecosystems::{Caches, Install, Purpose, Sharing};
 use crate::text::quote_all;
 
 // These read the project's files in the guest, so that each version gets its own dependencies.
@@ -14,22 +14,14 @@ const PRELUDE: &str = include_str!("guest/python-path.sh");
 const FUNCTIONS: &str = include_str!("guest/python-venv.sh");
 
 /// Not the wheels that pip and uv build from a path, which they find again by that path.
+const DOWNLOADS: &str = ".cache/pip/http* .cache/uv/archive-v* .cache/uv/git-v* \
+    .cache/uv/sdists-v*/index .cache/uv/sdists-v*/pypi .cache/uv/simple-v* .cache/uv/wheels-v* \
+    .cache/pypoetry/artifacts .cache/pypoetry/cache Library/Caches/pip/http* \
+    Library/Caches/pypoetry/artifacts Library/Caches/pypoetry/cache";
+
 pub fn caches() -> Caches {
     Caches {
-        downloads: vec![
-            ".cache/pip/http*",
-            ".cache/uv/archive-v*",
-            ".cache/uv/git-v*",
-            ".cache/uv/sdists-v*/index",
-            ".cache/uv/sdists-v*/pypi",
-            ".cache/uv/simple-v*",
-            ".cache/uv/wheels-v*",
-            ".cache/pypoetry/artifacts",
-            ".cache/pypoetry/cache",
-            "Library/Caches/pip/http*",
-            "Library/Caches/pypoetry/artifacts",
-            "Library/Caches/pypoetry/cache",
-        ],
+        downloads: words(DOWNLOADS),
         built: vec!["python-tools", "bin"],
         beside_sources: vec!["__pycache__"],
         installed: vec!["venv"],
@@ -63,10 +55,10 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
     let prelude = format!("export PYTHONPATH={sources}\n{PRELUDE}");
     let mut tools =
         String::from(if downloads { "environment_with_pip\n" } else { "bare_environment\n" });
-    for tool in
-        ["uv", "poetry"].into_iter().filter(|&tool| tool == installer || purpose.mentions(tool))
-    {
-        tools += &format!("need_tool {tool}\n");
+    for tool in ["uv", "poetry"] {
+        if tool == installer || purpose.mentions(tool) {
+            tools += &format!("need_tool {tool}\n");
+        }
     }
     let arguments = quote_all([installer, purpose.runner, purpose.line]);
     let setup = format!(
@@ -78,18 +70,22 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
     reads.add_editable(project);
     reads.add_editable(lock_root.as_ref().unwrap_or(project));
     let setup = if downloads { setup } else { String::new() };
-    let builds_rust = ["maturin", "setuptools-rust", "setuptools_rust"]
-        .iter()
-        .any(|backend| project.read("pyproject.toml").is_some_and(|text| text.contains(backend)));
+    let manifest = project.read_all(&["pyproject.toml"]);
+    let builds_rust =
+        ["maturin", "setuptools-rust", "setuptools_rust"].iter().any(|it| manifest.contains(it));
     let also = builds_rust.then_some("cargo");
     let (functions, sharing) = (FUNCTIONS, reads.sharing);
     Install { downloads, also, prelude, functions, tools, setup, sharing, ..Install::default() }
 }
 
+/// These leave an install by pip a plain one.
+const PLAIN_SWITCHES: &str = "-q --quiet -U --upgrade --no-deps --pre --require-hashes \
+    --no-cache-dir --no-build-isolation";
+
 pub fn plain_install(project: &Project, command: &Command) -> Option<Sharing> {
     if command.is_with_flags(&["uv", "sync"]) || command.is_with_flags(&["poetry", "install"]) {
         let copies_or_leaves = command.has(&["--no-editable", "--directory", "--project"]);
-        return (!copies_or_leaves).then(Sharing::default);
+        return if copies_or_leaves { None } else { Some(Sharing::default()) };
     }
     let start = match (command.program(), command.word(1), command.word(2)) {
         ("pip" | "pip3", "install", _) => 2,
@@ -98,24 +94,14 @@ pub fn plain_install(project: &Project, command: &Command) -> Option<Sharing> {
         _ => return None,
     };
     let mut reads = Reads::new(project);
-    let mut words = command.words[start..].iter().map(|word| word.text.as_str());
-    while let Some(word) = words.next() {
+    let mut rest = command.words[start..].iter().map(|word| word.text.as_str());
+    while let Some(word) = rest.next() {
         match word {
             "-r" | "--requirement" | "-c" | "--constraint" => {
-                reads.add_requirements(&project.path(words.next()?), true);
+                reads.add_requirements(&project.path(rest.next()?), true);
             }
-            "-e" | "--editable" => {
-                reads.add_editable(&project.at(words.next()?.split('[').next()?))
-            }
-            "-q"
-            | "--quiet"
-            | "-U"
-            | "--upgrade"
-            | "--no-deps"
-            | "--pre"
-            | "--require-hashes"
-            | "--no-cache-dir"
-            | "--no-build-isolation" => {}
+            "-e" | "--editable" => reads.add_editable(&project.at(rest.next()?.split('[').next()?)),
+            _ if words(PLAIN_SWITCHES).contains(&word) => {}
             _ if word.starts_with('-') || word.contains('*') || names_path(word) => return None,
             _ => {}
         }

@@ -1,6 +1,6 @@
 //! Our own Python modules, and how a command comes to load them.
 
-use crate::ecosystems::shell::Command;
+use crate::ecosystems::Command;
 
 pub const PYTHON_EVENTS: (&str, &str) =
     ("observe_events.py", include_str!("guest/observe_events.py"));

@@ -37,11 +37,8 @@ pub fn foreign_dirs(project: &Project) -> Vec<String> {
     for path in project.files().filter(|path| is_test_file(path)) {
         let top = path.split_once('/').map_or("", |(top, _)| top);
         let holds_tests = top.to_lowercase().contains("test") || top == "spec";
-        if is_aside(top)
-            && !holds_tests
-            && !project.has(&format!("{top}/__init__.py"))
-            && !dirs.contains(&top)
-        {
+        let is_importable = project.has(&format!("{top}/__init__.py"));
+        if is_aside(top) && !holds_tests && !is_importable && !dirs.contains(&top) {
             dirs.push(top);
         }
     }

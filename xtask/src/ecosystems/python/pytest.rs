@@ -3,18 +3,14 @@
 use super::modules::{PYTHON_EVENTS, python_module, with_our_modules};
 use super::projects::{foreign_dirs, pytest_settings, test_files};
 use crate::ecosystems::project::{Project, file_name};
-use crate::ecosystems::reporting::Reporting;
-use crate::ecosystems::shell::Command;
-use crate::ecosystems::{Kind, Runner, Selection};
+use crate::ecosystems::reporting::{Files, Reporting};
+use crate::ecosystems::{Command, Kind, Runner, Selection};
 use crate::text::quote_all;
 
 pub const KIND: Kind = Kind { name: "pytest", is_used, command, recognise };
 
-const PYTEST: Reporting = Reporting {
-    name: KIND.name,
-    files: &[PYTHON_EVENTS, ("observe_pytest.py", include_str!("guest/observe_pytest.py"))],
-    script,
-};
+const FILES: Files =
+    &[PYTHON_EVENTS, ("observe_pytest.py", include_str!("guest/observe_pytest.py"))];
 
 fn is_used(project: &Project) -> bool {
     let settings = pytest_settings(project);
@@ -40,16 +36,19 @@ fn command(project: &Project) -> String {
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
     let is_pytest = matches!(command.program(), "pytest" | "py.test")
         || python_module(command, "pytest").is_some();
-    let runs_tests = !command.has(&["--collect-only", "--co", "--version", "--help", "-h"]);
-    (is_pytest && runs_tests).then(|| PYTEST.runner(project, command.clone()))
+    if !is_pytest || command.has(&["--collect-only", "--co", "--version", "--help", "-h"]) {
+        return None;
+    }
+    let (dir, command) = (project.dir.clone(), command.clone());
+    Some(Box::new(Reporting { name: KIND.name, files: FILES, script, dir, command }))
 }
 
-fn script(command: &Command, selection: Selection) -> String {
+fn script(command: Command, selection: Selection) -> String {
     let narrowing = match selection {
         Selection::All => "",
         Selection::Shard(_) => " --observe-shard=\"$OBSERVE_SHARD\"",
         Selection::Only(_) => " --observe-chosen=\"$OBSERVE_CHOSEN\"",
     };
     let line = command.line_ending(&format!("-p observe_pytest{narrowing}"));
-    with_our_modules(command, line)
+    with_our_modules(&command, line)
 }

@@ -2,6 +2,7 @@
 
 use crate::ecosystems::discovery::{Found, Source, Tools};
 use crate::ecosystems::host::{Host, read};
+use crate::ecosystems::shell::words;
 use camino::Utf8PathBuf;
 use std::collections::BTreeMap;
 use toml::{Table, Value};
@@ -20,6 +21,8 @@ const PIP_SWITCHES: &[&str] = &["no-index", "trusted-host"];
 const UV_DEFAULTS: &[&str] = &["UV_DEFAULT_INDEX", "UV_INDEX_URL"];
 const UV_EXTRAS: &[&str] = &["UV_INDEX", "UV_EXTRA_INDEX_URL"];
 const UV_SWITCHES: &[&str] = &["UV_INDEX_STRATEGY", "UV_INSECURE_HOST"];
+const UV_PLAIN_KEYS: &str = "name default explicit format index-strategy no-index \
+    allow-insecure-host";
 
 /// A later file wins.
 fn pip_files(host: &Host) -> Vec<Utf8PathBuf> {
@@ -39,11 +42,8 @@ fn pip_files(host: &Host) -> Vec<Utf8PathBuf> {
 
 /// The first that exists is used.
 fn uv_files(host: &Host) -> Vec<Utf8PathBuf> {
-    let system = Some("/etc/uv/uv.toml".into());
-    [host.path_in("UV_CONFIG_FILE"), host.in_config("uv/uv.toml"), system]
-        .into_iter()
-        .flatten()
-        .collect()
+    let own = [host.path_in("UV_CONFIG_FILE"), host.in_config("uv/uv.toml")];
+    own.into_iter().flatten().chain(["/etc/uv/uv.toml".into()]).collect()
 }
 
 fn discover(tools: &Tools) -> Found {
@@ -51,11 +51,8 @@ fn discover(tools: &Tools) -> Found {
     let answer = tools.ask_host(&format!("{FUNCTIONS}\nsettings; default_index"), &[]);
     let pip = pip_settings(tools.host, &answer);
     copy_pip_settings(&pip, &mut found);
-    let mut indexes: Vec<String> = ["index-url", "extra-index-url"]
-        .iter()
-        .flat_map(|key| pip.get(*key).into_iter().flat_map(|urls| urls.split_whitespace()))
-        .map(str::to_owned)
-        .collect();
+    let listed = ["index-url", "extra-index-url"].iter().filter_map(|key| pip.get(*key));
+    let mut indexes = listed.flat_map(|urls| urls.split_whitespace()).map(String::from).collect();
     let uv_has_default = copy_uv_settings(tools.host, &mut found, &mut indexes);
     if !uv_has_default && let Some(mirror) = found.env.get("PIP_INDEX_URL").cloned() {
         found.set("UV_DEFAULT_INDEX", mirror);
@@ -139,11 +136,9 @@ fn pip_settings(host: &Host, answer: &str) -> BTreeMap<String, String> {
             }
         }
     }
-    let listed = tagged(answer, "setting").filter_map(|line| line.split_once('='));
-    entries.extend(
-        listed
-            .map(|(key, value)| (key.into(), value.trim_matches(['\'', '"']).replace("\\n", " "))),
-    );
+    for (key, value) in tagged(answer, "setting").filter_map(|line| line.split_once('=')) {
+        entries.push((key.into(), value.trim_matches(['\'', '"']).replace("\\n", " ")));
+    }
     let mut settings = BTreeMap::new();
     for section in ["global.", "install."] {
         let own =
@@ -164,8 +159,8 @@ fn pip_variable(key: &str) -> String {
 fn copy_pip_settings(pip: &BTreeMap<String, String>, found: &mut Found) {
     for (key, value) in pip {
         if PIP_LOCATIONS.contains(&key.as_str()) {
-            let locations = found.admit_all(value);
-            found.set(&pip_variable(key), locations);
+            let locations: Vec<_> = value.split_whitespace().map(|it| found.admit(it)).collect();
+            found.set(&pip_variable(key), locations.join(" "));
         } else if PIP_SWITCHES.contains(&key.as_str()) {
             found.set(&pip_variable(key), value);
         } else if key == "cert" {
@@ -221,13 +216,7 @@ fn uv_table(user: &Table, admit: &mut dyn FnMut(&str) -> String) -> Table {
         "index" | "pip" | "url" | "index-url" | "extra-index-url" | "find-links" => {
             Some((key.clone(), copy(value, admit)))
         }
-        "name"
-        | "default"
-        | "explicit"
-        | "format"
-        | "index-strategy"
-        | "no-index"
-        | "allow-insecure-host" => Some((key.clone(), value.clone())),
+        key if words(UV_PLAIN_KEYS).contains(&key) => Some((key.to_owned(), value.clone())),
         _ => None,
     };
     user.iter().filter_map(entry).collect()

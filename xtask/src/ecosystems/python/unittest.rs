@@ -3,28 +3,21 @@
 use super::modules::{PYTHON_EVENTS, python_module, with_our_modules};
 use super::projects::{pytest_settings, test_files};
 use crate::ecosystems::project::{Project, file_name, parent};
-use crate::ecosystems::reporting::Reporting;
+use crate::ecosystems::reporting::{Files, Reporting};
 use crate::ecosystems::shell::{Command, Word};
-use crate::ecosystems::{Kind, Runner};
+use crate::ecosystems::{Kind, Runner, Selection};
 use crate::text::quote;
 
 pub const KIND: Kind = Kind { name: "unittest", is_used, command, recognise };
 
-const UNITTEST: Reporting = Reporting {
-    name: KIND.name,
-    files: &[PYTHON_EVENTS, ("observe_unittest.py", include_str!("guest/observe_unittest.py"))],
-    script: |command, _| with_our_modules(command, command.line()),
-};
+const FILES: Files =
+    &[PYTHON_EVENTS, ("observe_unittest.py", include_str!("guest/observe_unittest.py"))];
 
 /// pytest runs these tests too, so unittest is chosen only where it is sure to find them all.
 fn is_used(project: &Project) -> bool {
     let files = test_files(project);
-    let has_hit = |needle: &str, globs: &[&str]| {
-        let globs: Vec<String> = globs.iter().map(|glob| project.path(glob)).collect();
-        project.tree.grep(needle, &globs.iter().map(String::as_str).collect::<Vec<_>>())
-    };
     let needs_pytest = || {
-        let mut functions = has_hit("def test", &["*test*.py"]);
+        let mut functions = project.grep("def test", &["*test*.py"]);
         functions.dedup_by(|later, first| later.0 == first.0);
         let is_pytest_style = |(path, _): &(String, u32)| {
             let text = project.tree.read(path).unwrap_or_default();
@@ -37,7 +30,7 @@ fn is_used(project: &Project) -> bool {
         && !pytest_settings(project).contains("pytest")
         && !project.has("pytest.ini")
         && !project.files().any(|path| file_name(path) == "conftest.py")
-        && has_hit("pytest", &["*test*.py", "setup.py", "*req*.txt"]).is_empty()
+        && project.grep("pytest", &["*test*.py", "setup.py", "*req*.txt"]).is_empty()
         && (project.has("manage.py") || start_dir(project, &files).is_some())
         && !needs_pytest()
 }
@@ -68,5 +61,10 @@ fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
     let mut command = command.clone();
     let module = python_module(&command, "unittest")?;
     command.words[module] = Word::literal("observe_unittest");
-    Some(UNITTEST.runner(project, command))
+    let dir = project.dir.clone();
+    Some(Box::new(Reporting { name: KIND.name, files: FILES, script, dir, command }))
+}
+
+fn script(command: Command, _: Selection) -> String {
+    with_our_modules(&command, command.line())
 }

@@ -1,6 +1,6 @@
 //! Gathers one run's results within limits, and checks them against its exit status.
 
-use super::diagnostics::telling_part;
+use super::lines::telling_part;
 use crate::model::{Breakage, Failure, Results, Stage, Status, TestCase};
 use crate::text::{clip, inert};
 use std::collections::HashMap;
@@ -124,6 +124,10 @@ pub fn breakage(stage: Stage, message: String, output: &str) -> Breakage {
 
 pub fn failure(message: impl Into<String>, output: impl Into<String>) -> Option<Box<Failure>> {
     Some(Box::new(Failure { message: message.into(), output: output.into(), is_load_error: false }))
+}
+
+pub fn failed(case: TestCase, message: String, output: impl Into<String>) -> TestCase {
+    TestCase { status: Status::Failed, failure: failure(message, output), ..case }
 }
 
 fn bounded(failure: Failure) -> Failure {

@@ -2,8 +2,7 @@
 
 use super::collector::{Collector, breakage};
 use super::lines::for_each_line;
-use crate::ecosystems::Reader;
-use crate::ecosystems::project::Paths;
+use crate::ecosystems::{Paths, Reader};
 use crate::model::{Failure, Results, Stage, Status, TestCase};
 use serde::Deserialize;
 use std::io::BufRead;
@@ -73,8 +72,6 @@ impl EventReader {
 }
 
 impl Reader for EventReader {
-    fn line(&mut self, _: &str) {}
-
     fn report(&mut self, file: &mut dyn BufRead) {
         let (mut has_ended, mut is_malformed) = (false, false);
         for_each_line(file, |line| {
@@ -100,11 +97,8 @@ impl Reader for EventReader {
     fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {
         if self.is_unfinished || !self.has_report {
             // A file or a group starts before the test in it.
-            let first = self.running.first();
-            let innermost = self
-                .running
-                .iter()
-                .rfind(|name| first.is_some_and(|first| name.starts_with(first)));
+            let outermost = self.running.first().map_or("", String::as_str);
+            let innermost = self.running.iter().rfind(|name| name.starts_with(outermost));
             self.results.cut_short(innermost.cloned(), status, log);
         }
         self.results.finish(status, log)

@@ -1,7 +1,7 @@
 //! JUnit XML, in the dialects of Surefire, pytest, nextest and others.
 
-use super::collector::{Collector, Transcript, failure};
-use crate::ecosystems::project::Paths;
+use super::collector::{Collector, MAX_OUTPUT, Transcript, failure};
+use crate::ecosystems::Paths;
 use crate::model::{Status, TestCase};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::events::{BytesStart, Event};
@@ -29,7 +29,7 @@ pub fn read(file: &mut dyn BufRead, paths: &Paths, results: &mut Collector) {
         .build(file);
     if let Err(why) = report.read(BufReader::new(text)) {
         // A failure that was being read is still a failure.
-        report.case.take_if(|case| case.status != Status::Failed);
+        report.case.take_if(|case| case.test.status != Status::Failed);
         report.end_case();
         results.unreadable(format!("a JUnit report {why}"));
     }
@@ -51,7 +51,6 @@ struct Report<'a> {
 #[derive(Default)]
 struct Case {
     test: TestCase,
-    status: Status,
     message: String,
     /// The text so far of the element that we are in.
     text: String,
@@ -83,14 +82,13 @@ impl Report<'_> {
                 _ => {}
             }
         }
-        match self {
-            Self { depth: 1.., .. } => Err("is cut short".into()),
-            Self { has_root: false, .. } => Err("has no `testsuite` element".into()),
-            Self { claimed: 1.., failed: 0, .. } => {
-                Err("counts failures but names no failed test".into())
-            }
-            _ => Ok(()),
-        }
+        let why = match self {
+            Self { depth: 1.., .. } => "is cut short",
+            Self { has_root: false, .. } => "has no `testsuite` element",
+            Self { claimed: 1.., failed: 0, .. } => "counts failures but names no failed test",
+            _ => return Ok(()),
+        };
+        Err(why.into())
     }
 
     fn start(&mut self, tag: &BytesStart) -> Result<(), String> {
@@ -112,15 +110,15 @@ impl Report<'_> {
             ("testcase", None) => self.start_case(tag)?,
             ("testcase", Some(_)) => return Err("has a test case inside another".into()),
             (kind @ ("failure" | "error" | "flakyfailure" | "flakyerror"), Some(case))
-                if case.status != Status::Failed =>
+                if case.test.status != Status::Failed =>
             {
-                case.status =
+                case.test.status =
                     if kind.starts_with("flaky") { Status::Flaky } else { Status::Failed };
                 [case.message] = attributes(tag, ["message"])?;
             }
             ("failure" | "error", None) => self.claimed = self.claimed.max(1),
-            ("skipped", Some(case)) if case.status == Status::Passed => {
-                case.status = Status::Skipped
+            ("skipped", Some(case)) if case.test.status == Status::Passed => {
+                case.test.status = Status::Skipped
             }
             _ => {}
         }
@@ -135,25 +133,24 @@ impl Report<'_> {
         let name = name.trim();
         let file = if file.is_empty() { suite_file } else { file.trim() };
         let is_whole = !name.is_empty() && (class.is_empty() || name == class);
-        let test = TestCase {
-            name: if is_whole { name.into() } else { [class, "::", name].concat() },
-            key: [class, "\t", name].concat(),
-            location: self.paths.location(file, line.trim().parse().unwrap_or(1)),
-            ..TestCase::default()
-        };
         let status = match &*status.trim().to_ascii_lowercase() {
             "notrun" | "skipped" | "disabled" => Status::Skipped,
             "fail" | "failed" => Status::Failed,
             _ => Status::Passed,
         };
-        self.case = Some(Case { test, status, ..Case::default() });
+        let test = TestCase {
+            name: if is_whole { name.into() } else { [class, "::", name].concat() },
+            key: [class, "\t", name].concat(),
+            location: self.paths.location(file, line.trim().parse().unwrap_or(1)),
+            status,
+            failure: None,
+        };
+        self.case = Some(Case { test, ..Case::default() });
         Ok(())
     }
 
     fn text(&mut self, text: &str) {
-        if let Some(case) =
-            self.case.as_mut().filter(|case| case.text.len() < super::collector::MAX_OUTPUT)
-        {
+        if let Some(case) = self.case.as_mut().filter(|case| case.text.len() < MAX_OUTPUT) {
             case.text.push_str(text);
         }
     }
@@ -171,8 +168,7 @@ impl Report<'_> {
 
     fn end_case(&mut self) {
         let Some(mut case) = self.case.take() else { return };
-        case.test.status = case.status;
-        if matches!(case.status, Status::Failed | Status::Flaky) {
+        if matches!(case.test.status, Status::Failed | Status::Flaky) {
             case.end_text();
             self.failed += 1;
             let output = case.output.take();

@@ -1,7 +1,6 @@
 //! Formats that ecosystems share. Every reader keeps what it could read, in bounded memory.
 
 pub mod collector;
-pub mod diagnostics;
 pub mod events;
 pub mod junit;
 pub mod lines;

@@ -2,10 +2,12 @@
 
 use super::collector::{Collector, Transcript, failure};
 use super::lines::uncoloured;
-use crate::ecosystems::project::Paths;
+use crate::ecosystems::{Paths, Reader};
 use crate::model::{Results, Status, TestCase};
+use crate::text::clip;
 
 const MAX_DEPTH: usize = 64;
+const MESSAGE_KEYS: &str = "message error operator expected wanted actual found got diff";
 
 #[derive(Default)]
 pub struct Tap {
@@ -41,53 +43,6 @@ impl Tap {
         Self { paths, ..Self::default() }
     }
 
-    /// A stray `ok` does not make an output TAP.
-    pub fn is_tap(&self) -> bool {
-        self.has_header || self.has_numbers || self.planned.is_some() && self.seen > 0
-    }
-
-    pub fn line(&mut self, line: &str) {
-        let line = &*uncoloured(line);
-        let line = line.strip_prefix('\u{feff}').unwrap_or(line);
-        let text = line.trim_ascii();
-        let indent = line.len() - line.trim_ascii_start().len();
-        let is_after_point = std::mem::take(&mut self.is_after_point);
-        if let Some(yaml) = self.yaml.take().filter(|&yaml| indent >= yaml || text.is_empty()) {
-            if text != "..." || indent != yaml {
-                self.yaml = Some(yaml);
-                self.note(line.get(yaml..).unwrap_or_default());
-            }
-        } else if text == "---" && is_after_point && indent > 0 {
-            self.yaml = Some(indent);
-        } else if let Some(rest) = after_word(text, "ok") {
-            self.point(indent, Status::Passed, rest);
-        } else if let Some(rest) = after_word(text, "not ok") {
-            self.point(indent, Status::Failed, rest);
-        } else if let Some(name) = text.strip_prefix("# Subtest: ") {
-            self.open_subtest(indent, name);
-        } else if let Some(comment) = text.strip_prefix('#') {
-            let is_heading = comment.starts_with(' ') && !comment.starts_with("  ");
-            let has_yaml = self
-                .pending
-                .as_ref()
-                .is_some_and(|(_, notes)| notes.text().trim_start().starts_with("operator:"));
-            if is_heading && self.has_header && (self.pending.is_none() || has_yaml) {
-                self.flush();
-                self.heading = crate::text::clip(comment.trim(), 300);
-            }
-            self.note(comment.trim());
-        } else if let Some(plan) = line.strip_prefix("1..") {
-            let count = plan.split([' ', '#']).next().and_then(|count| count.parse::<u64>().ok());
-            self.planned =
-                count.map(|count| count.saturating_add(self.planned.unwrap_or(0))).or(self.planned);
-            self.flush();
-        } else if line.starts_with("TAP version ") {
-            self.has_header = true;
-        } else if text.starts_with("Bail out!") {
-            self.results.unreadable(text.into());
-        }
-    }
-
     fn note(&mut self, line: &str) {
         if let Some((_, notes)) = &mut self.pending {
             notes.push(line);
@@ -100,11 +55,8 @@ impl Tap {
         if self.open.len() == MAX_DEPTH {
             return self.results.unreadable(format!("TAP subtests nest over {MAX_DEPTH} deep"));
         }
-        self.open.push(Subtest {
-            name: crate::text::clip(name, 300),
-            indent,
-            ..Subtest::default()
-        });
+        let name = clip(name, 300);
+        self.open.push(Subtest { name, indent, ..Subtest::default() });
     }
 
     fn point(&mut self, indent: usize, mut status: Status, rest: &str) {
@@ -153,13 +105,8 @@ impl Tap {
     fn flush(&mut self) {
         let Some((mut case, notes)) = self.pending.take() else { return };
         let notes = notes.text();
-        let values = [
-            "message", "error", "operator", "expected", "wanted", "actual", "found", "got", "diff",
-        ];
-        let message: Vec<String> = values
-            .iter()
-            .filter_map(|key| Some(format!("{key}: {}", field(notes, key)?)))
-            .collect();
+        let labelled = |key| Some(format!("{key}: {}", field(notes, key)?));
+        let message: Vec<String> = MESSAGE_KEYS.split(' ').filter_map(labelled).collect();
         let message = if message.is_empty() {
             let lines = notes.lines().filter(|line| !line.starts_with("duration"));
             lines.take(8).collect::<Vec<_>>().join("\n")
@@ -176,8 +123,55 @@ impl Tap {
         case.failure = failure(if message.trim().is_empty() { &case.key } else { &message }, notes);
         self.results.add(case);
     }
+}
 
-    pub fn finish(mut self, status: Option<u8>, log: &str) -> Results {
+impl Reader for Tap {
+    /// A stray `ok` does not make an output TAP.
+    fn has_tests(&self) -> bool {
+        self.has_header || self.has_numbers || self.planned.is_some() && self.seen > 0
+    }
+
+    fn line(&mut self, line: &str) {
+        let line = &*uncoloured(line);
+        let line = line.strip_prefix('\u{feff}').unwrap_or(line);
+        let text = line.trim_ascii();
+        let indent = line.len() - line.trim_ascii_start().len();
+        let is_after_point = std::mem::take(&mut self.is_after_point);
+        if let Some(yaml) = self.yaml.take().filter(|&yaml| indent >= yaml || text.is_empty()) {
+            if text != "..." || indent != yaml {
+                self.yaml = Some(yaml);
+                self.note(line.get(yaml..).unwrap_or_default());
+            }
+        } else if text == "---" && is_after_point && indent > 0 {
+            self.yaml = Some(indent);
+        } else if let Some(rest) = after_word(text, "ok") {
+            self.point(indent, Status::Passed, rest);
+        } else if let Some(rest) = after_word(text, "not ok") {
+            self.point(indent, Status::Failed, rest);
+        } else if let Some(name) = text.strip_prefix("# Subtest: ") {
+            self.open_subtest(indent, name);
+        } else if let Some(comment) = text.strip_prefix('#') {
+            let is_heading = comment.starts_with(' ') && !comment.starts_with("  ");
+            let is_tape = |notes: &Transcript| notes.text().trim_start().starts_with("operator:");
+            let is_between_tests = self.pending.as_ref().is_none_or(|(_, notes)| is_tape(notes));
+            if is_heading && self.has_header && is_between_tests {
+                self.flush();
+                self.heading = clip(comment.trim(), 300);
+            }
+            self.note(comment.trim());
+        } else if let Some(plan) = line.strip_prefix("1..") {
+            let count = plan.split([' ', '#']).next().and_then(|count| count.parse::<u64>().ok());
+            self.planned =
+                count.map(|count| count.saturating_add(self.planned.unwrap_or(0))).or(self.planned);
+            self.flush();
+        } else if line.starts_with("TAP version ") {
+            self.has_header = true;
+        } else if text.starts_with("Bail out!") {
+            self.results.unreadable(text.into());
+        }
+    }
+
+    fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {
         self.flush();
         let seen = self.seen;
         match self.planned {
@@ -201,7 +195,7 @@ impl Tap {
 
 fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
     let rest = text.strip_prefix(word)?;
-    (rest.is_empty() || rest.starts_with(' ')).then(|| rest.trim_ascii_start())
+    if rest.is_empty() || rest.starts_with(' ') { Some(rest.trim_ascii_start()) } else { None }
 }
 
 /// The text of a top-level key in a block, with the lines indented under it. No YAML parser does

@@ -1,10 +1,9 @@
 use super::collector::{MAX_CASES, MAX_FAILURE_BYTES};
 use super::events::EventReader;
-use crate::ecosystems::Reader;
-use crate::ecosystems::command::reader::AnyReader;
+use crate::ecosystems::command::AnyReader;
 use crate::ecosystems::go::reader::GoReader;
-use crate::ecosystems::project::Paths;
-use crate::ecosystems::rust::{cargo_reader::CargoReader, nextest_reader::NextestReader};
+use crate::ecosystems::rust::{cargo_reader::CargoReader, nextest::NextestReader};
+use crate::ecosystems::{Paths, Reader};
 use crate::model::{Results, Stage, Status};
 use proptest::prelude::*;
 
@@ -127,21 +126,12 @@ fn junit_reads_alike_however_it_was_saved() {
         ("\"1 ", "\"&#27;[31m1 "),
         ("&amp;", "&"),
     ];
-    let mut saved: Vec<Vec<u8>> =
-        edits.iter().map(|(old, new)| JUNIT.replace(old, new).into()).collect();
-    let latin1 = JUNIT
-        .replace("trace", "trac~")
-        .bytes()
-        .map(|byte| if byte == b'~' { 0xe9 } else { byte })
-        .collect();
-    saved.extend([JUNIT.into(), utf16, latin1]);
-    for report in saved {
-        assert_eq!(
-            told(&from_report("any", &report, Some(1))),
-            expected,
-            "{}",
-            String::from_utf8_lossy(&report)
-        );
+    let mut latin1 = JUNIT.as_bytes().to_vec();
+    latin1[JUNIT.find("trace").unwrap() + 4] = 0xe9;
+    let edited = edits.map(|(old, new)| JUNIT.replace(old, new).into_bytes());
+    for report in edited.into_iter().chain([JUNIT.into(), utf16, latin1]) {
+        let results = from_report("any", &report, Some(1));
+        assert_eq!(told(&results), expected, "{}", String::from_utf8_lossy(&report));
     }
 }
 
@@ -182,10 +172,8 @@ fn no_cut_is_a_pass_whatever_the_status() {
 fn tap_names_subtests_and_places_failures() {
     let results = from_output("any", TAP, Some(1));
     let failed = "cart > sums: Failed error: 1 != 2\nok 9 - quoted";
-    assert_eq!(
-        told(&results),
-        ["cart > adds: Passed", failed, "later: Skipped", "some day: Skipped"]
-    );
+    let expected = ["cart > adds: Passed", failed, "later: Skipped", "some day: Skipped"];
+    assert_eq!(told(&results), expected);
     let location = results.cases[1].location.as_ref().unwrap();
     assert_eq!((&*location.path, location.line), ("t/cart.js", 4));
 }
@@ -199,23 +187,18 @@ fn tape_names_its_tests_in_comments() {
 
 #[test]
 fn results_must_agree_with_the_exit_status() {
-    let cases: &[(&str, Option<u8>, &[&str])] = &[
-        ("1..1\nok 1 a", Some(3), &["a: Passed", "Crash"]),
-        ("1..2\nok 1 a", Some(0), &["a: Passed", "Report"]),
-        ("1..1\nnot ok 1 a", Some(0), &["a: Failed a"]),
-        ("1..2\nok 1 a\nok 2 a", Some(0), &["a: Passed", "a #2: Passed"]),
-        ("TAP version 13\n1..0", Some(0), &[]),
-        ("ok\nall done", Some(0), &["check: Passed"]),
-        (
-            "start\nerror: 1 is not 2\ncleaning up",
-            Some(1),
-            &["check: Failed error: 1 is not 2\nexited with status 1"],
-        ),
-        ("waiting", None, &["Hang in check"]),
-    ];
-    for (output, status, expected) in cases {
-        assert_eq!(told(&from_output("any", output, *status)), *expected, "{output}");
-    }
+    let tells = |output: &str, status, expected: &[&str]| {
+        assert_eq!(told(&from_output("any", output, status)), expected, "{output}");
+    };
+    tells("1..1\nok 1 a", Some(3), &["a: Passed", "Crash"]);
+    tells("1..2\nok 1 a", Some(0), &["a: Passed", "Report"]);
+    tells("1..1\nnot ok 1 a", Some(0), &["a: Failed a"]);
+    tells("1..2\nok 1 a\nok 2 a", Some(0), &["a: Passed", "a #2: Passed"]);
+    tells("TAP version 13\n1..0", Some(0), &[]);
+    tells("ok\nall done", Some(0), &["check: Passed"]);
+    let failed = "check: Failed error: 1 is not 2\nexited with status 1";
+    tells("start\nerror: 1 is not 2\ncleaning up", Some(1), &[failed]);
+    tells("waiting", None, &["Hang in check"]);
 }
 
 #[test]
@@ -254,32 +237,24 @@ fn reports_past_a_limit_are_refused_by_name() {
         (hidden, "names no failed test"),
     ] {
         let breakage = from_report("any", report, Some(0)).breakage.unwrap();
-        assert!(
-            breakage.stage == Stage::Report && breakage.failure.message.contains(why),
-            "{breakage:?}"
-        );
+        assert_eq!(breakage.stage, Stage::Report);
+        assert!(breakage.failure.message.contains(why), "{breakage:?}");
     }
-    let results = from_output(
-        "any",
-        &format!("1..{}\n{}", MAX_CASES + 1, "ok\n".repeat(MAX_CASES + 1)),
-        Some(0),
-    );
+    let too_many = format!("1..{}\n{}", MAX_CASES + 1, "ok\n".repeat(MAX_CASES + 1));
+    let results = from_output("any", &too_many, Some(0));
     assert!(results.cases.len() == MAX_CASES && results.breakage.is_some());
 }
 
 #[test]
 fn failures_keep_a_bounded_total() {
-    let case = format!(
-        "<testcase name='a'><failure message='no'>{}</failure></testcase>",
-        "x".repeat(20_000)
-    );
+    let trace = "x".repeat(20_000);
+    let case = format!("<testcase name='a'><failure message='no'>{trace}</failure></testcase>");
     let results =
         from_report("any", format!("<testsuite>{}</testsuite>", case.repeat(1000)), Some(1));
     let failures = || results.cases.iter().flat_map(|case| &case.failure);
     assert_eq!(failures().filter(|failure| failure.message == "no").count(), 1000);
-    assert!(
-        failures().map(|failure| failure.output.len()).sum::<usize>() < MAX_FAILURE_BYTES + 20_000
-    );
+    let kept: usize = failures().map(|failure| failure.output.len()).sum();
+    assert!(kept < MAX_FAILURE_BYTES + 20_000);
 }
 
 /// A sample with pieces of all of them spliced in.

@@ -3,9 +3,9 @@
 #[cfg(test)]
 mod tests;
 
+use super::Ecosystem;
 use super::discovery::{AskImage, Found, Source, Tools, certificates, visit};
 use super::host::{Host, read};
-use super::known::Ecosystem;
 use crate::config::{Allowlist, cache};
 use crate::model::event;
 use crate::text::digest;

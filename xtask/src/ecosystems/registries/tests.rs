@@ -3,8 +3,7 @@
 use super::*;
 use crate::ecosystems::discovery::{Page, without_login};
 use crate::ecosystems::host::Fixture;
-use crate::ecosystems::known::ALL;
-use crate::ecosystems::{go, node, python, rust};
+use crate::ecosystems::{ALL, go, node, python, rust};
 
 const RUST: &Source = &rust::DESCRIPTION.registries;
 const PYTHON: &Source = &python::DESCRIPTION.registries;
@@ -53,13 +52,10 @@ fn a_registry_cannot_open_the_hosts_own_services_or_files() {
 
 #[test]
 fn cargo_follows_a_replacement_to_its_download_host() {
-    let indexes = [
-        ("home/.cargo/registry/index/usual.test-1a/config.json", r#"{"dl":"https://dl.test/"}"#),
-        (
-            "home/.cargo/registry/index/my-mirror.test-2b/config.json",
-            "{\n\"dl\":\"https://cdn.test\"}",
-        ),
-    ];
+    let usual = "home/.cargo/registry/index/usual.test-1a/config.json";
+    let mirror = "home/.cargo/registry/index/my-mirror.test-2b/config.json";
+    let indexes =
+        [(usual, r#"{"dl":"https://dl.test/"}"#), (mirror, "{\n\"dl\":\"https://cdn.test\"}")];
     let config = "[source.crates-io]\nreplace-with = 'corp'\n[registries.corp]\ntoken = 'canary'
         index = 'sparse+https://me:canary@my-mirror.test/'\n[env]\nKEY = 'canary'";
     let env = [
@@ -124,26 +120,17 @@ fn with_image(source: &Source, answer: &str, pages: &[(&[&str], &str)]) -> Found
 
 #[test]
 fn a_registry_is_asked_where_it_keeps_files() {
-    let go = r#"{"GOPROXY": "https://a.test/", "GOSUMDB": "off"}"#;
-    for (source, answer, trail, text) in [
-        (GO, go, &["https://a.test/git", "https://files.test/x?signed"][..], ""),
-        (
-            RUST,
-            "unreached https://a.test/config.json",
-            &["https://a.test/config.json"],
-            r#"{"dl": "https://files.test"}"#,
-        ),
-        (
-            PYTHON,
-            "index https://a.test/simple",
-            &["https://a.test/simple/pip/"],
-            "<a href=\"https://files.test/pip.whl\">",
-        ),
-    ] {
+    let follows = |source: &Source, answer, trail: &[&str], text| {
         let found = with_image(source, answer, &[(trail, text)]);
         assert_eq!((hosts(&found).as_str(), found.problem), ("a.test files.test", None));
         assert!(with_image(source, answer, &[]).problem.is_some(), "{:?}", source.programs);
-    }
+    };
+    let go = r#"{"GOPROXY": "https://a.test/", "GOSUMDB": "off"}"#;
+    follows(GO, go, &["https://a.test/git", "https://files.test/x?signed"], "");
+    let config = r#"{"dl": "https://files.test"}"#;
+    follows(RUST, "unreached https://a.test/config.json", &["https://a.test/config.json"], config);
+    let link = "<a href=\"https://files.test/pip.whl\">";
+    follows(PYTHON, "index https://a.test/simple", &["https://a.test/simple/pip/"], link);
 }
 
 #[test]
@@ -168,12 +155,8 @@ fn a_changed_setting_changes_the_fingerprint() {
 fn only_certificates_and_plain_directories_are_shared() {
     let block = |kind, body| format!("-----BEGIN {kind}-----\n{body}\n-----END {kind}-----\n");
     let pem = block("PRIVATE KEY", "canary-") + &block("CERTIFICATE", "company-");
-    let fixture = Fixture::new(&[
-        ("ca.pem", &pem),
-        ("wheels/a", ""),
-        ("repo/.git/HEAD", ""),
-        ("repo/w/a", ""),
-    ]);
+    let files = [("ca.pem", &*pem), ("wheels/a", ""), ("repo/.git/HEAD", ""), ("repo/w/a", "")];
+    let fixture = Fixture::new(&files);
     let directories = ["wheels", "home", "repo/w", "missing", ""].map(|dir| fixture.root.join(dir));
     let found = Found { directories: directories.into(), ..Default::default() };
     let all = combine(&fixture.host(&[("PIP_CERT", "@/ca.pem")]), vec![found]);

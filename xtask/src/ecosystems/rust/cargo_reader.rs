@@ -5,26 +5,18 @@ use super::libtest::Harness;
 use crate::ecosystems::Reader;
 use crate::ecosystems::project::{Paths, below, file_name, join};
 use crate::ecosystems::readers::collector::{
-    Collector, MAX_CASES, MAX_FAILURE_BYTES, MAX_NAME_BYTES, Transcript, failure,
+    Collector, MAX_CASES, MAX_FAILURE_BYTES, MAX_NAME_BYTES, Transcript, failed,
 };
 use crate::ecosystems::readers::lines::{for_each_line, uncoloured};
 use crate::model::{Results, Status, TestCase};
 use std::collections::HashSet;
 use std::io::BufRead;
 
-/// What selects a test again.
+/// What selects a test again. `source` is the target's root file, and `flag` is Cargo's for that
+/// kind of target.
 pub enum Key<'a> {
-    /// `source` is the target's root file, and `flag` is Cargo's for that kind of target.
-    Binary {
-        package: &'a str,
-        target: &'a str,
-        source: &'a str,
-        flag: &'a str,
-        test: &'a str,
-    },
-    Doc {
-        filter: &'a str,
-    },
+    Binary { package: &'a str, target: &'a str, source: &'a str, flag: &'a str, test: &'a str },
+    Doc { filter: &'a str },
 }
 
 impl<'a> Key<'a> {
@@ -109,17 +101,13 @@ impl Reader for CargoReader {
             return;
         }
         let line = &*uncoloured(line);
-        let is_busy = self.binaries.last().is_some_and(Binary::is_busy);
-        if !is_busy && let Some(binary) = Binary::announced(line) {
-            return self.begin(binary);
-        }
-        if !is_busy
-            && Harness::start(line).is_some()
-            && self.binaries.last().is_none_or(Binary::is_over)
-        {
-            self.begin(Binary { file: "tests".into(), ..Binary::default() });
-        }
-        if !is_busy {
+        if !self.binaries.last().is_some_and(Binary::is_busy) {
+            if let Some(binary) = Binary::announced(line) {
+                return self.begin(binary);
+            }
+            if Harness::start(line).is_some() && self.binaries.last().is_none_or(Binary::is_over) {
+                self.begin(Binary { file: "tests".into(), ..Binary::default() });
+            }
             self.errors.line(line);
         }
         if let Some(binary) = self.binaries.last_mut() {
@@ -155,9 +143,8 @@ impl Reader for CargoReader {
             results.overflowed();
         }
         let is_build_error = |message: &str| {
-            !["test failed", "doctest failed", "target failed", "targets failed"]
-                .iter()
-                .any(|end| message.lines().next().unwrap_or_default().contains(end))
+            let first = message.lines().next().unwrap_or_default();
+            !["test failed", "target failed", "targets failed"].iter().any(|it| first.contains(it))
         };
         if let Some(breakage) = self.errors.breakage(&self.paths)
             && status.is_some_and(|status| status != 0)
@@ -268,15 +255,13 @@ impl Binary {
                 if status == Status::Failed {
                     let output =
                         run.outputs.remove(&test).unwrap_or_else(|| own_panic(&stray, &test));
-                    case.failure = failure(panic_message(&output), output);
+                    case = failed(case, panic_message(&output), output);
                 }
-                match doc_test(&test, paths, &mut case) {
-                    Some(()) => cases.push(case),
-                    None => results.add(TestCase {
-                        name: [&*prefix, &test].concat(),
-                        key: [&*key, &test].concat(),
-                        ..case
-                    }),
+                if doc_test(&test, paths, &mut case).is_some() {
+                    cases.push(case);
+                } else {
+                    (case.name, case.key) = ([&*prefix, &test].concat(), [&*key, &test].concat());
+                    results.add(case);
                 }
             }
             if run.failed.is_none() {
@@ -302,11 +287,7 @@ impl Binary {
             let whole = TestCase { name: shown.into(), key, ..TestCase::default() };
             match self.status {
                 Some(0) => results.add(whole),
-                Some(_) => results.add(TestCase {
-                    status: Status::Failed,
-                    failure: failure(panic_message(&stray), stray),
-                    ..whole
-                }),
+                Some(_) => results.add(failed(whole, panic_message(&stray), stray)),
                 None => results.cut_short(Some(whole.name), status, &stray),
             }
         } else if self.status.is_some_and(|status| status != 0) && !has_failed {

@@ -1,8 +1,8 @@
 //! What rustc says of a failed build, and a test of its panic.
 
-use crate::ecosystems::project::Paths;
+use crate::ecosystems::Paths;
 use crate::ecosystems::readers::collector::{Transcript, breakage};
-use crate::ecosystems::readers::diagnostics::{summary, telling_part};
+use crate::ecosystems::readers::lines::{summary, telling_part};
 use crate::model::{Breakage, Stage};
 
 /// The errors in the output of Cargo and rustc, without their warnings and progress.
@@ -47,12 +47,9 @@ pub fn panic_message(output: &str) -> String {
     // The first panic is the cause, unless the test caught it and went on.
     let Some(start) = lines.iter().rposition(is_panic) else {
         let is_outcome = |line: &&str| line.starts_with("Error: ") || line.starts_with("error");
-        let start = lines.iter().position(is_outcome);
-        let rest = start.map(|start| lines[start..].iter().take_while(|line| !line.is_empty()));
-        return rest.map_or_else(
-            || telling_part(output),
-            |rest| rest.copied().collect::<Vec<_>>().join("\n"),
-        );
+        let Some(start) = lines.iter().position(is_outcome) else { return telling_part(output) };
+        let rest = lines[start..].iter().copied().take_while(|line| !line.is_empty());
+        return rest.collect::<Vec<_>>().join("\n");
     };
     let is_trailer = |line: &str| {
         line.starts_with("note: run with `RUST_BACKTRACE") || line.starts_with("stack backtrace:")

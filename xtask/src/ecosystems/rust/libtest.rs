@@ -84,10 +84,9 @@ impl Harness {
     fn result(&mut self, line: &str) -> bool {
         // Output without a final newline may come just before the harness's.
         let named = line.split_once(" ... ").and_then(|(before, after)| {
-            Some((
-                before.strip_prefix("test ").or_else(|| Some(before.rsplit_once("test ")?.1))?,
-                after,
-            ))
+            let name =
+                before.strip_prefix("test ").or_else(|| Some(before.rsplit_once("test ")?.1));
+            Some((name?, after))
         });
         let outcome = match named {
             Some((name, outcome)) => {

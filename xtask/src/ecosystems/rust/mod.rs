@@ -5,8 +5,7 @@ pub mod cargo_reader;
 mod errors;
 mod install;
 mod libtest;
-mod nextest;
-pub mod nextest_reader;
+pub mod nextest;
 mod registries;
 mod toolchain;
 

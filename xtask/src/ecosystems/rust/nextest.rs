@@ -1,14 +1,17 @@
 //! `cargo nextest run`, read through its JUnit report.
 
 use super::cargo::find_function;
+use super::errors::{RustErrors, panic_message};
 use super::install::workspace_root;
-use super::nextest_reader::NextestReader;
 use crate::change::Tree;
 use crate::ecosystems::project::{Paths, Project, file_name, lookup, parent};
-use crate::ecosystems::shell::Command;
-use crate::ecosystems::{Kind, Reader, Runner, Selection};
-use crate::model::{Location, Shard, TestCase};
+use crate::ecosystems::readers::collector::Collector;
+use crate::ecosystems::readers::junit;
+use crate::ecosystems::readers::lines::uncoloured;
+use crate::ecosystems::{Command, Kind, Reader, Runner, Selection};
+use crate::model::{Location, Results, Shard, TestCase};
 use crate::text::quote;
+use std::io::BufRead;
 
 pub const KIND: Kind = Kind {
     name: "nextest",
@@ -28,10 +31,8 @@ struct Nextest {
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
     let at = 1 + usize::from(command.word(1).starts_with('+'));
-    if command.program() != "cargo"
-        || command.word(at) != "nextest"
-        || !["run", "r"].contains(&command.word(at + 1))
-    {
+    let subcommand = (command.program(), command.word(at), command.word(at + 1));
+    if !matches!(subcommand, ("cargo", "nextest", "run" | "r")) {
         return None;
     }
     let command =
@@ -66,10 +67,6 @@ impl Runner for Nextest {
         format!("export NEXTEST_NO_TESTS=pass\n{line} 2>&1")
     }
 
-    fn can_select(&self) -> bool {
-        true
-    }
-
     fn can_shard(&self) -> bool {
         !self.command.has(&["--partition"])
     }
@@ -81,11 +78,8 @@ impl Runner for Nextest {
     fn reports(&self) -> Vec<String> {
         let config = self.workspace.toml(".config/nextest.toml");
         let store = lookup(&config, &["store", "dir"]).and_then(toml::Value::as_str);
-        vec![format!(
-            "{}/{}/*/*.xml",
-            self.workspace.in_guest(),
-            quote(store.unwrap_or("target/nextest"))
-        )]
+        let store = quote(store.unwrap_or("target/nextest"));
+        vec![format!("{}/{store}/*/*.xml", self.workspace.in_guest())]
     }
 
     fn reader(&self, root: &str) -> Box<dyn Reader> {
@@ -102,8 +96,7 @@ impl Runner for Nextest {
                 && lookup(&workspace.toml(path), &["package", "name"]).and_then(toml::Value::as_str)
                     == Some(package)
         };
-        let dir = workspace.path(parent(workspace.files().find(is_its_manifest)?));
-        let package = Project::new(tree, &dir);
+        let package = workspace.at(parent(workspace.files().find(is_its_manifest)?));
         let sources = match target.strip_prefix("bin/") {
             _ if target.is_empty() => vec!["src/lib.rs".into()],
             Some(name) => vec![
@@ -115,5 +108,60 @@ impl Runner for Nextest {
         };
         let source = sources.iter().find(|source| package.has(source));
         find_function(tree, &package.path(source.map_or("Cargo.toml", |source| source)), test)
+    }
+}
+
+/// Results come from the report, and build errors and slow tests from the output.
+#[derive(Default)]
+pub struct NextestReader {
+    paths: Paths,
+    errors: RustErrors,
+    results: Collector,
+    has_started: bool,
+    has_report: bool,
+    slow: Option<String>,
+}
+
+impl NextestReader {
+    pub fn new(paths: Paths) -> Self {
+        Self { paths, ..Self::default() }
+    }
+}
+
+impl Reader for NextestReader {
+    fn line(&mut self, line: &str) {
+        let line = uncoloured(line);
+        self.has_started |= line.starts_with("    Starting ");
+        if !self.has_started {
+            self.errors.line(&line);
+        } else if line.starts_with("        SLOW [>") {
+            let mut words = line.split_whitespace().rev();
+            self.slow =
+                words.next().zip(words.next()).map(|(test, binary)| format!("{binary}::{test}"));
+        }
+    }
+
+    fn report(&mut self, file: &mut dyn BufRead) {
+        self.has_report = true;
+        junit::read(file, &self.paths, &mut self.results);
+    }
+
+    fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {
+        match self.errors.breakage(&self.paths) {
+            Some(breakage) if !self.has_started && status.is_some() => self.results.broke(breakage),
+            _ if !self.has_report => self.results.cut_short(self.slow, status, log),
+            _ => {}
+        }
+        let mut results = self.results.finish(status, log);
+        // nextest's own message is where the panic was, not what it said.
+        for failure in results.cases.iter_mut().filter_map(|case| case.failure.as_mut()) {
+            if failure.message.starts_with("thread '")
+                && let Some(at) = failure.output.rfind("thread '")
+            {
+                failure.message =
+                    crate::text::clip(panic_message(&failure.output[at..]).trim(), 2000);
+            }
+        }
+        results
     }
 }

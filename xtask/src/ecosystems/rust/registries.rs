@@ -49,10 +49,9 @@ fn discover(tools: &Tools) -> Found {
 
     let default = tables(&config, "source").find(|(name, _)| *name == DEFAULT_SOURCE);
     let is_replaced = default.is_some_and(|(_, source)| source.contains_key("replace-with"));
-    let urls =
-        [("source", "registry"), ("registries", "index")].into_iter().flat_map(|(kind, key)| {
-            tables(&config, kind).filter_map(move |(_, table)| table.get(key)?.as_str())
-        });
+    let sources = tables(&config, "source").filter_map(|(_, it)| it.get("registry"));
+    let indexes = tables(&config, "registries").filter_map(|(_, it)| it.get("index"));
+    let urls = sources.chain(indexes).filter_map(Value::as_str);
     let configured: Vec<String> = urls.filter_map(|url| Some(endpoint_of(url)?.host)).collect();
     let mut has_default = is_replaced;
     for (kind, server, downloads) in answer.lines().filter_map(|line| index_in(line, tools)) {
@@ -95,8 +94,8 @@ fn guest_config(host: &Host, found: &mut Found) -> Table {
     let mut guest = Table::new();
     for kind in ["source", "registries"] {
         for (name, table) in tables(&user, kind) {
-            for (key, value) in table.iter().filter_map(|(key, value)| Some((key, value.as_str()?)))
-            {
+            for (key, value) in table {
+                let Some(value) = value.as_str() else { continue };
                 let value = match key.as_str() {
                     "registry" | "index" => found.admit(value),
                     "directory" | "local-registry" => found.admit(anchored(value).as_str()),
@@ -120,22 +119,15 @@ fn guest_config(host: &Host, found: &mut Found) -> Table {
     }
     if !guest.is_empty() {
         // Without this, cargo ignores a forwarded token for a registry that requires one.
-        insert(
-            &mut guest,
-            &["registry"],
-            "global-credential-providers",
-            vec!["cargo:token"].into(),
-        );
+        let providers = vec!["cargo:token"].into();
+        insert(&mut guest, &["registry"], "global-credential-providers", providers);
     }
     let authorities = user.get("http").and_then(|http| http.get("cainfo")?.as_str());
     found.authorities.extend(authorities.map(anchored));
     guest
 }
 
-fn tables<'a>(
-    config: &'a Table,
-    kind: &str,
-) -> impl Iterator<Item = (&'a String, &'a Table)> + use<'a> {
+fn tables<'a>(config: &'a Table, kind: &str) -> impl Iterator<Item = (&'a String, &'a Table)> {
     let entries = config.get(kind).and_then(Value::as_table).into_iter().flatten();
     entries.filter_map(|(name, value)| Some((name, value.as_table()?)))
 }

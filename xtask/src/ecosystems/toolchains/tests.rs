@@ -1,6 +1,6 @@
 use super::*;
+use crate::ecosystems::ALL;
 use crate::ecosystems::host::{Fixture, inside};
-use crate::ecosystems::known::ALL;
 use camino::Utf8Path;
 
 const ELF: &str = "\x7fELF";
