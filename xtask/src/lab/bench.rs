@@ -163,9 +163,11 @@ impl<'a, 'w> Bench<'a, 'w> {
             }
             _ => Selection::All,
         };
-        // A report that the tree or its set-up brought along is not this trial's.
-        let reports = runner.reports().join(" ");
-        let mut script = format!("mkdir -p \"$OBSERVE_REPORTS\"; rm -f {reports}\n");
+        let (reports, mut script) = (runner.reports().join(" "), String::new());
+        if !reports.is_empty() {
+            // A report that the tree or its set-up brought along is not this trial's.
+            script += &format!("rm -f {reports}\n");
+        }
         // A seed for the demo's flaky test, which has to flake alike on every run.
         self.trials += 1;
         script += &format!("echo {} >\"$OBSERVE_STATE/trial\"\n", self.trials);

@@ -1,6 +1,6 @@
 //! The host's half of `guest/snapshots.sh`: the lists in the inbox, and the script that uses them.
 
-use super::listing::{Name, WORKSPACE, path_of};
+use super::listing::{Name, WORKSPACE, is_in_git, path_of};
 use crate::boundary::{Guest, Layout, stage};
 use crate::change::{Change, Tree};
 use crate::ecosystems::caches;
@@ -78,8 +78,11 @@ impl Orders {
 
     /// Writes files of `tree`, with the current time. Returns those that stay LFS pointers.
     pub fn write_tracked(&mut self, tree: &Tree, names: &[Name]) -> Result<Vec<String>> {
-        let (directories, files): (Vec<Name>, Vec<Name>) =
-            names.iter().cloned().partition(|name| name.ends_with(b"/"));
+        let (directories, files): (Vec<Name>, Vec<Name>) = names
+            .iter()
+            .filter(|name| !is_in_git(name))
+            .cloned()
+            .partition(|name| name.ends_with(b"/"));
         self.list("directories", &directories)?;
         self.add("each directories mkdir -p --");
         if files.is_empty() {

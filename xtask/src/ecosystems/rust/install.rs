@@ -2,8 +2,9 @@
 
 use crate::ecosystems::install::{Caches, Install, Purpose, Sharing};
 use crate::ecosystems::layout::Layout;
-use crate::ecosystems::project::{Project, file_name};
+use crate::ecosystems::project::{Project, file_name, join, parent};
 use crate::ecosystems::shell::Command;
+use crate::text::quote;
 
 pub const LAYOUT: Layout = Layout { manifests: &["Cargo.toml"], settings: &[], covers };
 
@@ -28,6 +29,7 @@ pub fn caches() -> Caches {
     }
 }
 
+const BUILD_SCRIPTS: &str = include_str!("guest/build-scripts.sh");
 const NEXTEST: &str = include_str!("guest/nextest-install.sh");
 
 /// A package inside another, with no workspace, is a suite only if it keeps its own lock file.
@@ -58,6 +60,10 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
     if downloads && project.has("Cargo.toml") {
         install.setup = "cargo fetch\n".into();
     }
+    let scripted = with_build_scripts(&root);
+    if !scripted.is_empty() {
+        install.prelude += &format!("packages={}\n{BUILD_SCRIPTS}", quote(&scripted.join(" ")));
+    }
     if purpose.runner == "nextest" {
         install.prelude += "export PATH=\"$OBSERVE_STATE/cargo-tools/bin:$PATH\"\n";
         install.tools = NEXTEST.into();
@@ -69,6 +75,18 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         install.build += &format!("[ -e {link} ] || ln -sf \"$CARGO_TARGET_DIR\" {link}\n");
     }
     install
+}
+
+/// The names of the packages that have one.
+fn with_build_scripts(root: &Project) -> Vec<String> {
+    let name = |path: &str| {
+        let manifest = root.toml(path);
+        let package = manifest.get("package")?;
+        let has_script =
+            package.get("build").is_some() || root.has(&join(parent(path), "build.rs"));
+        if has_script { Some(package.get("name")?.as_str()?.to_owned()) } else { None }
+    };
+    root.files().filter(|path| file_name(path) == "Cargo.toml").filter_map(name).collect()
 }
 
 fn has_outside_dependencies(root: &Project) -> bool {

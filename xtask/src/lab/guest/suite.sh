@@ -1,7 +1,9 @@
 # shellcheck shell=sh
 # Begins every script of a suite, after the host has set $OBSERVE_STATE.
+# shellcheck disable=SC2153
 export OBSERVE_FILES="$OBSERVE_INBOX/files" OBSERVE_REPORTS="$OBSERVE_STATE/reports"
-[ -d "$OBSERVE_STATE" ] || mkdir -p "$OBSERVE_STATE"
+export OBSERVE_STAMP="$OBSERVE_HOME/snapshots/stamp"
+[ -d "$OBSERVE_REPORTS" ] || mkdir -p "$OBSERVE_REPORTS"
 
 # `plant_decoys NAME...` puts programs on PATH that note that they were started, and fail.
 plant_decoys() {

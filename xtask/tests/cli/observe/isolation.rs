@@ -159,3 +159,19 @@ fn compiled_output_beside_a_source_goes_only_when_that_source_does() {
     assert_eq!(run.stderr.matches("compiling").count(), 1);
     passes_on_the_base(run);
 }
+
+#[test]
+fn what_a_build_script_writes_into_the_tree_is_there_in_every_trial() {
+    let script = r#"fn main() {
+        println!("cargo:rerun-if-changed=build.rs");
+        std::fs::write("src/made.rs", "pub const ONE: u8 = 1;").unwrap();
+    }"#;
+    let lib =
+        |value| format!("mod made;\n#[test]\nfn one() {{ assert_eq!(made::ONE, {value}) }}\n");
+    let manifest = "[package]\nname = 'a-b'\nversion = '0.1.0'\n[lib]\ndoctest = false\n";
+    let base = [("Cargo.toml", manifest), ("build.rs", script), ("src/lib.rs", &lib(1))];
+    let world = World::with_change(&base, &[("src/lib.rs", &lib(2))]);
+    Boundary::namespace().run(&world, &["warm", "main"]).exits(0);
+    let entry = world.observe(&["main", "--reruns=1"]).entry("one");
+    assert!(entry["evidence"]["base"] == "passes" && entry["evidence"]["reruns"]["failed"] == 1);
+}
