@@ -7,7 +7,7 @@ use super::provider::Auth;
 use super::request::Request;
 use super::tool::{Tool, on_path};
 use super::vars::{Env, Vars, is_secret};
-use crate::config::{HostRule, endpoint_of};
+use crate::config::{HostRule, answer_of, endpoint_of};
 use crate::exit::{hint_of, usage};
 use crate::lab::{GuestSpec, Sandbox};
 use crate::model::{Isolation, event};
@@ -230,10 +230,8 @@ fn gh_login(vars: &Vars, host: Option<&str>) -> Option<Zeroizing<String>> {
         let dir = vars.get("GH_CONFIG_DIR").map(Into::into).or_else(default)?;
         active_token(&login::read_private(&dir.join("hosts.yml"))?, host)
     };
-    let from_gh = || {
-        let ask = duct::cmd!(on_path("gh")?.as_std_path(), "auth", "token", "--hostname", host);
-        ask.stdin_null().stderr_null().read().ok()
-    };
+    let from_gh =
+        || answer_of(on_path("gh")?.as_str(), &["auth", "token", "--hostname", host], ".");
     let token = Zeroizing::new(from_file().or_else(from_gh)?);
     hide(&token);
     Some(token).filter(|token| !token.is_empty())

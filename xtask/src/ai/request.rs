@@ -65,8 +65,7 @@ impl Request {
         let mut args = vec!["pr".to_owned(), "view".into(), number.to_string()];
         args.extend(crate::config::var("AI_REVIEW_REPO").map(|slug| format!("--repo={slug}")));
         args.extend(["--json", "baseRefName", "--jq", ".baseRefName"].map(String::from));
-        let view = duct::cmd(on_path("gh")?.as_std_path(), args).dir(&repo.root);
-        let branch = view.stdin_null().stderr_null().read().ok()?;
+        let branch = crate::config::answer_of(on_path("gh")?.as_str(), &args, repo.root.as_str())?;
         Some(format!("origin/{branch}")).filter(|name| repo.commit(name).is_some())
     }
 }

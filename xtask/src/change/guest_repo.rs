@@ -97,8 +97,9 @@ impl Change {
                 fs::copy(whole.join(name), dir.join(name))?;
             }
         }
-        let Some(base) = self.base.as_ref().filter(|_| tree.id() != self.head.tree.id()) else {
-            return Ok(());
+        let base = match &self.base {
+            Some(base) if tree.id() != self.head.tree.id() => base,
+            _ => return Ok(()),
         };
         let mut commit = base.commit.clone();
         if tree.id() != base.tree.id() {

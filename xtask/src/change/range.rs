@@ -138,14 +138,17 @@ impl Change {
 
     /// The base, if it differs from what is tested.
     pub fn compared_base(&self) -> Option<&Side> {
-        self.base.as_ref().filter(|_| !self.files.is_empty())
+        if self.files.is_empty() { None } else { self.base.as_ref() }
     }
 
     /// Such as "HEAD (1a2b3c4d5) against origin/main (5e6f7a8b9)".
     pub fn describe(&self) -> String {
-        let named = |name: &str, commit: &str| match commit.starts_with(name) {
-            true => commit[..9].to_owned(),
-            false => format!("{name} ({})", &commit[..9]),
+        let named = |name: &str, commit: &str| {
+            if commit.starts_with(name) {
+                commit[..9].to_owned()
+            } else {
+                format!("{name} ({})", &commit[..9])
+            }
         };
         let head = named(&self.head.name, self.commit.as_ref().unwrap_or(&self.head.commit));
         match &self.base {

@@ -96,7 +96,7 @@ impl Tree {
     /// A file's text, following links that stay inside the tree.
     pub fn read(&self, path: &str) -> Option<String> {
         let mut texts = self.0.texts.lock().unwrap_or_else(PoisonError::into_inner);
-        let fetch = || self.has(path).then(|| read_text(self.store(), self.id(), path))?;
+        let fetch = || if self.has(path) { read_text(self.store(), self.id(), path) } else { None };
         texts.entry(path.into()).or_insert_with(fetch).clone()
     }
 

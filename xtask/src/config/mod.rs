@@ -3,12 +3,14 @@
 pub mod cache;
 mod file;
 mod hosts;
+mod programs;
 mod route;
 mod settings;
 mod variables;
 
 pub use file::{BackendName, ConfigFile, PATH as CONFIG_PATH, SuiteConfig};
 pub use hosts::{Allowlist, HostRule, endpoint_of, is_local_address};
+pub use programs::answer_of;
 pub use route::Route;
 pub use settings::{DEFAULT_DISK_MIB, SandboxFlags, Settings};
 pub use variables::{is_ci, is_our_credential, is_variable_name, number, switch, var};

@@ -104,7 +104,7 @@ pub fn is_ssh(url: &str) -> bool {
 /// People with two accounts give the host an alias in their SSH config.
 fn api_host(host: &str, is_ssh: bool) -> String {
     let ask_ssh = || {
-        let config = duct::cmd!("ssh", "-G", "--", host).stdin_null().stderr_null().read().ok()?;
+        let config = crate::config::answer_of("ssh", &["-G", "--", host], ".")?;
         config.lines().find_map(|line| line.strip_prefix("hostname ")).map(str::to_owned)
     };
     let real = if is_ssh && host != PUBLIC_HOST { ask_ssh() } else { None };

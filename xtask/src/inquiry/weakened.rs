@@ -55,11 +55,10 @@ fn scan(diff: &str) -> (Vec<String>, Vec<String>) {
         if let Some(header) = line.strip_prefix("diff --git a/") {
             path = header.rsplit(" b/").next().unwrap_or(header);
         }
-        let Some(code) =
-            line.get(1..).map(str::trim).filter(|_| path.ends_with(".rs") || is_test_path(path))
-        else {
+        let Some(code) = line.get(1..).map(str::trim) else { continue };
+        if !path.ends_with(".rs") && !is_test_path(path) {
             continue;
-        };
+        }
         let sides = usize::from(line.starts_with('+'))..2 - usize::from(line.starts_with('-'));
         let name = test_name(code, attributed[sides.start]);
         for is_set in &mut attributed[sides] {
@@ -77,7 +76,9 @@ fn scan(diff: &str) -> (Vec<String>, Vec<String>) {
                         .take(5)
                         .find_map(|line| test_name(line.get(1..)?.trim(), true))
                 };
-                skipped.extend(is_skip.then(|| (code, below().unwrap_or(path))));
+                if is_skip {
+                    skipped.push((code, below().unwrap_or(path)));
+                }
                 added.extend(name);
             }
             _ => {}

@@ -28,7 +28,10 @@ pub fn clean(dry_run: bool) -> Result<Vec<Part>> {
         let link = image::smolvm_s_link_to(&path);
         let bytes = entries::size_of(&path) + link.as_deref().map_or(0, entries::size_of);
         let is_in_use = !dry_run && !entries::remove_if_unused(&path);
-        if let Some(link) = link.filter(|_| !dry_run && !is_in_use) {
+        if let Some(link) = link
+            && !dry_run
+            && !is_in_use
+        {
             let _ = fs::remove_dir_all(link);
         }
         parts.push(Part { name, bytes, is_in_use });

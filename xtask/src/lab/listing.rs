@@ -3,7 +3,10 @@
 //! Names are paths from the top of the guest, such as `workspace/src/lib.rs` or `tmp/socket`. A
 //! directory's ends in a slash, and a directory that holds a listed name need not be listed.
 
+use crate::change::Tree;
 use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 pub type Name = Vec<u8>;
 
@@ -22,6 +25,33 @@ impl Listing {
         names.sort();
         removed.sort();
         Self { names, removed }
+    }
+
+    /// The tracked files, the directories of absent submodules, and `.git`.
+    pub fn of_tree(tree: &Tree) -> Self {
+        let empty = tree.absent_submodules().iter().map(|(path, _)| directory(path.as_bytes()));
+        let mut names: Vec<Name> = tree.raw_paths().map(in_workspace).collect();
+        names.extend(empty.map(|name| in_workspace(&name)).chain([directory(GIT)]));
+        Self::new(names, Vec::new())
+    }
+
+    /// What is in a directory that only the host has written.
+    pub fn of_directory(top: &Path) -> std::io::Result<Self> {
+        let (mut names, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+        while let Some(dir) = pending.pop() {
+            for entry in std::fs::read_dir(top.join(&dir))? {
+                let entry = entry?;
+                let path = dir.join(entry.file_name());
+                let name = path.as_os_str().as_bytes();
+                if entry.file_type()?.is_dir() {
+                    names.push(directory(name));
+                    pending.push(path);
+                } else {
+                    names.push(name.into());
+                }
+            }
+        }
+        Ok(Self::new(names, Vec::new()))
     }
 
     pub fn names(&self) -> &[Name] {
@@ -94,6 +124,10 @@ impl<'a> Expected<'a> {
             !inside(&listing.names, &prefix).iter().all(is_gone)
         })
     }
+}
+
+pub fn in_workspace(path: &[u8]) -> Name {
+    [WORKSPACE, path].concat()
 }
 
 pub fn directory(path: &[u8]) -> Name {

@@ -1,6 +1,7 @@
 //! Works out what to remove and what to put back, to bring a guest's files to a snapshot.
 
-use super::listing::{Expected, Name, ancestors, path_of};
+use super::listing::{Expected, Name, ancestors, directory, in_workspace, path_of};
+use crate::change::Tree;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 #[derive(Debug, Default, PartialEq)]
@@ -33,6 +34,18 @@ impl Repair {
         }
         repair
     }
+}
+
+/// The files that differ on the way to `tree`, and the directories that they may leave empty.
+pub fn differences_as_damage(tree: &Tree, differences: &[&[u8]]) -> Vec<Name> {
+    let mut damaged: Vec<Name> = differences.iter().map(|path| in_workspace(path)).collect();
+    let gone = differences.iter().filter(|path| !tree.has(path));
+    damaged.extend(gone.flat_map(|path| ancestors(path)).map(|dir| in_workspace(&directory(dir))));
+    // Attributes decide how other files are written out, line endings for one.
+    if differences.iter().any(|path| path.ends_with(b".gitattributes")) {
+        damaged.extend(tree.raw_paths().map(in_workspace));
+    }
+    damaged
 }
 
 #[cfg(test)]

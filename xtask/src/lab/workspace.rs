@@ -6,10 +6,10 @@
 use super::boot::{Booted, missing_content};
 use super::layer::{Copied, Layer, StepId, installed_root};
 use super::listing::{
-    Expected, GIT, Listing, Name, WORKSPACE, ancestors, directory, is_in_git, path_of,
+    Expected, GIT, Listing, Name, WORKSPACE, directory, in_workspace, is_in_git, path_of,
 };
 use super::orders::{Orders, Place, roots};
-use super::repair::Repair;
+use super::repair::{Repair, differences_as_damage};
 use super::sandbox::{GuestSpec, Sandbox};
 use super::survey::Survey;
 use super::warm::{self, Cached, Contents, Draft};
@@ -19,8 +19,6 @@ use crate::ecosystems::{Sharing, Suite};
 use crate::model::{ImageId, Isolation, event};
 use anyhow::Result;
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 const HAND_BACK: &str =
     r#". "$OBSERVE_INBOX/settings.sh"; . "$OBSERVE_INBOX/microvm.sh"; hand_back_warm_cache"#;
@@ -69,8 +67,7 @@ impl<'a> Workspace<'a> {
 
     fn boot(sandbox: &'a Sandbox, spec: &GuestSpec, layers: Layers) -> Result<Self> {
         let Booted { guest, image, lfs_pointers } = sandbox.boot(spec, layers, None)?;
-        let mut seed = Vec::new();
-        list_seed(guest.layout.seed().as_std_path(), Path::new("state"), &mut seed)?;
+        let seed = Listing::of_directory(guest.layout.seed().as_std_path())?;
         Ok(Self {
             guest,
             sandbox,
@@ -78,7 +75,7 @@ impl<'a> Workspace<'a> {
             cached: None,
             lfs_pointers,
             tree: sandbox.change.head.tree.clone(),
-            seed: Listing::new(seed, Vec::new()),
+            seed,
             layers: Vec::new(),
             stale: BTreeSet::new(),
             is_stamped: false,
@@ -133,7 +130,7 @@ impl<'a> Workspace<'a> {
         }
         let output = self.survey(r#"stamp; touch -t 197001030000 "$stamp""#)?;
         let mut survey = Survey::parse(&output, &roots(&self.guest.layout));
-        let tracked = tracked_in(&self.tree);
+        let tracked = Listing::of_tree(&self.tree);
         survey.files.retain(|path| !tracked.has(path));
         let everything = survey.listing(&Expected(Vec::new()));
         let is_kept = |name: &Name| {
@@ -179,7 +176,7 @@ impl<'a> Workspace<'a> {
             // It lists the files of one tree, and any git command may rewrite it.
             survey.files.remove(&[GIT, b"/index"].concat()[..]);
         }
-        let tracked = tracked_in(&self.tree);
+        let tracked = Listing::of_tree(&self.tree);
         let listing = survey.listing(&self.expected(&tracked, self.layers.len()));
         self.push(vec![step], sharing, listing, has_processes)
     }
@@ -244,15 +241,16 @@ impl<'a> Workspace<'a> {
         let survey = Survey::parse(&output, &roots(&self.guest.layout));
         let mut damaged = std::mem::take(&mut self.stale);
         if needs_survey {
-            damaged
-                .extend(survey.damage(&self.expected(&tracked_in(&self.tree), self.layers.len())));
+            damaged.extend(
+                survey.damage(&self.expected(&Listing::of_tree(&self.tree), self.layers.len())),
+            );
         }
         damaged.extend(differences_as_damage(tree, &differences));
         if tree.id() != self.tree.id() {
             damaged.insert(GIT.into());
         }
 
-        let tracked = tracked_in(tree);
+        let tracked = Listing::of_tree(tree);
         let needs_layers = needs_survey || self.layers.iter().any(|it| !it.fleeting.is_empty());
         let repair = loop {
             for layer in &self.layers[kept..] {
@@ -346,42 +344,4 @@ impl<'a> Workspace<'a> {
         self.orders += 1;
         Orders::new(&self.guest.layout, self.orders)
     }
-}
-
-fn in_workspace(path: &[u8]) -> Name {
-    [WORKSPACE, path].concat()
-}
-
-fn tracked_in(tree: &Tree) -> Listing {
-    let empty =
-        tree.absent_submodules().iter().map(|(path, _)| in_workspace(&directory(path.as_bytes())));
-    let names = tree.raw_paths().map(in_workspace).chain(empty).chain([directory(GIT)]);
-    Listing::new(names.collect(), Vec::new())
-}
-
-/// The files that differ on the way to `tree`, and the directories that they may leave empty.
-fn differences_as_damage(tree: &Tree, differences: &[&[u8]]) -> Vec<Name> {
-    let mut damaged: Vec<Name> = differences.iter().map(|path| in_workspace(path)).collect();
-    let gone = differences.iter().filter(|path| !tree.has(path));
-    damaged.extend(gone.flat_map(|path| ancestors(path)).map(|dir| in_workspace(&directory(dir))));
-    // Attributes decide how other files are written out, line endings for one.
-    if differences.iter().any(|path| path.ends_with(b".gitattributes")) {
-        damaged.extend(tree.raw_paths().map(in_workspace));
-    }
-    damaged
-}
-
-/// The host wrote the seed, and no sandbox can.
-fn list_seed(seed: &Path, dir: &Path, names: &mut Vec<Name>) -> Result<()> {
-    for entry in std::fs::read_dir(seed.join(dir))? {
-        let entry = entry?;
-        let path = dir.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            names.push(directory(path.as_os_str().as_bytes()));
-            list_seed(seed, &path, names)?;
-        } else {
-            names.push(path.as_os_str().as_bytes().into());
-        }
-    }
-    Ok(())
 }

@@ -18,7 +18,7 @@ pub fn refresh_from_base(sandbox: &Sandbox, boots: &[Boot]) {
     let Sandbox { change, settings, backend, .. } = sandbox;
     let is_wanted =
         settings.refresh_cache && !settings.cold && backend.isolation() != Isolation::None;
-    let Some(base) = change.base.as_ref().filter(|_| is_wanted) else { return };
+    let Some(base) = change.base.as_ref() else { return };
     let is_fresh = |(spec, suites): &Boot| {
         let files = warm::find(sandbox, spec)
             .filter(warm::Cached::has_layers)
@@ -33,7 +33,7 @@ pub fn refresh_from_base(sandbox: &Sandbox, boots: &[Boot]) {
             files.len() <= STALE_AFTER_FILES && !files.iter().any(|file| is_input(&file.new.path))
         })
     };
-    if boots.iter().all(is_fresh) {
+    if !is_wanted || boots.iter().all(is_fresh) {
         return;
     }
     event::status(&format!("refreshing the warm cache from {}", base.name));

@@ -161,7 +161,9 @@ impl Root {
             );
         }
         for (path, original) in &plan.links {
-            if let Some(parent) = path.parent().filter(|_| !self.covers(path)) {
+            if let Some(parent) = path.parent()
+                && !self.covers(path)
+            {
                 self.container
                     .dir(parent.as_str(), 0o755)
                     .symlink(original.as_str(), path.as_str());

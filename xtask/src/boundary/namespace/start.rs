@@ -43,7 +43,7 @@ impl Namespace {
                 maps(&fs::read_to_string(format!("/proc/self/{map}")).unwrap_or_default(), *id)
             })
         };
-        Self { spare_id: SPARE_IDS.into_iter().filter(|_| is_mighty).find(is_mapped) }
+        Self { spare_id: if is_mighty { SPARE_IDS.into_iter().find(is_mapped) } else { None } }
     }
 
     /// An overlay does that only for root, and not for the root of a user namespace.
