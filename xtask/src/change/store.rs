@@ -43,6 +43,10 @@ pub struct Difference {
 }
 
 impl Edit {
+    pub fn is_link(&self) -> bool {
+        self.mode == "120000"
+    }
+
     pub fn removes(&self) -> bool {
         self.mode == "000000"
     }

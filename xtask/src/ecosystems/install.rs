@@ -81,9 +81,11 @@ pub struct Caches {
     pub downloads: Vec<&'static str>,
     /// Under `$OBSERVE_STATE`: our own tools, and compiler output. They carry over.
     pub built: Vec<&'static str>,
-    /// Names of directories that hold compiler output beside its sources, as `STEM.*` for each.
+    /// Compiler output beside its sources, as `DIRECTORY/*.TYPE`. Each starts with its source's stem.
     pub beside_sources: Vec<&'static str>,
     /// Names of directories of installed dependencies. They are too large to copy for a snapshot,
     /// so set-up runs again if a test damages one.
     pub installed: Vec<&'static str>,
+    /// Its compiler takes a source with an old time for unchanged.
+    pub trusts_file_times: bool,
 }

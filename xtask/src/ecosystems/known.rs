@@ -34,6 +34,10 @@ impl Ecosystem {
         Self::all().filter(is_in_tree).collect()
     }
 
+    pub fn trusts_file_times(self) -> bool {
+        (self.description().caches)().trusts_file_times
+    }
+
     /// The toolchain's main program.
     pub fn program(self) -> &'static str {
         self.description().toolchain.program

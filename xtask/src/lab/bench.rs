@@ -122,7 +122,8 @@ impl<'a, 'w> Bench<'a, 'w> {
                 if let Some(failed) = self.step(suite, Stage::Setup, &step.script, deadline)? {
                     return Ok(Some(failed));
                 }
-                self.workspace.snapshot(id, step.sharing.clone())?;
+                let renews_times = suite.ecosystems.iter().any(|it| it.trusts_file_times());
+                self.workspace.snapshot(id, step.sharing.clone(), renews_times)?;
             }
         }
         let start = |command| format!("exec sh \"$OBSERVE_FILES/service.sh\" {}", quote(command));

@@ -13,7 +13,7 @@ const MAX_COPIED: usize = 5000;
 
 static INSTALLED: LazyLock<Vec<&str>> = LazyLock::new(|| caches().installed);
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct StepId {
     /// The name of the suite's state.
     pub suite: String,
@@ -36,7 +36,7 @@ impl StepId {
 
 /// Which of a layer's files the guest has a copy of. If a test damages another, set-up runs again.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub enum Copied {
+enum Copied {
     Nothing,
     #[default]
     AllButInstalled,
@@ -46,10 +46,10 @@ pub enum Copied {
 /// All but its listing goes into the warm cache's manifest.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Layer {
-    pub steps: Vec<StepId>,
+    pub step: StepId,
     /// `None` if it belongs to one tree.
     sharing: Option<Sharing>,
-    pub copied: Copied,
+    copied: Copied,
     /// The directories of installed dependencies in the tree.
     pub installed: BTreeSet<String>,
     /// What it wrote where a warm cache keeps nothing, or a new guest puts its own.
@@ -66,7 +66,7 @@ pub struct Layer {
 
 impl Layer {
     pub fn new(
-        steps: Vec<StepId>,
+        step: StepId,
         mut sharing: Option<Sharing>,
         listing: Listing,
         seed: &Listing,
@@ -97,7 +97,7 @@ impl Layer {
             Copied::AllButInstalled
         };
         Self {
-            steps,
+            step,
             sharing,
             copied,
             installed: installed
@@ -118,10 +118,9 @@ impl Layer {
         self.sharing.is_some()
     }
 
-    /// Whether it holds for a tree in which these files differ.
+    /// Whether it holds for another tree, in which these files differ.
     pub fn survives(&self, differences: &[&[u8]]) -> bool {
-        let Some(sharing) = &self.sharing else { return differences.is_empty() };
-        differences.is_empty() || !differences.iter().any(concerns(sharing))
+        self.sharing.as_ref().is_some_and(|sharing| !differences.iter().any(concerns(sharing)))
     }
 
     pub fn has_copy_of(&self, name: &[u8]) -> bool {
@@ -134,7 +133,7 @@ impl Layer {
 }
 
 /// The outermost directory of installed dependencies that holds `name`.
-pub fn installed_root(name: &[u8]) -> Option<&[u8]> {
+fn installed_root(name: &[u8]) -> Option<&[u8]> {
     ancestors(name).find(|dir| {
         let is_named =
             |it: &&str| dir.strip_suffix(it.as_bytes()).is_some_and(|up| up.ends_with(b"/"));

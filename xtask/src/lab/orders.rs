@@ -34,6 +34,11 @@ pub fn roots(layout: &Layout) -> Vec<&'static str> {
     [&["workspace", "state"], layout.temporary].concat()
 }
 
+/// Each directory's name, and a glob for the files in it.
+fn beside_sources() -> impl Iterator<Item = (&'static str, &'static str)> {
+    caches().beside_sources.into_iter().filter_map(|glob| glob.split_once('/'))
+}
+
 impl Orders {
     /// `number` is new each time, since a microVM may remember the inbox's files.
     pub fn new(layout: &Layout, number: u32) -> Self {
@@ -51,26 +56,27 @@ impl Orders {
     pub fn survey(&mut self) {
         let caches = caches();
         let roots: Vec<_> = roots(&self.layout).iter().map(|root| format!("./{root}")).collect();
-        let beside: Vec<_> =
-            caches.beside_sources.iter().map(|name| format!("-name {name}")).collect();
-        self.add(&format!(
-            "roots='{}' beside_sources={}",
-            roots.join(" "),
-            quote(&beside.join(" -o "))
-        ));
+        let skip = |(dir, files)| format!("-name {dir} -type d -o -path */{dir}/{files}");
+        let beside: Vec<_> = beside_sources().map(skip).collect();
+        self.add(&format!("roots='{}' beside_sources='{}'", roots.join(" "), beside.join(" -o ")));
         let downloads = caches.downloads.iter().map(|place| format!("state/home/{place}"));
         // A suite's own directory has a name of twelve characters.
         let built =
             caches.built.iter().map(|place| format!("state/{}/{place}", "[0-9a-f]".repeat(12)));
         let places = downloads.chain(built).chain([STORE.into()]);
         let tests: Vec<_> = places.map(|it| quote_all(["-path", &format!("./{it}")])).collect();
-        self.add(&format!("survey {}", tests.join(" -o ")));
+        self.add(&format!("survey -path './state/*' \\( {} \\)", tests.join(" -o ")));
+    }
+
+    pub fn renew_times(&mut self) {
+        let names = caches().installed.into_iter().flat_map(|name| ["-o", "-name", name]);
+        self.add(&format!("renew_times {}", quote_all(names)));
     }
 
     pub fn remove(&mut self, paths: &[Name]) -> Result<()> {
         self.list("remove", paths)?;
         self.add("remove");
-        for name in caches().beside_sources {
+        for (name, _) in beside_sources() {
             self.add(&format!("forget_compiled {}", quote(name)));
         }
         Ok(())

@@ -41,10 +41,6 @@ pub fn differences_as_damage(tree: &Tree, differences: &[&[u8]]) -> Vec<Name> {
     let mut damaged: Vec<Name> = differences.iter().map(|path| in_workspace(path)).collect();
     let gone = differences.iter().filter(|path| !tree.has(path));
     damaged.extend(gone.flat_map(|path| ancestors(path)).map(|dir| in_workspace(&directory(dir))));
-    // Attributes decide how other files are written out, line endings for one.
-    if differences.iter().any(|path| path.ends_with(b".gitattributes")) {
-        damaged.extend(tree.raw_paths().map(in_workspace));
-    }
     damaged
 }
 

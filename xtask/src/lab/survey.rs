@@ -74,6 +74,9 @@ impl<'a> Survey<'a> {
         names.extend(directories.map(|path| directory(path)));
         let missing = self.missing(expected);
         let removed = missing.iter().flat_map(|path| expected.at(path).into_keys().cloned());
+        // Such a directory counts as replaced, so that it is renewed when the layer goes.
+        let replaced = self.directories.iter().filter(|(_, touch)| **touch == Touch::Permissions);
+        let removed = removed.chain(replaced.map(|(path, _)| directory(path)));
         Listing::new(names, removed.collect())
     }
 

@@ -25,8 +25,6 @@ pub struct Cached {
     pub(super) commit: String,
     pub tree: Tree,
     pub(super) contents: Contents,
-    /// For an entry that has no layers: the suites that are set up, by the names of their state.
-    pub(super) set_up_without_layers: Option<Vec<String>>,
     _lock: File,
 }
 
@@ -44,8 +42,6 @@ struct Manifest {
     commit: String,
     /// With submodules grafted in, which may have arrived since.
     tree: String,
-    #[serde(default, skip_serializing)]
-    set_up: Vec<String>,
     #[serde(flatten)]
     contents: Contents,
     bytes: u64,
@@ -54,7 +50,7 @@ struct Manifest {
 impl Cached {
     /// Whether a run can use its set-up as it is.
     pub fn has_layers(&self) -> bool {
-        self.set_up_without_layers.is_none()
+        self.contents.layers.is_some()
     }
 }
 
@@ -111,7 +107,7 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
 
 fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
     let lock = entries::hold(entry)?;
-    let Manifest { commit, tree, set_up, mut contents, .. } = manifest_of(entry)?;
+    let Manifest { commit, tree, mut contents, .. } = manifest_of(entry)?;
     let dir = entry.join(LAYERS);
     let is_whole = ["workspace", "state"].iter().all(|name| dir.join(name).is_dir());
     let tree = change.tree_of(&commit).ok().filter(|found| found.id() == tree && is_whole)?;
@@ -119,8 +115,7 @@ fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
     for (index, layer) in contents.layers.iter_mut().flatten().enumerate() {
         layer.encoded = fs::read(listing_of(entry, index)).ok()?;
     }
-    let set_up_without_layers = contents.layers.is_none().then_some(set_up);
-    Some(Cached { dir, commit, tree, contents, set_up_without_layers, _lock: lock })
+    Some(Cached { dir, commit, tree, contents, _lock: lock })
 }
 
 /// An entry in the making. Teardown removes it unless it is published.
@@ -158,13 +153,8 @@ impl Draft {
                 "raise `max_mib` under [cache] in the config",
             ));
         }
-        let manifest = Manifest {
-            commit: head.commit.clone(),
-            tree: head.tree.id().into(),
-            set_up: Vec::new(),
-            contents,
-            bytes,
-        };
+        let manifest =
+            Manifest { commit: head.commit.clone(), tree: head.tree.id().into(), contents, bytes };
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?.as_nanos();
         let entry = self.entry.dir.with_file_name(format!("{}-{now:024}", self.key));
         self.entry.publish(&manifest, &entry)?;

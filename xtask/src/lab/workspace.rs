@@ -4,7 +4,7 @@
 //! Nothing is copied back that has not changed, so a restore costs what the tests wrote.
 
 use super::boot::{Booted, missing_content};
-use super::layer::{Copied, Layer, StepId, installed_root};
+use super::layer::{Layer, StepId};
 use super::listing::{
     Expected, GIT, Listing, Name, WORKSPACE, directory, in_workspace, is_in_git, path_of,
 };
@@ -15,7 +15,7 @@ use super::survey::Survey;
 use super::warm::{self, Cached, Contents, Draft};
 use crate::boundary::{Guest, Layers, WarmCacheUnusable};
 use crate::change::Tree;
-use crate::ecosystems::{Sharing, Suite};
+use crate::ecosystems::Sharing;
 use crate::model::{ImageId, Isolation, event};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -40,6 +40,8 @@ pub struct Workspace<'a> {
     is_stamped: bool,
     /// Project code has run since the last stamp.
     is_used: bool,
+    /// Only the tracked files, and the places that carry over, can be trusted.
+    is_littered: bool,
     /// Tests have damaged installed dependencies, and are likely to again.
     copies_everything: bool,
     orders: u32,
@@ -80,6 +82,7 @@ impl<'a> Workspace<'a> {
             stale: BTreeSet::new(),
             is_stamped: false,
             is_used: false,
+            is_littered: false,
             copies_everything: false,
             orders: 0,
         })
@@ -87,6 +90,13 @@ impl<'a> Workspace<'a> {
 
     fn over(mut self, mut cached: Cached) -> Self {
         self.tree = cached.tree.clone();
+        // An entry with no layers may hold anything that its tests wrote, even in dependencies.
+        self.is_littered = !cached.has_layers();
+        if self.is_littered {
+            event::warn(
+                "an earlier release made that cache, so set-up runs again; `cargo xtask warm` renews it",
+            );
+        }
         self.layers = cached.contents.layers.take().unwrap_or_default();
         // An LFS file's content may have been fetched since.
         let pointers =
@@ -113,51 +123,16 @@ impl<'a> Workspace<'a> {
         missing_content(&self.sandbox.change.head.tree, &self.lfs_pointers)
     }
 
-    /// Makes a layer of a warm entry that has none, and so may hold what its tests wrote. Installed
-    /// dependencies and the files in the tree stay, as the first steps of `suites`. The rest goes.
-    pub fn adopt_entry_without_layers(&mut self, suites: &[Suite]) -> Result<()> {
-        let Some(set_up) = self.cached.as_mut().and_then(|it| it.set_up_without_layers.take())
-        else {
-            return Ok(());
-        };
-        let (mut steps, mut sharing) = (Vec::new(), Sharing::default());
-        for suite in suites.iter().filter(|suite| set_up.contains(&suite.state)) {
-            if let Some(own) = suite.setup.first().and_then(|step| step.sharing.clone()) {
-                steps.push(StepId::all_of(suite, &suite.state).remove(0));
-                sharing.inputs.extend(own.inputs);
-                sharing.outputs.extend(own.outputs);
-            }
-        }
-        let output = self.survey(r#"stamp; touch -t 197001030000 "$stamp""#)?;
-        let mut survey = Survey::parse(&output, &roots(&self.guest.layout));
-        let tracked = Listing::of_tree(&self.tree);
-        survey.files.retain(|path| !tracked.has(path));
-        let everything = survey.listing(&Expected(Vec::new()));
-        let is_kept = |name: &Name| {
-            !steps.is_empty() && (name.starts_with(WORKSPACE) || installed_root(name).is_some())
-        };
-        let (kept, leftovers) = everything.names().iter().cloned().partition(is_kept);
-        self.stale.extend::<Vec<Name>>(leftovers);
-        self.push(steps, Some(sharing), Listing::new(kept, Vec::new()), false)?;
-        (self.is_stamped, self.is_used) = (false, true);
-        Ok(())
-    }
-
     /// Brings the guest to `tree`, with no process running and with those layers that still hold
     /// for it and for the suite whose state and steps these are.
     pub(super) fn restore(&mut self, tree: &Tree, state: &str, steps: &[StepId]) -> Result<()> {
         self.restore_with(tree, |layer| {
-            let mut own = layer.steps.iter().filter(|step| step.suite == state).peekable();
-            if own.peek().is_some() {
-                own.all(|step| steps.contains(step))
-            } else {
-                layer.is_shared()
-            }
+            if layer.step.suite == state { steps.contains(&layer.step) } else { layer.is_shared() }
         })
     }
 
     pub(super) fn has_done(&self, step: &StepId) -> bool {
-        self.layers.iter().any(|layer| layer.steps.contains(step))
+        self.layers.iter().any(|layer| layer.step == *step)
     }
 
     /// The guest, for a script of the project's, whose traces the next restore removes.
@@ -166,8 +141,14 @@ impl<'a> Workspace<'a> {
         &mut self.guest
     }
 
-    /// Makes a layer of what `step` has just written.
-    pub(super) fn snapshot(&mut self, step: StepId, sharing: Option<Sharing>) -> Result<()> {
+    /// Makes a layer of what `step` has just written. With `renews_times`, none of that stays older
+    /// than the compiler output of earlier trials.
+    pub(super) fn snapshot(
+        &mut self,
+        step: StepId,
+        sharing: Option<Sharing>,
+        renews_times: bool,
+    ) -> Result<()> {
         let has_processes =
             self.layers.iter().any(|layer| layer.has_processes) || self.guest.has_processes()?;
         let output = self.survey("")?;
@@ -178,39 +159,12 @@ impl<'a> Workspace<'a> {
         }
         let tracked = Listing::of_tree(&self.tree);
         let listing = survey.listing(&self.expected(&tracked, self.layers.len()));
-        self.push(vec![step], sharing, listing, has_processes)
-    }
-
-    /// Leaves what set-up made and nothing that tests wrote, for a warm cache, and ends the guest.
-    pub fn seal(mut self) -> Result<Contents> {
-        self.restore_with(&self.tree.clone(), |_| true)?;
-        // Few runs are of this very tree, so its own layers' copies would be dead weight.
-        let mut unwanted = vec![GIT.into()];
-        for (index, layer) in self.layers.iter_mut().enumerate() {
-            if !layer.is_shared() && layer.fleeting.is_empty() {
-                layer.copied = Copied::Nothing;
-                unwanted.push(Orders::copy_of(index));
-            }
-        }
-        let mut orders = self.new_orders();
-        orders.remove(&unwanted)?;
-        orders.carry_out(&mut self.guest)?;
-        if self.guest.layout.isolation == Isolation::Microvm {
-            self.guest.chore(HAND_BACK)?;
-        }
-        Ok(Contents { layers: Some(self.layers), lfs_pointers: self.lfs_pointers })
-    }
-
-    fn push(
-        &mut self,
-        steps: Vec<StepId>,
-        sharing: Option<Sharing>,
-        listing: Listing,
-        has_processes: bool,
-    ) -> Result<()> {
-        let mut layer = Layer::new(steps, sharing, listing, &self.seed, self.copies_everything);
+        let mut layer = Layer::new(step, sharing, listing, &self.seed, self.copies_everything);
         layer.has_processes = has_processes;
         let mut orders = self.new_orders();
+        if renews_times {
+            orders.renew_times();
+        }
         if !has_processes {
             let mut names = layer.listing().names().to_vec();
             names.retain(|name| layer.has_copy_of(name));
@@ -223,30 +177,54 @@ impl<'a> Workspace<'a> {
         Ok(())
     }
 
+    /// Leaves the layers that trees share and nothing that tests wrote, for a warm cache, and ends
+    /// the guest. A tree's own set-up may read its commit or tags, so it is never cached.
+    pub fn seal(mut self) -> Result<Contents> {
+        self.restore_with(&self.tree.clone(), Layer::is_shared)?;
+        self.guest.chore("rm -rf .git")?;
+        if self.guest.layout.isolation == Isolation::Microvm {
+            self.guest.chore(HAND_BACK)?;
+        }
+        Ok(Contents { layers: Some(self.layers), lfs_pointers: self.lfs_pointers })
+    }
+
     fn restore_with(&mut self, tree: &Tree, is_wanted: impl Fn(&Layer) -> bool) -> Result<()> {
-        let differences = tree.store().differences(self.tree.id(), tree.id())?;
-        let differences: Vec<&[u8]> = differences.iter().map(|file| &file.new.path[..]).collect();
+        let files = tree.store().differences(self.tree.id(), tree.id())?;
+        let differences: Vec<&[u8]> = files.iter().map(|file| &file.new.path[..]).collect();
+        let is_switch = tree.id() != self.tree.id();
         let holds = |layer: &&Layer| {
-            !layer.has_processes && layer.survives(&differences) && is_wanted(layer)
+            !layer.has_processes && (!is_switch || layer.survives(&differences)) && is_wanted(layer)
         };
         let mut kept = self.layers.iter().take_while(holds).count();
 
         // Straight from a warm cache, the difference between the trees is all that is wrong.
-        let needs_survey = self.is_used || kept < self.layers.len();
+        let is_littered = std::mem::take(&mut self.is_littered);
+        let needs_survey = self.is_used || is_littered || kept < self.layers.len();
         let mut output = Vec::new();
         if needs_survey {
             self.guest.end_processes()?;
-            output = self.survey(if self.is_stamped { "" } else { "stamp" })?;
+            output = self.survey(match (is_littered, self.is_stamped) {
+                (true, _) => "stamp_long_ago",
+                (_, false) => "stamp",
+                _ => "",
+            })?;
         }
-        let survey = Survey::parse(&output, &roots(&self.guest.layout));
+        let mut survey = Survey::parse(&output, &roots(&self.guest.layout));
         let mut damaged = std::mem::take(&mut self.stale);
         if needs_survey {
-            damaged.extend(
-                survey.damage(&self.expected(&Listing::of_tree(&self.tree), self.layers.len())),
-            );
+            let tracked = Listing::of_tree(&self.tree);
+            if is_littered {
+                survey.files.retain(|path| !tracked.has(path));
+            }
+            damaged.extend(survey.damage(&self.expected(&tracked, self.layers.len())));
         }
         damaged.extend(differences_as_damage(tree, &differences));
-        if tree.id() != self.tree.id() {
+        // Attributes decide how other files are written out. And through a new link, a build tool
+        // would see the old time of another file, and take its own output for fresh.
+        if files.iter().any(|it| it.new.path.ends_with(b".gitattributes") || it.new.is_link()) {
+            damaged.extend(tree.raw_paths().map(in_workspace));
+        }
+        if is_switch {
             damaged.insert(GIT.into());
         }
 
@@ -304,6 +282,7 @@ impl<'a> Workspace<'a> {
                 _ => orders.copy(names, Place::Layer(source - FIRST_LAYER), Place::Guest)?,
             }
         }
+        orders.add("lock_again");
         if is_fresh_from_cache && !self.sandbox.backend.renames_cached_directories() {
             orders.lift(&self.free_of_dependencies(tracked, path_of(WORKSPACE)))?;
         }

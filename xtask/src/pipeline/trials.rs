@@ -61,7 +61,6 @@ pub fn run(
 impl Run<'_> {
     fn boot(&mut self, (spec, suites): &Boot) -> Result<()> {
         let mut workspace = Workspace::open(self.sandbox, spec)?;
-        workspace.adopt_entry_without_layers(suites)?;
         self.report.images.extend(workspace.image().cloned());
         for suite in suites {
             let mut observation = self.observe(&mut workspace, suite)?;

@@ -184,9 +184,9 @@ pub fn sigkill_leaves_no_guest_secret_or_directory(boundary: &Boundary) {
 pub fn a_warm_cache_is_used_and_never_written(boundary: &Boundary) {
     let config = "[[suite]]\nsetup = 'echo installed >>\"$OBSERVE_STATE/deps\"; touch made-by-setup'\ntest = 'sh suite.sh'\n";
     let suite = r#"[ -f made-by-setup ] && [ "$(cat "$OBSERVE_STATE/deps")" = installed ] && [ ! -e litter ] || exit 1
-        mkdir -p "$OBSERVE_STATE/target/debug/deps"; cd "$OBSERVE_STATE"
-echo run | tee -a runs >>target/debug/deps/runs
-echo "run $(grep -c . runs), build $(grep -c . target/debug/deps/runs)"; cd "$OBSERVE_ROOT"
+        mkdir -p "$OBSERVE_STATE/go-build"; cd "$OBSERVE_STATE"
+echo run | tee -a runs >>go-build/runs
+echo "run $(grep -c . runs), build $(grep -c . go-build/runs)"; cd "$OBSERVE_ROOT"
 git mv data moved || exit 1
         touch litter; echo poison >>kept; mount -o remount,rw /observe-warm; touch /observe-warm/state/poison; true"#;
     let world = World::new();

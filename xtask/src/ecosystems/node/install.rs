@@ -18,8 +18,8 @@ pub fn caches() -> Caches {
     Caches {
         downloads: words(DOWNLOADS),
         built: vec!["node-tools", "jest", "browsers"],
-        beside_sources: Vec::new(),
         installed: vec!["node_modules"],
+        ..Caches::default()
     }
 }
 

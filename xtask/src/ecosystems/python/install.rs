@@ -23,8 +23,9 @@ pub fn caches() -> Caches {
     Caches {
         downloads: words(DOWNLOADS),
         built: vec!["python-tools", "bin"],
-        beside_sources: vec!["__pycache__"],
+        beside_sources: vec!["__pycache__/*.pyc"],
         installed: vec!["venv"],
+        ..Caches::default()
     }
 }
 

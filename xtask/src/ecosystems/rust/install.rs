@@ -10,21 +10,29 @@ pub const LAYOUT: Layout = Layout { manifests: &["Cargo.toml"], settings: &[], c
 
 pub fn plain_install(_: &Project, command: &Command) -> Option<Sharing> {
     let is_here = !command.has(&["--manifest-path"]);
-    (is_here && command.is_with_flags(&["cargo", "fetch"])).then(Sharing::default)
+    if is_here && command.is_with_flags(&["cargo", "fetch"]) {
+        Some(Sharing::default())
+    } else {
+        None
+    }
 }
 
 pub fn caches() -> Caches {
     Caches {
         downloads: vec![".cargo/registry", ".cargo/git"],
         built: vec![
-            "target/*/deps",
+            // Not whole directories, since tests write beside their own executables.
+            "target/*/deps/*-????????????????",
+            "target/*/deps/lib*",
+            "target/*/deps/*.[do]",
             "target/*/build",
             "target/*/incremental",
             "target/*/.fingerprint",
-            "target/*/examples",
+            "target/*/examples/*-????????????????",
             "target/.rustc_info.json",
             "cargo-tools",
         ],
+        trusts_file_times: true,
         ..Caches::default()
     }
 }

@@ -18,12 +18,30 @@ stamp() {
   done
 }
 
+stamp_long_ago() {
+  stamp
+  touch -t 197001030000 "$stamp"
+}
+
+choose_test() {
+  changed=-cnewer
+  find "$stamp" -cnewer "$stamp" >/dev/null 2>&1 || changed=-newer
+}
+
+# `renew_times -o TEST...` dates what set-up brought with an old time, as `tar` and `cp -p` do, to
+# its start. If it made a link, any file may be behind that. TEST picks directories to leave out.
+renew_times() {
+  choose_test
+  set -- "$OBSERVE_ROOT" \( -name .git "$@" \) -prune -o
+  [ -n "$(find "$@" -type l $changed "$stamp" -print)" ] || set -- "$@" $changed "$stamp"
+  find "$@" -type f ! -newer "$stamp" -exec touch -r "$stamp" {} + 2>/dev/null || true
+}
+
 # `survey TEST...` prints what has changed since the stamp, each path after a letter for its kind.
 # TEST picks the places that carry over. It also prints the entries of each changed directory.
 survey() {
   [ -f "$stamp" ] || { echo 'a test removed the records of the snapshots' && exit 1; }
-  changed=-cnewer
-  find "$stamp" -cnewer "$stamp" >/dev/null 2>&1 || changed=-newer
+  choose_test
   chmod u+rwx "$OBSERVE_ROOT" "$OBSERVE_HOME"
   # Whatever a stray process has printed ends here.
   printf '\000'
@@ -32,7 +50,7 @@ survey() {
   for entry in $OBSERVE_AT_BOOT; do set -- "$@" -o -path "$entry"; done
   unset IFS
   # shellcheck disable=SC2086 # Each is several words.
-  find $roots \( "$@" \) -prune -exec printf 'k%s\000' {} + -o \( $beside_sources \) -prune \
+  find $roots \( "$@" \) -prune -exec printf 'k%s\000' {} + -o \( $beside_sources \) \
     -o ! $changed "$stamp" -o ! -type d -exec printf 'f%s\000' {} + \
     -o -exec sh -c 'find "$@" -mindepth 1 -maxdepth 1 -print0' sh {} + \( \
     \( ! -perm -755 -o -perm -020 -o -perm -002 \) -exec printf 'p%s\000' {} + \
@@ -49,8 +67,16 @@ each() {
 
 remove() {
   each remove rm -rf -- 2>/dev/null && return
-  each remove sh -c 'find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \;' sh 2>/dev/null || true
+  each remove sh -c 'for path; do
+    [ ! -d "${path%/*}" ] || [ -w "${path%/*}" ] || { chmod u+w "${path%/*}" && printf "%s\000" "${path%/*}"; }
+  done
+  find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \;' sh >"$store/unlocked" 2>/dev/null || true
   each remove rm -rf --
+}
+
+# Set-up had made these directories read-only.
+lock_again() {
+  [ ! -s "$store/unlocked" ] || { xargs -0 chmod u-w <"$store/unlocked" && rm "$store/unlocked"; }
 }
 
 # `forget_compiled NAME`: such output is trusted if its source has the same size and second.
@@ -72,7 +98,7 @@ write_tracked() {
 copy() (
   mkdir -p "$3"
   cd "$2"
-  each "$1" sh -c 'TAR_OPTIONS="--no-unquote --format=posix" tar -cf - --no-recursion "$@" |
+  each "$1" sh -c 'TAR_OPTIONS="--no-unquote --format=posix --sparse" tar -cf - --no-recursion "$@" |
     tar -xpf - --numeric-owner -C "$0"' "$3"
 )
 

@@ -120,31 +120,19 @@ fn set_up_runs_once_for_each_tree_and_a_suite_never_sees_another_s() {
 
 #[test]
 fn a_warm_entry_of_the_first_release_gives_its_build_and_not_its_tests_litter() {
-    let test =
-        "[ ! -e ~/litter ] && [ -e \"$OBSERVE_STATE/target/debug/deps/built\" ] && [ -e made ]";
+    let test = "[ ! -e ~/litter ] && [ ! -e node_modules ] && [ -e made ] && ls ~/.cargo/git/kept";
     let config = "[[suite]]\nsetup = 'touch made'\ntest = 'sh t.sh'";
     let world = World::with_change(&[(CONFIG, config), ("t.sh", test)], &[]);
     Boundary::namespace().run(&world, &["warm"]).exits(0);
 
-    // That release kept all that its tests wrote outside the tree, and had no snapshots.
-    let entries = std::fs::read_dir(world.home.join(".cache/xtask-observe/warm-v1")).unwrap();
-    let entry = entries.flatten().next().unwrap().path();
-    let path = entry.join("manifest.json");
-    let mut manifest: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-    let layers = manifest.as_object_mut().unwrap().remove("layers").unwrap();
-    let state = layers[0]["steps"][0]["suite"].as_str().unwrap();
-    manifest["set_up"] = serde_json::json!([state]);
-    std::fs::write(path, manifest.to_string()).unwrap();
-    world
-        .sh(&format!(
-            "cd {}; rm -r listing-* layers/state/snapshots; cd layers/state
-             mkdir -p {state}/target/debug/deps; touch home/litter {state}/target/debug/deps/built
-             chown -R --reference=. .",
-            entry.display()
-        ))
-        .exits(0);
-    gate(&Boundary::namespace(), &world).exits(0).says("from the warm cache");
+    // That release kept what its tests wrote in HOME and in dependencies, and had no snapshots.
+    let script = r#"cd ~/.cache/xtask-observe/warm-v1/*
+        sed -i 's/"layers":\[\]/"set_up":["0123456789ab"]/' manifest.json; cd layers
+        rm -r state/snapshots; mkdir -p state/home/.cargo/git workspace/node_modules
+        touch state/home/litter state/home/.cargo/git/kept workspace/node_modules/litter
+        chown -R --reference=state state workspace"#;
+    world.sh(script).exits(0);
+    gate(&Boundary::namespace(), &world).exits(0).says("an earlier release made that cache");
 }
 
 #[test]
@@ -152,7 +140,8 @@ fn compiled_output_beside_a_source_goes_only_when_that_source_does() {
     let test =
         "mkdir -p __pycache__ .cache; [ -f __pycache__/a.1.pyc ] || cp a.py __pycache__/a.1.pyc
         [ -f __pycache__/b.1.pyc ] || { echo compiling; touch __pycache__/b.1.pyc; }
-        grep good __pycache__/a.1.pyc";
+        [ -f __pycache__/table ] || cp a.py __pycache__/table
+        grep good __pycache__/a.1.pyc && grep good __pycache__/table";
     let base =
         [(CONFIG, "[[suite]]\ntest = 'sh t.sh'"), ("t.sh", test), ("a.py", "good"), ("b.py", "")];
     let run = gate(&Boundary::namespace(), &World::with_change(&base, &[("a.py", "bad")]));
@@ -174,4 +163,52 @@ fn what_a_build_script_writes_into_the_tree_is_there_in_every_trial() {
     Boundary::namespace().run(&world, &["warm", "main"]).exits(0);
     let entry = world.observe(&["main", "--reruns=1"]).entry("one");
     assert!(entry["evidence"]["base"] == "passes" && entry["evidence"]["reruns"]["failed"] == 1);
+}
+
+#[test]
+fn directories_that_set_up_made_read_only_are_restored_and_stay_so() {
+    let set_up = "chmod -R a-w shipped; mkdir made; echo 1 >made/log; chmod a-w made";
+    let test = "ls -ld shipped made | grep -c '^dr-x' | grep 2 && [ $(cat made/log) = 1 ] || exit 0
+        echo 2 >>made/log; grep good shipped/a || exit; mv made/log gone 2>&- || true";
+    let config = format!("[[suite]]\nsetup = '{set_up}'\ntest = 'sh t.sh'");
+    let base = [(CONFIG, &*config), ("t.sh", test), ("shipped/a", "good")];
+    cold_and_warm(&World::with_change(&base, &[("shipped/a", "bad")]), passes_on_the_base);
+}
+
+#[test]
+fn set_up_that_reads_git_is_not_taken_from_the_warm_cache() {
+    let config =
+        "[[suite]]\nsetup = 'git describe --tags --always >version'\ntest = 'grep -x v2 version'";
+    let world = World::with_change(&[(CONFIG, config)], &[("a", "")]);
+    Boundary::namespace().run(&world, &["warm"]).exits(0);
+    world.git(&["tag", "v2"]);
+    assert_eq!(gate(&Boundary::namespace(), &world).exits(0).json()["tests"]["passed"], 1);
+}
+
+#[test]
+fn cargo_sees_a_source_that_arrives_with_an_old_time_and_not_a_test_s_note_in_its_output() {
+    let lib = r#"mod value;
+        #[test]
+        fn one() {
+            let note = std::env::current_exe().unwrap().with_file_name("note");
+            assert!(std::fs::File::create_new(note).is_ok() && value::VALUE == 1);
+        }"#;
+    let base = [
+        ("Cargo.toml", "[package]\nname = 'a'\nversion = '0.1.0'\n[lib]\ndoctest = false\n"),
+        ("src/lib.rs", lib),
+        ("src/1.rs", "pub const VALUE: u8 = 1;"),
+        ("src/2.rs", "pub const VALUE: u8 = 2;"),
+        ("side", "1"),
+    ];
+    for set_up in ["cp -p src/$(cat side).rs src/value.rs", "ln -s $(cat side).rs src/value.rs"] {
+        let config = format!("evidence.reruns = 0\n[[suite]]\nsetup = '{set_up}'");
+        let world =
+            World::with_change(&[&base[..], &[(CONFIG, &config)]].concat(), &[("side", "2")]);
+        passes_on_the_base(gate(&Boundary::namespace(), &world));
+    }
+    let world = World::new();
+    world.sh("mkdir src; ln -s 1.rs src/value.rs").exits(0);
+    world.commit("Start", &base);
+    world.sh("git checkout -qb topic; ln -sf 2.rs src/value.rs; git commit -qam Repoint").exits(0);
+    passes_on_the_base(gate(&Boundary::namespace(), &world));
 }

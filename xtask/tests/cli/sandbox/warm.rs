@@ -51,15 +51,21 @@ fn unchanged_files_do_not_rebuild_and_changed_ones_do() {
 }
 
 #[test]
-fn set_up_runs_again_only_when_its_inputs_change() {
-    let config =
-        "[[suite]]\nsetup = 'echo setting up; cp lock installed'\ntest = 'cmp lock installed'\n";
-    let world = World::with_change(&[(CONFIG, config), ("lock", "1")], &[]);
+fn an_install_runs_again_only_when_its_inputs_change() {
+    let config = "[[suite]]\nsetup = 'cargo fetch && echo own step'\ntest = 'echo made $(stat -c %y Cargo.lock)'\n";
+    let base = [(CONFIG, config), ("Cargo.toml", MANIFEST), ("src/lib.rs", "")];
+    let world = World::with_change(&base, &[]);
     warm(&world).exits(0);
-    world.observe(&["--gate", "-v"]).exits(0).never_says("setting up");
-    world.observe(&["--gate", "-v", "--cold"]).exits(0).says("setting up");
-    world.commit("Upgrade", &[("lock", "2")]);
-    world.observe(&["--gate", "-v"]).exits(0).says("setting up");
+    world.commit("Edit", &[("src/lib.rs", "\n")]);
+    let made = |flags: &[&str]| {
+        let run = world.observe(&[&["--gate", "-v"], flags].concat()).exits(0).says("own step");
+        run.stderr.lines().find(|line| line.contains("made 2")).unwrap().to_owned()
+    };
+    let cached = made(&[]);
+    assert_eq!(made(&[]), cached);
+    assert_ne!(made(&["--cold"]), cached);
+    world.commit("Upgrade", &[("Cargo.toml", &MANIFEST.replace("0.1.0", "0.2.0"))]);
+    assert_ne!(made(&[]), cached);
 }
 
 #[test]
@@ -105,8 +111,7 @@ fn a_killed_or_failed_warm_leaves_no_entry() {
 
 #[test]
 fn the_cap_evicts_and_clean_spares_what_is_in_use() {
-    let config =
-        "cache.max_mib = 3\n[[suite]]\nsetup = 'head -c 2000000 /dev/zero >big'\ntest = 'true'\n";
+    let config = "cache.max_mib = 3\n[[suite]]\nsetup = 'mkdir -p ~/.cargo/git; head -c 2000000 /dev/zero >~/.cargo/git/big'\ntest = 'true'\n";
     let mut world = World::with_change(&[(CONFIG, config)], &[]);
     warm(&world).exits(0);
     world.sh("git clone -q . ../other").exits(0);
