@@ -30,6 +30,7 @@ pub struct Launch<'a> {
 
 /// What a guest may read of the host. None of it holds a credential.
 #[derive(Default)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Shares {
     /// Files for a sandbox's HOME, by their path under it.
     pub home_files: BTreeMap<String, String>,
