@@ -119,7 +119,7 @@ fn a_full_disk_is_a_clear_error_and_leaves_nothing() {
     let world = World::new();
     std::fs::copy(XTASK, world.repo.join("xtask")).unwrap();
     world.commit("Start", &[]);
-    let script = "cat /dev/zero >/tmp/filler 2>&-; truncate -s -1M /tmp/filler; ./xtask exec -- echo it ran; echo status $?; ls /tmp | grep -e filler -e observe\\.";
+    let script = "cat /dev/zero >/tmp/filler 2>&-; truncate -s -1M /tmp/filler; ./xtask exec -- echo it ran; echo status $?; ls /tmp | grep -F -e filler -e observe.";
     let run = Boundary::namespace().run(&world, &["exec", "--mem=256", "--", "sh", "-c", script]);
     assert_eq!(run.says("free some disk space").stdout, "status 125\nfiller\n");
 }
