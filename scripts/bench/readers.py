@@ -57,6 +57,7 @@ def go(count: int) -> Iterator[str]:
         yield compact({"Action": "output", "Output": f"=== RUN   TestAddsItem{n}\n", **test})
         yield compact({"Action": "output", "Output": f"--- PASS: TestAddsItem{n}\n", **test})
         yield compact({"Action": "pass", **test})
+    yield compact({"Action": "pass", "Package": "example.com/shop"})
 
 
 # The suite's settings, and a script in the runner's place that replays the file $data.
@@ -102,8 +103,9 @@ def main(xtask: str, scratch: Path) -> None:
                 file.writelines(line + "\n" for line in write(count))
             command = [xtask, "observe", "HEAD", "--no-sandbox", "--json-only"]
             seconds[count], megabytes, output = measure(command, repo)
-            if json.loads(output)["tests"]["passed"] != count:
-                sys.exit(f"{write.__name__}: not every result was read")
+            report = json.loads(output)
+            if report["tests"]["passed"] != count or report["classifications"]:
+                sys.exit(f"{write.__name__}: the results were not read as one green run")
         if write is junit:
             parse = f"import xml.etree.ElementTree as E; E.parse({str(data)!r})"
             reference = measure([sys.executable, "-c", parse], repo)[0]
