@@ -1,6 +1,7 @@
 //! The host's half of `guest/snapshots.sh`: the lists in the inbox, and the script that uses them.
 
 use super::listing::{Name, WORKSPACE, is_in_git, path_of};
+use super::survey::PROOF;
 use crate::boundary::{Guest, Layout, stage};
 use crate::change::{Change, Tree};
 use crate::ecosystems::caches;
@@ -59,6 +60,7 @@ impl Orders {
         let skip = |(dir, files)| format!("-name {dir} -type d -o -path */{dir}/{files}");
         let beside: Vec<_> = beside_sources().map(skip).collect();
         self.add(&format!("roots='{}' beside_sources='{}'", roots.join(" "), beside.join(" -o ")));
+        self.add(&format!("proof=./{PROOF}"));
         let downloads = caches.downloads.iter().map(|place| format!("state/home/{place}"));
         // A suite's own directory has a name of twelve characters.
         let built =

@@ -2,7 +2,24 @@
 //! all that its answer can affect is its own files.
 
 use super::listing::{Expected, Listing, Name, WORKSPACE, ancestors, directory, path_of};
+use crate::exit::cannot_observe;
+use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// The guest touches this file as a survey begins, so one that works lists it.
+pub const PROOF: &str = "state/snapshots/tick";
+
+/// A survey that failed would read as if nothing had changed, and let one trial see another's files.
+pub fn check(output: &[u8]) -> Result<()> {
+    let proof = format!("f./{PROOF}");
+    if output.split(|&byte| byte == 0).any(|record| record == proof.as_bytes()) {
+        return Ok(());
+    }
+    Err(cannot_observe(
+        "cannot tell which files have changed in the guest, so its runs cannot be kept apart",
+        "the guest needs a working sh and find, and a clock that is not set back; no test is blamed",
+    ))
+}
 
 /// Paths here have no final slash.
 #[derive(Default)]
@@ -37,6 +54,7 @@ impl<'a> Survey<'a> {
                 _ => continue,
             };
             match kind {
+                _ if path == PROOF.as_bytes() => {}
                 b'.' => drop(survey.entries.insert(path)),
                 b'f' => drop(survey.files.insert(path)),
                 b'e' => drop(survey.directories.insert(path, Touch::Entries)),

@@ -11,7 +11,7 @@ use super::listing::{
 use super::orders::{Orders, Place, roots};
 use super::repair::{Repair, differences_as_damage};
 use super::sandbox::{GuestSpec, Sandbox};
-use super::survey::Survey;
+use super::survey::{self, Survey};
 use super::warm::{self, Cached, Contents, Draft};
 use crate::boundary::{Guest, Layers, WarmCacheUnusable};
 use crate::change::Tree;
@@ -316,7 +316,9 @@ impl<'a> Workspace<'a> {
         let mut orders = self.new_orders();
         orders.add(first);
         orders.survey();
-        orders.carry_out(&mut self.guest)
+        let output = orders.carry_out(&mut self.guest)?;
+        survey::check(&output)?;
+        Ok(output)
     }
 
     fn new_orders(&mut self) -> Orders {

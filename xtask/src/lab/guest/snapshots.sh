@@ -49,12 +49,16 @@ survey() {
   IFS='|'
   for entry in $OBSERVE_AT_BOOT; do set -- "$@" -o -path "$entry"; done
   unset IFS
+  print='printf "$0%s\000" "$@"'
+  # `find` also fails for a directory that it may not read. So a file that has surely changed comes
+  # last, and the host believes no survey that lacks it.
+  true >"$proof"
   # shellcheck disable=SC2086 # Each is several words.
-  find $roots \( "$@" \) -prune -exec printf 'k%s\000' {} + -o \( $beside_sources \) \
-    -o ! $changed "$stamp" -o ! -type d -exec printf 'f%s\000' {} + \
+  find $roots "$proof" \( "$@" \) -prune -exec sh -c "$print" k {} + -o \( $beside_sources \) \
+    -o ! $changed "$stamp" -o ! -type d -exec sh -c "$print" f {} + \
     -o -exec sh -c 'find "$@" -mindepth 1 -maxdepth 1 -print0' sh {} + \( \
-    \( ! -perm -755 -o -perm -020 -o -perm -002 \) -exec printf 'p%s\000' {} + \
-    -o -newer "$stamp" -exec printf 'e%s\000' {} + -o -exec printf 'm%s\000' {} + \
+    \( ! -perm -755 -o -perm -020 -o -perm -002 \) -exec sh -c "$print" p {} + \
+    -o -newer "$stamp" -exec sh -c "$print" e {} + -o -exec sh -c "$print" m {} + \
     \) 2>/dev/null || true
 }
 

@@ -53,6 +53,26 @@ fn a_crash_on_first_start_is_no_flake() {
     cold_and_warm(&World::with_change(&base, &change), passes_on_the_base);
 }
 
+/// Its test fails, but only where no earlier trial has left a file.
+fn failing_on_first_start() -> World {
+    let base = [(CONFIG, "[[suite]]\ntest = 'sh t.sh'"), ("t.sh", "true")];
+    World::with_change(&base, &[("t.sh", "[ -f left ] || { touch left; exit 1; }")])
+}
+
+#[test]
+fn snapshots_need_no_printf_but_the_shell_s() {
+    let world = failing_on_first_start();
+    world.program("printf", "exit 127");
+    passes_on_the_base(gate(&Boundary::none(), &world));
+}
+
+#[test]
+fn a_survey_that_fails_is_not_taken_for_an_untouched_tree() {
+    let world = failing_on_first_start();
+    world.program("find", r#"case $* in *-prune*) exit 1; esac; PATH=${PATH#*:} exec find "$@""#);
+    gate(&Boundary::none(), &world).exits(1).says("cannot tell which files have changed");
+}
+
 #[test]
 fn each_tree_gets_its_own_set_up_s_output() {
     let config = "[[suite]]\nsetup = 'for at in . ~ $TMPDIR; do cp -n schema $at/made; done; true'\n\
