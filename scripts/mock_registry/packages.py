@@ -19,7 +19,11 @@ DEBS = {
         "DEBIAN/postinst": "#!/bin/sh\nrm /etc/obsolete.conf\necho once >>/etc/greeted\n"
         "chown 7:8 /etc/greeted\nmkdir /run/greeting\n",
     },
-    "broken-mount": {"usr/local/bin/mount": "#!/bin/sh\necho no overlays here >&2\nexit 32\n"},
+    "broken-mount": {
+        "usr/local/bin/mount": "#!/bin/sh\n"
+        "case $* in *=/observe-warm/*) echo no overlays here >&2; exit 32; esac\n"
+        'exec /usr/bin/mount "$@"\n',
+    },
 }
 
 

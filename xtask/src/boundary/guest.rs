@@ -337,7 +337,7 @@ fn ended(word: Option<String>) -> Ended {
 fn unfit(said: &str) -> anyhow::Error {
     cannot_observe(
         format!("cannot prepare the guest's files: {}", one_line(said, 400)),
-        "the guest needs sh, tar, find, xargs, cp, mv and rm, and some free disk",
+        "the guest needs sh, tar, find, xargs, cp, mv, rm and mount, and some free disk",
     )
 }
 

@@ -101,7 +101,7 @@ fn packages_are_installed_once_by_apt_and_keep_the_image_s_variables_and_denials
         let refused = user().exec(&world, "true").exits(125).says("installing absent failed");
         eprintln!("{}", refused.says("the sandbox denied apt.test").stderr);
 
-        // With this package the guest cannot mount an overlay.
+        // With this package the guest cannot mount the warm cache.
         world.env.remove("AI_SANDBOX_ALLOW_HOSTS");
         world.write(CONFIG, &format!("sandbox.packages = ['broken-mount']\n{SUITE}"));
         user().run(&world, &["warm"]).exits(0);
