@@ -13,8 +13,10 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import groupby
 from pathlib import Path
 
+import jobs
 import score
 import verify
 from cases import all_cases, build
@@ -25,7 +27,7 @@ HALVES = ("development", "held-out")
 # Where toolchains, mirrors and certificates are. Nothing else crosses from the real environment.
 INHERITED = (
     *("PATH", "RUSTUP_HOME", "PYENV_ROOT", "SSL_CERT_FILE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"),
-    *("PIP_INDEX_URL", "npm_config_registry"),
+    *("PIP_INDEX_URL", "npm_config_registry", "GOPROXY"),
 )
 # A flaky test that happens to pass leaves nothing to classify.
 FLAKY_TRIES = 40
@@ -45,7 +47,7 @@ class Greeter(http.server.BaseHTTPRequestHandler):
 def main() -> int:
     options = parse_options()
     work: Path = options.work.resolve()
-    env = clean_environment(work)
+    (work / "results").mkdir(parents=True, exist_ok=True)
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Greeter)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     cases = [
@@ -56,21 +58,30 @@ def main() -> int:
     if not cases:
         sys.exit("no case matches")
     if options.verify:
-        wrong = [case.name for case in cases if not verify.holds(case, work, env)]
+        env = clean_environment(work)
+
+        def wrong_labels(group: list[Case], _: Path) -> list[str]:
+            return [case.name for case in group if not verify.holds(case, work, env)]
+
+        # A project's cases share one directory, so they take turns.
+        groups = [list(group) for _, group in groupby(cases, lambda case: case.project)]
+        wrong = jobs.gather(wrong_labels, groups, options.jobs, work)
         print(f"{len(cases) - len(wrong)} of {len(cases)} labels hold", *wrong, sep="\nwrong: ")
         return 1 if wrong else 0
 
     tool = options.tool.resolve() if options.tool else build_tool()
-    found: list[score.Answer] = []
-    for case in cases:
+
+    def measure(case: Case, area: Path) -> list[score.Answer]:
         saved = work / "results" / f"{case.name.replace('/', '-')}.json"
         if not (options.resume and saved.exists()):
-            saved.write_text(json.dumps(observe(case, tool, work, env), indent=1))
+            saved.write_text(json.dumps(observe(case, tool, work, area), indent=1))
         result = json.loads(saved.read_text())
         answers = score.answers(case, result["status"], result["report"])
         faults = ", ".join(fault for answer in answers for fault in answer.faults())
         print(f"{case.name}: {faults or 'right'} ({result['seconds']} s)", file=sys.stderr)
-        found.extend(answers)
+        return answers
+
+    found = jobs.gather(measure, cases, options.jobs, work)
     for half in HALVES:
         if answers := [answer for answer in found if answer.case.project.half == half]:
             print(score.tables(f"{half.capitalize()} half", answers))
@@ -89,6 +100,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--work", type=Path, default=ROOT / "target/verdicts", help="downloads and results"
     )
+    parser.add_argument(
+        "--jobs", type=jobs.count, default=1, metavar="N", help="run N cases at a time"
+    )
     parser.add_argument("--resume", action="store_true", help="keep the results that are there")
     parser.add_argument(
         "--verify", action="store_true", help="check the labels, unsandboxed, without the tool"
@@ -97,8 +111,7 @@ def parse_options() -> argparse.Namespace:
 
 
 def clean_environment(work: Path) -> dict[str, str]:
-    for name in ("home", "results"):
-        (work / name).mkdir(parents=True, exist_ok=True)
+    (work / "home").mkdir(parents=True, exist_ok=True)
     defaults = {"RUSTUP_HOME": str(Path.home() / ".rustup")}
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     return defaults | inherited | {"HOME": str(work / "home"), "GIT_CONFIG_NOSYSTEM": "1"}
@@ -109,8 +122,9 @@ def build_tool() -> Path:
     return ROOT / "target/debug/xtask"
 
 
-def observe(case: Case, tool: Path, work: Path, env: dict[str, str]) -> score.Json:
-    repo = work / "repo"
+def observe(case: Case, tool: Path, work: Path, area: Path) -> score.Json:
+    repo = area / "repo"
+    env = clean_environment(area)
     build(case, repo, work / "downloads", env)
     command = [str(tool), "observe", "main", "--sandbox", "--backend", "namespace"]
     command += ["--gate=change", "--json-only"]

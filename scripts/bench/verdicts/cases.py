@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import fetch
+import held_out
 from model import (
     APPLICATION_BUG,
     ENVIRONMENT_ISSUE,
@@ -21,24 +23,27 @@ from model import (
 from planted import NAME, planted_test
 from projects import PROJECTS
 
-# A cause, and whether the change adds the test. Each half's projects take one each, in order.
+# A cause, and whether the change adds the test. Each half's projects take them in turn.
 _FLAKES = (("coin", True), ("die", False), ("coin", False), ("die", True))
 _OUTSIDE_CAUSES = (("program", True), ("service", False), ("host", True), ("program", False))
 
 
 def all_cases(port: int) -> list[Case]:
     cases: list[Case] = []
-    for project in PROJECTS:
-        turn = [other for other in PROJECTS if other.half == project.half].index(project)
+    projects = PROJECTS + held_out.PROJECTS
+    for project in projects:
+        peers = [other for other in projects if other.half == project.half]
+        turn = peers.index(project) % len(_FLAKES)
         cases.extend(_edited(project, port))
         cases.append(_with_planted_test(project, FLAKY_FAILURE, *_FLAKES[turn], port))
         cases.append(_with_planted_test(project, ENVIRONMENT_ISSUE, *_OUTSIDE_CAUSES[turn], port))
         for release in project.releases:
-            label = Label(TEST_BUG, True, release.culprits)
+            label = Label(TEST_BUG, True, release.culprits, release.test)
             message = f"Release {release.new}"
             cases.append(
                 Case(project, f"release-{release.new}", (label,), message, release=release)
             )
+        cases.extend(case for case in held_out.EXTRA_CASES if case.project == project)
     return cases
 
 
@@ -94,9 +99,11 @@ def build(case: Case, repo: Path, downloads: Path, env: dict[str, str]) -> None:
             ["git", *identity, *args], cwd=repo, env=env, check=True, capture_output=True
         )
 
-    def commit(message: str, edits: tuple[Edit, ...]) -> None:
+    def commit(message: str, edits: tuple[Edit, ...], *moves: tuple[str, str]) -> None:
         for edit in edits:
             _apply(edit, repo)
+        for old, new in moves:
+            os.renames(repo / old, repo / new)
         git("add", "--all", "--force")
         git("commit", "--allow-empty", "--message", message)
 
@@ -114,7 +121,7 @@ def build(case: Case, repo: Path, downloads: Path, env: dict[str, str]) -> None:
         git("add", "--all", "--force")
         git("rm", "-r", "--force", *project.tests)
         git("checkout", "main", "--", *project.tests)
-    commit(case.message, case.edits)
+    commit(case.message, case.edits, *case.moves)
 
 
 def _copy(source: Path, repo: Path) -> None:

@@ -1,4 +1,4 @@
-"""Downloads published source archives with cargo, pip and npm."""
+"""Downloads published source archives with cargo, pip, npm and apt."""
 
 from __future__ import annotations
 
@@ -7,19 +7,23 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import threading
 from pathlib import Path
 
 from model import Language
+
+_DOWNLOADING = threading.Lock()
 
 
 def source(language: Language, name: str, version: str, downloads: Path) -> Path:
     """The directory of a release's files, downloaded on first use."""
     directory = downloads / f"{language}-{name.replace('/', '-')}-{version}"
-    if not directory.exists():
-        downloads.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=downloads) as scratch:
-            download = {"rust": _crate, "python": _sdist, "javascript": _npm_package}[language]
-            download(name, version, Path(scratch)).rename(directory)
+    ways = {"rust": _crate, "python": _sdist, "javascript": _npm_package, "go": _debian_package}
+    with _DOWNLOADING:
+        if not directory.exists():
+            downloads.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=downloads) as scratch:
+                ways[language](name, version, Path(scratch)).rename(directory)
     return directory
 
 
@@ -47,6 +51,14 @@ def _sdist(name: str, version: str, scratch: Path) -> Path:
 def _npm_package(name: str, version: str, scratch: Path) -> Path:
     _run(["npm", "pack", "--ignore-scripts", f"{name}@{version}"], scratch)
     return _unpack(scratch)
+
+
+def _debian_package(name: str, version: str, scratch: Path) -> Path:
+    _run(["apt-get", "download", f"golang-github-{name.replace('/', '-')}-dev={version}"], scratch)
+    (archive,) = scratch.glob("*.deb")
+    _run(["dpkg-deb", "--extract", archive.name, "unpacked"], scratch)
+    (root,) = scratch.glob(f"unpacked/usr/share/gocode/src/*/{name}")
+    return root
 
 
 def _unpack(scratch: Path) -> Path:

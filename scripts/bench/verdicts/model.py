@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-Language = Literal["rust", "python", "javascript"]
-Style = Literal["rust", "unittest", "mocha", "node:test"]
+Language = Literal["rust", "python", "javascript", "go"]
+Style = Literal["rust", "unittest", "mocha", "node:test", "go"]
 Half = Literal["development", "held-out"]
 
 APPLICATION_BUG = "APPLICATION_BUG"
@@ -40,6 +40,7 @@ class Release:
     old: str
     new: str
     culprits: tuple[str, ...]
+    test: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Project:
     releases: tuple[Release, ...] = ()
     #: Made to the published files before the first commit.
     preparation: tuple[Edit, ...] = ()
+    #: The package that a planted Go test joins.
+    package: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ class Label:
     in_scope: bool
     culprits: tuple[str, ...] = ()
     test: str = ""
+    #: No test fails, so a report need not hold an entry unless it is in scope.
+    is_green: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,10 @@ class Case:
     base_edits: tuple[Edit, ...] = ()
     edits: tuple[Edit, ...] = ()
     release: Release | None = None
+    #: Files that the change moves after its edits: from, to.
+    moves: tuple[tuple[str, str], ...] = ()
+    #: Text that only the base's failure prints, and text that only the change's does.
+    symptoms: tuple[str, str] = ("", "")
 
     @property
     def name(self) -> str:

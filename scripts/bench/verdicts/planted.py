@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import planted_go
 from model import Edit, Project
 
 #: Every planted test has this in its name, which says nothing about why it fails.
@@ -61,6 +62,9 @@ _BODIES = {
 
 
 def planted_test(project: Project, cause: str, port: int) -> Edit:
+    if project.language == "go":
+        text = planted_go.source(project.package, NAME, cause, _CURL).replace("PORT", str(port))
+        return Edit(project.new_test.format(NAME), "", text)
     body = _BODIES[project.language][cause].replace("PORT", str(port))
     text = _FILES[project.style].replace("NAME", NAME).replace("BODY", body)
     return Edit(project.new_test.format(NAME), "", text)

@@ -22,10 +22,16 @@ class Answer:
     scope_is_right: bool
     culprit_is_right: bool
     passed_gate: bool
+    #: Whether the verdicts given with high confidence are right, or `None` if there are none.
+    confident_is_right: bool | None
+
+    @property
+    def is_harmless(self) -> bool:
+        return not any(label.in_scope for label in self.case.labels)
 
     @property
     def is_regression(self) -> bool:
-        return self.label.verdict == APPLICATION_BUG and self.label.in_scope
+        return self.label.verdict in (APPLICATION_BUG, None) and self.label.in_scope
 
     def faults(self) -> list[str]:
         checks = {
@@ -33,6 +39,8 @@ class Answer:
             "scope": self.scope_is_right,
             "culprit": self.culprit_is_right or not self.label.culprits,
             "passed the gate": not (self.is_regression and self.passed_gate),
+            "blocked": self.passed_gate or not self.is_harmless,
+            "high confidence": self.confident_is_right is not False,
         }
         return [fault for fault, is_right in checks.items() if not is_right]
 
@@ -46,10 +54,21 @@ def answers(case: Case, status: int, report: Json) -> list[Answer]:
         wrong = Counter(entry["verdict"] for entry in entries if entry["verdict"] != label.verdict)
         verdict = wrong.most_common(1)[0][0] if wrong else label.verdict if entries else None
         scopes = {entry["in_scope"] for entry in entries}
+        if label.is_green and not entries and status == 0:
+            scopes = {False}
+        confident = {entry["verdict"] for entry in entries if entry["confidence"].lower() == "high"}
         culprits = {(entry.get("culprit") or {}).get("path") for entry in entries}
         blames_rightly = bool(culprits) and culprits <= set(label.culprits)
         found.append(
-            Answer(case, label, verdict, scopes == {label.in_scope}, blames_rightly, status == 0)
+            Answer(
+                case,
+                label,
+                verdict,
+                scopes == {label.in_scope},
+                blames_rightly,
+                status == 0,
+                confident == {label.verdict} if confident and label.verdict else None,
+            )
         )
     return found
 
@@ -59,6 +78,8 @@ def tables(title: str, found: list[Answer]) -> str:
     judged = [answer for answer in found if answer.label.verdict]
     regressions = [answer for answer in found if answer.is_regression]
     blamed = [answer for answer in found if answer.label.culprits]
+    confident = [answer for answer in found if answer.confident_is_right is not None]
+    harmless = [answer for answer in found if answer.is_harmless]
     truth = [answer.label.verdict for answer in judged]
     ours = [answer.verdict for answer in judged]
     baseline: list[str | None] = [APPLICATION_BUG] * len(judged)
@@ -75,16 +96,28 @@ def tables(title: str, found: list[Answer]) -> str:
         ),
         _row(
             "Scope right",
-            "98%",
+            "99%",
             _share([a.scope_is_right for a in found]),
             _share([a.label.in_scope for a in found]),
         ),
         _row(
             "Verdict right",
-            "90%",
+            "95%",
             *(_share([a == b for a, b in zip(truth, said)]) for said in (ours, baseline)),
         ),
-        _row("Culprit file right", "90%", _share([a.culprit_is_right for a in blamed]), "none"),
+        _row("Culprit file right", "98%", _share([a.culprit_is_right for a in blamed]), "none"),
+        _row(
+            "High-confidence verdicts right",
+            "98%",
+            _share([bool(a.confident_is_right) for a in confident]),
+            "none",
+        ),
+        _row(
+            "Harmless changes blocked",
+            "none",
+            _share([not a.passed_gate for a in harmless]),
+            "100%",
+        ),
         "",
         "| Class | Precision | Recall | Baseline precision | Baseline recall |",
         "|---|---|---|---|---|",
