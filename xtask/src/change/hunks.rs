@@ -3,7 +3,7 @@
 use super::git::first_bytes;
 use super::store::{Difference, Edit};
 use super::{Store, Tree};
-use crate::model::{Hunk, Subset};
+use crate::model::{Fate, Hunk, Subset};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -77,12 +77,17 @@ fn patch_of(old: &Tree, new: &Tree, file: &Difference) -> Result<String> {
 
 fn split(file: Arc<Difference>, patch: &str) -> Vec<Piece> {
     let path = String::from_utf8_lossy(&file.new.path).into_owned();
-    let mut whole = Hunk { path, line: 1, old_line: 1, ..Hunk::default() };
+    let fate = match [&file.old_mode, &file.new.mode].map(|mode| mode == "000000") {
+        [true, _] => Fate::Added,
+        [_, true] => Fate::Deleted,
+        _ => Fate::Edited,
+    };
+    let mut whole = Hunk { path, line: 1, old_line: 1, fate, ..Hunk::default() };
     let first = |lines: &Range<usize>| (lines.start + usize::from(!lines.is_empty())).max(1) as u32;
     let mut pieces: Vec<Piece> = Vec::new();
     for line in patch.lines() {
         if let Some((old, new)) = header(line) {
-            let hunk = Hunk { line: first(&new), old_line: first(&old), ..whole.clone() };
+            let hunk = Hunk { line: first(&new), old_line: old.start as u32 + 1, ..whole.clone() };
             pieces.push(Piece { hunk, file: file.clone(), splice: Some((old, new)) });
         } else if let Some(Piece { hunk, .. }) = pieces.last_mut() {
             hunk.added.extend(line.strip_prefix('+').map(str::to_owned));

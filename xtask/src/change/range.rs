@@ -70,6 +70,8 @@ pub struct Change {
     pub files: Vec<String>,
     /// Whether the commits under test are the ones checked out.
     pub is_checked_out: bool,
+    /// Whether they are a pull request's, and not in the user's repository.
+    pub is_fetched: bool,
     /// What a reader should know about this comparison.
     pub notes: Vec<String>,
     patch: OnceLock<Patch>,
@@ -123,6 +125,7 @@ impl Change {
             commit,
             files,
             is_checked_out,
+            is_fetched: matches!(selector.target, Target::Fetched { .. }),
             notes,
             patch: OnceLock::new(),
         })

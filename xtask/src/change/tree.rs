@@ -71,6 +71,16 @@ impl Tree {
         &self.0.id
     }
 
+    /// The same for any commit that has these files.
+    pub fn content_id(&self) -> String {
+        let tree = self.store().git.optional(&["rev-parse", &format!("{}^{{tree}}", self.id())]);
+        tree.unwrap_or_else(|| self.id().into())
+    }
+
+    pub fn has_dir(&self, dir: &str) -> bool {
+        dir.is_empty() || self.paths().any(|path| camino::Utf8Path::new(path).starts_with(dir))
+    }
+
     pub fn store(&self) -> &Arc<Store> {
         &self.0.store
     }

@@ -47,3 +47,25 @@ pub fn remember(kind: &str, key: &str, note: &str) {
     };
     let _ = write();
 }
+
+pub fn forget(kind: &str, key: &str) {
+    let _ = root().map(|root| std::fs::remove_file(root.join(kind).join(digest(key))));
+}
+
+/// Removes the oldest notes of a kind, down to so many and so large a total.
+pub fn keep_newest(kind: &str, at_most: usize, max_bytes: u64) {
+    let listing = root().ok().and_then(|root| std::fs::read_dir(root.join(kind)).ok());
+    let describe = |note: std::fs::DirEntry| {
+        let file = note.metadata().ok()?;
+        Some((file.modified().ok()?, file.len(), note.path()))
+    };
+    let mut notes: Vec<_> = listing.into_iter().flatten().flatten().filter_map(describe).collect();
+    notes.sort();
+    let mut total = 0;
+    for (newer, (_, bytes, path)) in notes.into_iter().rev().enumerate() {
+        total += bytes;
+        if newer >= at_most || total > max_bytes {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}

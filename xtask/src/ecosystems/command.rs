@@ -3,8 +3,9 @@
 use super::project::{Paths, Project, find_line};
 use super::readers::collector::{Collector, failed};
 use super::readers::junit;
-use super::readers::lines::telling_part;
+use super::readers::lines::{telling_part, unexplained};
 use super::readers::tap::Tap;
+use super::stops::stops_at_a_failure;
 use super::{ALL, Reader, Runner, Selection};
 use crate::change::Tree;
 use crate::model::{Location, Results, TestCase};
@@ -15,12 +16,14 @@ pub struct Plain {
     dir: String,
     line: String,
     junit: Option<String>,
+    stops_at_a_failure: bool,
 }
 
 impl Plain {
     pub fn new(project: &Project, line: &str, junit: Option<&str>) -> Self {
         let junit = junit.map(|pattern| pattern.trim().into());
-        Self { dir: project.dir.clone(), line: line.into(), junit }
+        let stops_at_a_failure = stops_at_a_failure(project, line);
+        Self { dir: project.dir.clone(), line: line.into(), junit, stops_at_a_failure }
     }
 }
 
@@ -46,7 +49,8 @@ impl Runner for Plain {
     }
 
     fn reader(&self, root: &str) -> Box<dyn Reader> {
-        Box::new(AnyReader::new(one_line(&self.line, 200), Paths::new(root, &self.dir)))
+        let reader = AnyReader::new(one_line(&self.line, 200), Paths::new(root, &self.dir));
+        Box::new(AnyReader { stops_at_a_failure: self.stops_at_a_failure, ..reader })
     }
 
     fn locate(&self, tree: &Tree, case: &TestCase) -> Option<Location> {
@@ -102,6 +106,7 @@ pub struct AnyReader {
     junit: Option<Collector>,
     /// The first that recognises the output has the results.
     runners: Vec<Box<dyn Reader>>,
+    stops_at_a_failure: bool,
 }
 
 impl AnyReader {
@@ -109,7 +114,14 @@ impl AnyReader {
         let runners = ALL.iter().filter_map(|it| it.commands.output_reader);
         let mut runners: Vec<_> = runners.map(|reader| reader(paths.clone())).collect();
         runners.push(Box::new(Tap::new(paths.clone())));
-        Self { output: String::new(), command, paths, junit: None, runners }
+        Self {
+            output: String::new(),
+            command,
+            paths,
+            junit: None,
+            runners,
+            stops_at_a_failure: false,
+        }
     }
 }
 
@@ -128,24 +140,38 @@ impl Reader for AnyReader {
     }
 
     fn finish(self: Box<Self>, status: Option<u8>, log: &str) -> Results {
-        if let Some(results) = self.junit {
-            return results.finish(status, log);
-        }
-        if let Some(runner) = self.runners.into_iter().find(|runner| runner.has_tests()) {
-            return runner.finish(status, log);
-        }
-        let mut results = Collector::default();
-        let whole = TestCase { name: self.command, ..TestCase::default() };
-        match status {
-            Some(0) => results.add(whole),
-            Some(status) => {
-                let end = if self.output.len() < MAX_KEPT { "" } else { log };
-                let told = telling_part(&crate::text::inert(&(self.output + end)));
-                let message = format!("{told}\nexited with status {status}");
-                results.add(failed(whole, message, log));
+        let end = if self.output.len() < MAX_KEPT { "" } else { log };
+        let output = || crate::text::inert(&[&self.output, end].concat());
+        let runner = self.runners.into_iter().find(|runner| runner.has_tests());
+        let mut results = match (self.junit, runner) {
+            (Some(results), _) => results.finish(status, log),
+            (None, Some(runner)) => runner.finish(status, log),
+            (None, None) => {
+                let mut results = Collector::default();
+                let whole = TestCase { name: self.command, ..TestCase::default() };
+                match status {
+                    Some(0) => results.add(whole),
+                    Some(status) => {
+                        let told = telling_part(&output());
+                        results.add(failed(
+                            whole,
+                            format!("{told}\nexited with status {status}"),
+                            log,
+                        ));
+                    }
+                    None => results.cut_short(Some(whole.name), None, log),
+                }
+                return Results { is_nameless: true, ..results.finish(status, log) };
             }
-            None => results.cut_short(Some(whole.name), None, log),
+        };
+        if status != Some(0) {
+            let output = output();
+            results.rest = unexplained(&output, &results.cases);
+            // Unless it is told to go on, Cargo runs no more test binaries after one that fails.
+            let has_cargo_stopped = output.contains("error: test failed, to rerun pass")
+                && !["target failed", "targets failed"].iter().any(|it| output.contains(it));
+            results.may_have_stopped = self.stops_at_a_failure || has_cargo_stopped;
         }
-        results.finish(status, log)
+        results
     }
 }

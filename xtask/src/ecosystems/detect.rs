@@ -54,7 +54,7 @@ fn config_for(command: &[String], configured: &[SuiteConfig], dir: &str) -> Suit
     SuiteConfig { dir: Some(dir.into()), test: Some(line), runner: None, paths: vec![], ..config }
 }
 
-fn dir_of(config: &SuiteConfig) -> String {
+pub fn dir_of(config: &SuiteConfig) -> String {
     join("", config.dir.as_deref().unwrap_or_default().trim())
 }
 

@@ -23,12 +23,13 @@ mod runner;
 mod rust;
 mod setup;
 mod shell;
+mod stops;
 mod suite;
 #[cfg(test)]
 mod tests;
 mod toolchains;
 
-pub use detect::detect;
+pub use detect::{detect, dir_of};
 pub use discovery::web;
 #[cfg(test)]
 pub use host::Fixture;

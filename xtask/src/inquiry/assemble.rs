@@ -3,20 +3,30 @@
 use super::explain;
 use super::rules::{is_inconclusive, rule_on};
 use crate::model::{
-    Category, Classification, Finding, Observation, Problem, Report, Stage, Status, Verdict,
+    Category, Classification, Finding, Observation, OnBase, Problem, Report, Stage, Status,
+    Symptom, Verdict,
 };
 use crate::text::{clip, count};
 
 const OUTPUT_BYTES: usize = 8 << 10;
 
 pub fn add_observation(report: &mut Report, observation: Observation) {
-    let Observation { suite, runner, cases, findings, notes, .. } = observation;
+    let Observation { suite, runner, cases, findings, notes, is_partial, .. } = observation;
     for case in &cases {
         match case.status {
             Status::Passed => report.tests.passed += 1,
             Status::Failed | Status::Flaky => report.tests.failed += 1,
             Status::Skipped => report.tests.skipped += 1,
         }
+    }
+    let is_old = |it: &Finding| {
+        it.evidence.base == OnBase::FailsTheSameWay && it.evidence.reruns.passed == 0
+    };
+    if is_partial
+        && findings.iter().all(|it| !rule_on(&it.evidence).in_scope && it.evidence.stage.is_none())
+        && let Some(old) = findings.iter().find(|it| is_old(it))
+    {
+        report.problems.push(behind_an_old_failure(&suite, old));
     }
     for finding in findings {
         if is_inconclusive(&finding.evidence) {
@@ -34,31 +44,38 @@ pub fn add_observation(report: &mut Report, observation: Observation) {
     report.cases.push((suite, cases));
 }
 
+fn behind_an_old_failure(suite: &str, old: &Finding) -> Problem {
+    let hint = "Fix that failure, or have the command go on after one and name its tests \
+        (docs/runners.md lists the formats).";
+    Problem {
+        cause: format!(
+            "{suite}: The command fails on the base too, and tests after that failure may not have run."
+        ),
+        hint: old.evidence.outside_cause.as_ref().map_or(hint.into(), explain::remedy),
+        output: String::new(),
+        timed_out: false,
+    }
+}
+
 /// `expects_tests` is false when it is right that nothing ran: an empty shard, or no affected suite.
 pub fn conclude(report: &mut Report, expects_tests: bool, last_log: &str) {
     let is_blocked = |entry: &Classification| entry.verdict == Verdict::EnvironmentIssue;
-    if report.problems.is_empty()
-        && report.tests.passed == 0
-        && report.classifications.iter().all(is_blocked)
-    {
-        let problem = |cause: &str, hint: &str, output| Problem {
-            cause: cause.into(),
-            hint: hint.into(),
-            output,
-            timed_out: false,
-        };
-        match report.classifications.first() {
-            Some(entry) => report.problems.push(problem(
-                "The environment let no test pass.",
-                &entry.advice,
-                String::new(),
-            )),
-            None if expects_tests => {
-                let hint = "Check the test command and its filters, or name one after `--`.";
-                report.problems.push(problem("No test ran.", hint, shortened(last_log)));
+    if report.problems.is_empty() {
+        let problem = match report.classifications.first() {
+            Some(entry)
+                if report.tests.passed == 0 && report.classifications.iter().all(is_blocked) =>
+            {
+                let (cause, hint) =
+                    ("The environment let no test pass.".into(), entry.advice.clone());
+                Some(Problem { cause, hint, ..Problem::default() })
             }
-            None => {}
-        }
+            Some(_) if expects_tests => report.lack_of_passes(),
+            None if expects_tests => {
+                report.lack_of_passes().map(|it| Problem { output: shortened(last_log), ..it })
+            }
+            _ => None,
+        };
+        report.problems.extend(problem);
     }
     report.classifications.sort_by_key(|entry| (!entry.in_scope, entry.verdict));
     report.settle();
@@ -75,7 +92,13 @@ fn summarize(report: &mut Report) {
     } else {
         String::new()
     };
-    let counts = format!("{} passed, {} failed{blocked}{skipped}", tests.passed, tests.failed);
+    let is_missing = |entry: &&Classification| entry.evidence.symptom == Symptom::Missing;
+    let missing = match report.classifications.iter().filter(is_missing).count() {
+        0 => String::new(),
+        missing => format!(", {missing} missing"),
+    };
+    let counts =
+        format!("{} passed, {} failed{blocked}{skipped}{missing}", tests.passed, tests.failed);
     let (failures, ours) = (
         report.classifications.len(),
         report.classifications.iter().filter(|entry| entry.in_scope).count(),
@@ -134,6 +157,7 @@ fn category(runner: &str, finding: &Finding, verdict: Verdict) -> Category {
     let mentions = |words: &[&str]| words.iter().any(|word| said.contains(word));
     match verdict {
         Verdict::EnvironmentIssue => Category::Other,
+        _ if finding.evidence.symptom != Symptom::Fails => Category::Other,
         _ if finding.evidence.stage.is_some() || finding.failure.is_load_error => Category::Other,
         _ if mentions(VISUAL) => Category::VisualDrift,
         Verdict::FlakyFailure => Category::Other,
@@ -162,7 +186,5 @@ fn problem(suite: &str, finding: &Finding) -> Problem {
 }
 
 fn shortened(output: &str) -> String {
-    let mut excerpt = crate::text::Excerpt::new(OUTPUT_BYTES);
-    excerpt.push(crate::text::masked(output).as_bytes());
-    excerpt.text()
+    crate::text::Excerpt::of(&crate::text::masked(output), OUTPUT_BYTES)
 }

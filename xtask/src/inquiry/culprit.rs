@@ -2,10 +2,11 @@
 
 use super::docket::Docket;
 use super::minimise::minimise;
-use super::source;
+use super::positions::Positions;
 use super::subject::{Outcome, Subject};
+use super::{sameness, source};
 use crate::model::{
-    CulpritHunk, Entry, Experiment, Hunk, Location, OnBase, Sources, Subset, Tests, Version,
+    CulpritHunk, Entry, Experiment, Hunk, Location, OnBase, Rates, Sources, Subset, Tests, Version,
 };
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -16,11 +17,18 @@ const MAX_SEARCHES: usize = 12;
 /// No further search starts after this, or ten times the first run if that is longer.
 const PATIENCE: Duration = Duration::from_secs(90);
 
+/// Causes of one failure, each of which is enough.
+const MAX_CAUSES: usize = 3;
+/// The runs, each way, that confirm a culprit.
+const CONFIRMATIONS: u32 = 2;
+
+/// The base fails with it, and the change does not fail that way without it.
 #[derive(Clone)]
 pub struct Culprit {
     pub hunks: Subset,
     /// The search ended because it was done, not because time ran out.
     pub is_minimal: bool,
+    pub causes: usize,
 }
 
 impl Culprit {
@@ -46,21 +54,31 @@ impl Culprit {
     }
 }
 
-/// Adds each subject's culprit to `culprits`, by the subject's index.
+/// Adds the culprit of each subject not yet searched for to `culprits`, by the subject's index.
+/// Returns the subjects whose trials contradict each other.
 pub fn find(
     docket: &mut Docket,
-    hunks: &[Hunk],
-    culprits: &mut BTreeMap<usize, Culprit>,
-) -> Result<()> {
-    let open = docket.indices(|subject| {
-        let is_new = || match subject.evidence(&docket.ledger).base {
-            OnBase::Passes | OnBase::Absent => true,
-            OnBase::FailsDifferently => subject.is_test(),
+    culprits: &mut BTreeMap<usize, Option<Culprit>>,
+) -> Result<Vec<usize>> {
+    let mut open = docket.indices(|subject| {
+        let evidence = subject.evidence(&docket.ledger);
+        let is_new = match evidence.base {
+            // No trial of a subset can be trusted for a test that fails on the base now and then.
+            OnBase::Passes => evidence.base_reruns.failed == 0,
+            OnBase::Absent => true,
+            OnBase::FailsDifferently => {
+                subject.is_test() && evidence.rates != Some(Rates::NotHigher)
+            }
             _ => false,
         };
-        !subject.is_flaky(&docket.ledger) && is_new()
+        !subject.is_flaky(&docket.ledger) && is_new
     });
-    if !open.is_empty() && hunks.len() > 1 {
+    open.retain(|index| !culprits.contains_key(index));
+    if open.is_empty() {
+        return Ok(Vec::new());
+    }
+    let hunks = docket.diff.hunks();
+    if hunks.len() > 1 {
         docket.announce_for("looking for the culprit among", hunks.len(), "hunk");
     }
     // The search tries prefixes, so it reaches the last hunks only if it must. Each edit of a
@@ -70,28 +88,33 @@ pub fn find(
         (docket.lab.is_installed_from(&hunks[at].path), source::is_prose_path(&hunks[at].path))
     });
     let last_start = docket.ledger.spent() + PATIENCE.max(10 * docket.pace);
-    let tests = docket.only(&open).unwrap_or_else(|| docket.whole());
+    let tests = docket.experiment(Version::Change, &open).tests;
     let mut search = Search { docket, hunks, order, tests };
-    let (mut searches, mut known) = (0, Vec::<Culprit>::new());
+    let (mut searches, mut known, mut doubted) = (0, Vec::<Culprit>::new(), Vec::new());
 
     for index in open {
         let mut shared = known.iter().filter(|culprit| search.has_shown(&culprit.hunks, index));
+        let may_search = searches < MAX_SEARCHES && search.docket.ledger.spent() < last_start;
         let found = if let Some(single) = shared.clone().find(|culprit| culprit.hunks.len() == 1) {
             Some(single.clone())
-        } else if searches < MAX_SEARCHES && search.docket.ledger.spent() < last_start {
+        } else if may_search {
             searches += 1;
-            let found = search.narrow(index)?;
+            let found = search.narrow(index, &Subset::new())?;
             known.extend(found.clone());
             found
         } else {
             shared.next().map(|culprit| Culprit { is_minimal: false, ..culprit.clone() })
         };
-        if let Some(culprit) = found {
-            let hunks = search.without_bystanding_tests(culprit.hunks, index)?;
-            culprits.insert(index, Culprit { hunks, ..culprit });
+        culprits.insert(index, None);
+        let Some(mut culprit) = found else { continue };
+        culprit.hunks = search.without_bystanding_tests(culprit.hunks, index)?;
+        match search.confirm(&mut culprit, index, may_search)? {
+            Some(true) => drop(culprits.insert(index, Some(culprit))),
+            Some(false) => doubted.push(index),
+            None => {}
         }
     }
-    Ok(())
+    Ok(doubted)
 }
 
 struct Search<'s, 'a> {
@@ -108,52 +131,122 @@ impl Search<'_, '_> {
         !matches!(self.tests, Tests::Only(_))
     }
 
-    /// The trials of this search, each with its subset.
-    fn trials(&self) -> impl Iterator<Item = (&Subset, &Entry)> {
-        self.docket.ledger.entries().iter().filter_map(|entry| match &entry.experiment.version {
-            Version::Partial(subset) if entry.experiment.is_whole() == self.is_whole() => {
-                Some((subset, entry))
+    fn version(&self, subset: &Subset) -> Version {
+        match subset.len() {
+            0 => Version::Base,
+            all if all == self.hunks.len() => Version::Change,
+            _ => Version::Partial(subset.clone()),
+        }
+    }
+
+    /// What each run of the subset's tree that had the subject's test showed.
+    fn outcomes(&self, subset: &Subset, index: usize) -> Vec<Outcome> {
+        let (docket, version) = (&*self.docket, self.version(subset));
+        let subject = &docket.subjects[index];
+        let counts = |entry: &&Entry| {
+            let has_it =
+                entry.experiment.is_whole() || !self.is_whole() && entry.has_chosen(&subject.test);
+            has_it && entry.is_plain_run_of(&version)
+        };
+        let first = if version == Version::Base { 0 } else { subject.seen_in };
+        let entries = docket.ledger.entries()[first..].iter().filter(counts);
+        let mut outcomes: Vec<_> = entries.map(|it| subject.outcome(&docket.ledger, it)).collect();
+        // The base's own failure may have the very same message.
+        let is_old = || match version {
+            Version::Change => false,
+            _ if subject.tally(&docket.ledger, &Version::Base).passed > 0 => false,
+            Version::Base => true,
+            Version::Partial(_) => {
+                let mut positions =
+                    Positions::between_base_and(version.clone(), docket.diff, docket.brief);
+                sameness::compare(docket, subject, &version, &mut positions).is_same
             }
-            _ => None,
-        })
+        };
+        if subject.is_test() && outcomes.contains(&Outcome::FailedAlike) && is_old() {
+            outcomes.fill(Outcome::FailedOtherwise);
+        }
+        outcomes
     }
 
     fn outcome(&self, subset: &Subset, index: usize) -> Option<Outcome> {
-        let (_, entry) = self.trials().find(|(tried, _)| *tried == subset)?;
-        Some(self.docket.subjects[index].outcome(&self.docket.ledger, entry))
+        self.outcomes(subset, index).first().copied()
     }
 
     fn has_shown(&self, subset: &Subset, index: usize) -> bool {
-        subset.len() == self.hunks.len()
-            || self.outcome(subset, index) == Some(Outcome::FailedAlike)
+        self.outcome(subset, index) == Some(Outcome::FailedAlike)
     }
 
-    /// Runs the subset unless the ledger has it. `None` once time is up.
-    fn shows(&mut self, subset: &Subset, index: usize) -> Result<Option<bool>> {
-        if subset.len() < self.hunks.len() && self.outcome(subset, index).is_none() {
-            self.docket
-                .run(Experiment::new(Version::Partial(subset.clone()), self.tests.clone()))?;
+    /// Runs the subset until the ledger has it so many times. `None` once time is up.
+    fn run(&mut self, subset: &Subset, index: usize, times: u32) -> Result<Option<Vec<Outcome>>> {
+        for _ in self.outcomes(subset, index).len()..times as usize {
+            self.docket.run(Experiment::new(self.version(subset), self.tests.clone()))?;
             // The end of the budget may have cut that trial short.
             if !self.docket.has_time() {
                 return Ok(None);
             }
         }
-        Ok(Some(self.has_shown(subset, index)))
+        Ok(Some(self.outcomes(subset, index)))
     }
 
-    fn narrow(&mut self, index: usize) -> Result<Option<Culprit>> {
-        let order = self.order.clone();
+    fn shows(&mut self, subset: &Subset, index: usize) -> Result<Option<bool>> {
+        Ok(self
+            .run(subset, index, 1)?
+            .map(|outcomes| outcomes.first() == Some(&Outcome::FailedAlike)))
+    }
+
+    /// Searches the hunks other than those in `without`.
+    fn narrow(&mut self, index: usize, without: &Subset) -> Result<Option<Culprit>> {
+        let order: Vec<usize> =
+            self.order.iter().copied().filter(|it| !without.contains(it)).collect();
         let in_order = |places: &Subset| places.iter().map(|&place| order[place]).collect();
         let found = minimise(order.len(), &mut |places| self.shows(&in_order(places), index))?;
+        Ok(found.map(|(places, is_minimal)| Culprit {
+            hunks: in_order(&places),
+            is_minimal,
+            causes: 1,
+        }))
+    }
 
-        // If every subset failed, the test may be one that fails alone on any code.
-        let never_passed =
-            order.len() > 1 && self.trials().all(|(subset, _)| self.has_shown(subset, index));
-        if !self.is_whole() && never_passed && self.shows(&Subset::new(), index)? == Some(true) {
-            self.tests = self.docket.whole();
-            return self.narrow(index);
+    /// Whether the culprit holds both ways, once it has any further causes. `None` if we cannot say.
+    fn confirm(
+        &mut self,
+        culprit: &mut Culprit,
+        index: usize,
+        may_search: bool,
+    ) -> Result<Option<bool>> {
+        loop {
+            let rest = (0..self.hunks.len()).filter(|at| !culprit.hunks.contains(at)).collect();
+            let Some(with) = self.repeat(&culprit.hunks, index)? else { return Ok(None) };
+            let Some(without) = self.repeat(&rest, index)? else { return Ok(None) };
+            let shown = without.iter().filter(|&&it| it == Outcome::FailedAlike).count();
+            if with.contains(&Outcome::Passed)
+                || shown > 0 && (shown < without.len() || rest.is_empty())
+            {
+                return Ok(Some(false));
+            } else if !matches!(with[..], [Outcome::FailedAlike | Outcome::FailedOtherwise, ..]) {
+                return Ok(None);
+            } else if shown == 0 {
+                return Ok(Some(true));
+            } else if culprit.causes == MAX_CAUSES || !may_search {
+                return Ok(None);
+            }
+            let Some(other) = self.narrow(index, &culprit.hunks)? else { return Ok(None) };
+            culprit.hunks.extend(other.hunks);
+            culprit.is_minimal &= other.is_minimal;
+            culprit.causes += 1;
         }
-        Ok(found.map(|(places, is_minimal)| Culprit { hunks: in_order(&places), is_minimal }))
+    }
+
+    /// The runs of the base and the change so far are why we suspect a culprit, and confirm none.
+    fn repeat(&mut self, subset: &Subset, index: usize) -> Result<Option<Vec<Outcome>>> {
+        let (subject, reruns) = (&self.docket.subjects[index], self.docket.brief.reruns);
+        let due = super::reruns::due(subject, reruns);
+        let times = match self.version(subset) {
+            Version::Partial(_) => due.clamp(1, CONFIRMATIONS),
+            _ if due < CONFIRMATIONS => 1,
+            _ => 1 + due + CONFIRMATIONS,
+        };
+        self.run(subset, index, times)
     }
 
     /// An edit of a test may be needed only for the failure's exact words. If the test passes

@@ -1,14 +1,18 @@
 //! One suite's inquiry as it goes: its subjects, its ledger and its time. Every experiment passes
 //! through here, so that none is run without being recorded.
 
-use super::subject::Subject;
+use super::diff::Diff;
+use super::identity::align;
+use super::subject::{Kind, Subject};
 use crate::lab::Lab;
 use crate::model::{
-    Experiment, Ledger, Question, Sources, Stage, Status, TestCase, Tests, Trial, Version, event,
+    Experiment, Ledger, Question, Results, Sources, Stage, Status, TestCase, Tests, Trial, Version,
+    event,
 };
 use crate::text::count;
 use anyhow::Result;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
 use std::time::Duration;
 
 /// With more failures than this, naming each costs more than running the suite.
@@ -17,9 +21,13 @@ const MAX_SELECTED: usize = 200;
 const TRIAL_SLACK: Duration = Duration::from_secs(60);
 
 /// What an inquiry is told.
+#[derive(Default)]
 pub struct Brief {
     pub suite: String,
     pub runner: String,
+    /// Where the guest has the tree, and the suite's directory in it.
+    pub root: String,
+    pub dir: String,
     /// Whether the runner can run chosen tests alone.
     pub can_select: bool,
     pub reruns: u32,
@@ -27,17 +35,36 @@ pub struct Brief {
     pub budget: Duration,
     /// Submodules and LFS files whose content the guest lacks.
     pub missing_paths: Vec<String>,
+    /// The directories of the change's other suites.
+    pub other_dirs: Vec<String>,
+    /// Set if only the base has this suite: the tests that the change's own suites ran.
+    pub successors: Option<Vec<String>>,
+}
+
+/// What is known of the base before the inquiry begins.
+#[derive(Default)]
+pub enum Prior {
+    #[default]
+    Nothing,
+    /// Its tests and how they did, from an earlier run.
+    Roll(Results),
+    /// A watched run of the same tests, made before the change's.
+    Trial(Box<Trial>),
 }
 
 pub struct Docket<'a> {
     pub lab: &'a mut dyn Lab,
     pub sources: &'a dyn Sources,
+    pub diff: &'a Diff<'a>,
     pub brief: &'a Brief,
+    pub prior: Prior,
     pub ledger: Ledger,
     /// It only grows, so an index names a subject for good.
     pub subjects: Vec<Subject>,
-    /// The entry that the report's counts are of: the first, or a rerun that got past its breakage.
+    /// The entry that the report's counts are of: the first, or a rerun that got further.
     pub standing: usize,
+    /// The tests that the base has under another name, by their names with the change.
+    pub twins: HashMap<String, TestCase>,
     /// How long the suite takes.
     pub pace: Duration,
     pub trial_limit: Duration,
@@ -46,29 +73,44 @@ pub struct Docket<'a> {
 impl<'a> Docket<'a> {
     pub fn open(
         lab: &'a mut dyn Lab,
-        sources: &'a dyn Sources,
+        diff: &'a Diff<'a>,
         brief: &'a Brief,
+        prior: Prior,
         ledger: Ledger,
     ) -> Self {
         let pace = ledger.entries()[0].trial.elapsed;
-        let (subjects, trial_limit) = (Vec::new(), 3 * pace + TRIAL_SLACK);
-        let mut docket =
-            Self { lab, sources, brief, ledger, subjects, standing: 0, pace, trial_limit };
+        let mut docket = Self {
+            lab,
+            sources: diff.sources,
+            diff,
+            brief,
+            prior,
+            ledger,
+            subjects: Vec::new(),
+            standing: 0,
+            twins: HashMap::new(),
+            pace,
+            trial_limit: 3 * pace + TRIAL_SLACK,
+        };
         docket.enlist();
         docket
+    }
+
+    pub fn standing_results(&self) -> &Results {
+        &self.ledger.entries()[self.standing].trial.results
     }
 
     /// Makes a subject of each failure in the standing entry that is not one already.
     fn enlist(&mut self) {
         let results = &self.ledger.entries()[self.standing].trial.results;
-        let tests = self.subjects.iter().filter(|subject| subject.is_test());
+        let tests = self.subjects.iter().filter(|subject| subject.stage().is_none());
         let known: HashSet<String> = tests.map(|subject| subject.test.clone()).collect();
         let failed = results.cases.iter().filter(|case| {
             matches!(case.status, Status::Failed | Status::Flaky) && !known.contains(&case.name)
         });
         for (index, case) in failed.enumerate() {
-            let found = if index < MAX_SELECTED { self.lab.locate(case) } else { None };
-            let location = found.or_else(|| case.location.clone());
+            let found = (index < MAX_SELECTED).then(|| self.lab.locate(case, &Version::Change));
+            let location = found.flatten().or_else(|| case.location.clone());
             self.subjects.push(Subject::of_test(case, location, self.standing));
         }
         if let Some(breakage) = results.breakage.clone() {
@@ -78,13 +120,12 @@ impl<'a> Docket<'a> {
 
     /// Whether this is set-up, a build or the like that failed once and then worked. That is a
     /// note, and no test's failure.
-    pub fn was_a_hiccup(&self, index: usize) -> bool {
-        let subject = &self.subjects[index];
+    pub fn was_a_hiccup(&self, subject: &Subject) -> bool {
         let first = &self.ledger.entries()[0].trial.results.breakage;
         let is_nameless = first.as_ref().is_some_and(|breakage| {
-            Some(breakage.stage) == subject.stage && breakage.test.is_none()
+            Some(breakage.stage) == subject.stage() && breakage.test.is_none()
         });
-        is_nameless && subject.stage != Some(Stage::Crash) && subject.is_flaky(&self.ledger)
+        is_nameless && subject.stage() != Some(Stage::Crash) && subject.is_flaky(&self.ledger)
     }
 
     pub fn indices(&self, wanted: impl Fn(&Subject) -> bool) -> Vec<usize> {
@@ -104,21 +145,24 @@ impl<'a> Docket<'a> {
         self.ledger.entries()[0].experiment.tests.clone()
     }
 
-    /// Just these subjects' tests, if they can be run alone and fail that way too.
-    pub fn only(&self, chosen: &[usize]) -> Option<Tests> {
+    /// Just these subjects' tests, under their names on both sides, if the runner can choose them.
+    pub fn alone(&self, chosen: &[usize]) -> Option<Tests> {
         if !self.brief.can_select || chosen.len() > MAX_SELECTED {
             return None;
         }
-        let subjects = || chosen.iter().map(|&index| &self.subjects[index]);
-        if subjects().any(|subject| subject.reruns(&self.ledger).is_order_dependent()) {
-            return None;
-        }
-        subjects().map(|subject| subject.case.clone()).collect::<Option<_>>().map(Tests::Only)
+        let cases = chosen.iter().map(|&index| self.subjects[index].case().cloned());
+        let mut cases: Vec<TestCase> = cases.collect::<Option<_>>()?;
+        let twins: Vec<_> =
+            cases.iter().filter_map(|it| self.twins.get(&it.name).cloned()).collect();
+        cases.extend(twins);
+        Some(Tests::Only(cases))
     }
 
     /// The least that shows these subjects' failures.
     pub fn experiment(&self, version: Version, chosen: &[usize]) -> Experiment {
-        Experiment::new(version, self.only(chosen).unwrap_or_else(|| self.whole()))
+        let needs_suite = chosen.iter().any(|&at| self.subjects[at].needs_suite(&self.ledger));
+        let alone = self.alone(chosen).filter(|_| !needs_suite);
+        Experiment::new(version, alone.unwrap_or_else(|| self.whole()))
     }
 
     /// Returns the new entry's index, or `None` once time is up.
@@ -130,42 +174,92 @@ impl<'a> Docket<'a> {
         if !self.has_time() {
             return Ok(None);
         }
-        let mut trial = self.lab.run(&experiment, limit.min(self.time_left()))?;
-        let breakage = self.subjects.iter().rposition(|subject| !subject.is_test());
-        let is_broken = self.ledger.entries()[self.standing].trial.stage().is_some();
-        let is_rerun = experiment.version == Version::Change && experiment.decoys.is_empty();
-        let may_stand = is_broken && is_rerun && experiment.is_whole();
-        if !may_stand {
-            self.drop_bystanders(&mut trial);
+        let trial = self.lab.run(&experiment, limit.min(self.time_left()))?;
+        Ok(Some(self.record(experiment, trial)))
+    }
+
+    /// Returns the new entry's index.
+    pub fn record(&mut self, experiment: Experiment, mut trial: Trial) -> usize {
+        let is_comparison = experiment.version == Version::Base && experiment.is_watched;
+        let renamed = self.align(&mut trial.results, &experiment);
+        if is_comparison {
+            self.twins = renamed;
+        }
+        let stands = self.gets_further(&experiment, &trial.results);
+        let is_other_selection = discriminant(&experiment.tests) != discriminant(&self.whole());
+        if !stands && !is_comparison && !(experiment.is_whole() && is_other_selection) {
+            self.drop_bystanders(&mut trial.results);
         }
         let index = self.ledger.append(experiment, trial);
-        // Tests that the broken run never reached may fail, and have to be answered for.
-        if may_stand
-            && breakage.is_some_and(|at| self.subjects[at].passes_in(&self.ledger.entries()[index]))
-        {
+        if stands {
             self.standing = index;
             self.enlist();
         }
-        Ok(Some(index))
+        index
+    }
+
+    /// Gives each test the name that it has in the standing entry. Returns what they were before.
+    pub fn align(&self, results: &mut Results, of: &Experiment) -> HashMap<String, TestCase> {
+        let standing = self.standing_results();
+        if let ([known], [case]) = (&standing.cases[..], &mut results.cases[..])
+            && standing.is_nameless
+            && results.is_nameless
+        {
+            case.name = known.name.clone();
+        }
+        let is_absent =
+            |case: &&TestCase| self.ledger.entries()[self.standing].case(&case.name).is_none();
+        let vanished = self.subjects.iter().filter_map(|subject| match &subject.kind {
+            Kind::Vanished(case, _) => Some(case),
+            _ => None,
+        });
+        let known: Vec<&TestCase> =
+            standing.cases.iter().chain(vanished.filter(is_absent)).collect();
+        let is_expected = |case: &TestCase| match &of.tests {
+            Tests::Only(chosen) => chosen.iter().any(|it| it.name == case.name),
+            _ => true,
+        };
+        let diff = (of.version != Version::Change).then_some(self.diff);
+        align(&mut results.cases, &known, is_expected, diff)
+    }
+
+    /// Whether this rerun reaches tests that the standing one did not, which have to be answered for.
+    fn gets_further(&self, experiment: &Experiment, results: &Results) -> bool {
+        let is_rerun = experiment.version == Version::Change
+            && experiment.decoys.is_empty()
+            && discriminant(&experiment.tests) == discriminant(&self.whole());
+        let standing = self.standing_results();
+        is_rerun
+            && match (&standing.breakage, &results.breakage) {
+                (Some(_), None) => true,
+                (Some(before), Some(now)) => {
+                    let is_early =
+                        matches!(before.stage, Stage::Setup | Stage::Build | Stage::Service);
+                    is_early && now.stage != before.stage && !results.cases.is_empty()
+                }
+                (None, Some(_)) => false,
+                (None, None) => {
+                    standing.failed > 0
+                        && (results.cases.len() > standing.cases.len()
+                            || standing.is_nameless && !results.is_nameless)
+                }
+            }
     }
 
     /// Dozens of trials of a large suite would fill the memory with tests that nobody asks about.
-    /// A broken run keeps all its trials whole, since a later one may add subjects.
-    fn drop_bystanders(&self, trial: &mut Trial) {
-        for failure in trial.results.cases.iter_mut().filter_map(|case| case.failure.as_mut()) {
-            failure.output = String::new();
-        }
-        if self.subjects.iter().any(|subject| !subject.is_test()) {
-            return;
-        }
+    fn drop_bystanders(&self, results: &mut Results) {
         let names: HashSet<&str> = self.subjects.iter().map(|it| it.test.as_str()).collect();
         let files: Vec<&Subject> =
             self.subjects.iter().filter(|subject| subject.failure.is_load_error).collect();
-        let matters = |case: &TestCase| {
-            names.contains(case.name.as_str()) || files.iter().any(|file| file.has_loaded_for(case))
-        };
-        trial.results.cases.retain(matters);
-        trial.results.cases.shrink_to_fit();
+        // One stays in any case, to show that the run got as far as its tests.
+        let mut is_first = true;
+        results.cases.retain(|case| {
+            std::mem::take(&mut is_first)
+                || names.contains(case.name.as_str())
+                || case.failure.as_ref().is_some_and(|failure| failure.is_load_error)
+                || files.iter().any(|file| file.has_loaded_for(case))
+        });
+        results.cases.shrink_to_fit();
     }
 
     pub fn ask(&mut self, question: Question) -> Result<bool> {

@@ -2,7 +2,9 @@
 
 use super::docket::Docket;
 use super::source;
-use crate::model::{Experiment, Limit, OutsideCause, Question, Signs, Sources, Stage, Version};
+use crate::model::{
+    Experiment, Limit, OutsideCause, Question, Signs, Sources, Stage, Symptom, Version,
+};
 use anyhow::Result;
 use regex_lite::Regex;
 use std::collections::BTreeMap;
@@ -13,10 +15,18 @@ const MAX_PROBED: usize = 24;
 const MAX_NAMED_PROGRAMS: usize = 24;
 const MAX_DECOYS: usize = 4;
 
-/// Adds each proven cause to `causes`, by the subject's index.
-pub fn find_causes(docket: &mut Docket, causes: &mut BTreeMap<usize, OutsideCause>) -> Result<()> {
-    let failing = docket
-        .indices(|subject| !subject.is_flaky(&docket.ledger) && subject.stage != Some(Stage::Hang));
+/// Adds the proven causes of the subjects from index `first` on to `causes`, by that index.
+pub fn find_causes(
+    docket: &mut Docket,
+    first: usize,
+    causes: &mut BTreeMap<usize, OutsideCause>,
+) -> Result<()> {
+    let mut failing = docket.indices(|subject| {
+        subject.symptom() == Symptom::Fails
+            && subject.stage() != Some(Stage::Hang)
+            && !subject.is_flaky(&docket.ledger)
+    });
+    failing.retain(|&index| index >= first);
     let mut by_message: BTreeMap<String, OutsideCause> = BTreeMap::new();
     let mut probes = 0;
     for &index in &failing {

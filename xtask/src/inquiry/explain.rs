@@ -1,7 +1,10 @@
 //! Says why, by citing the evidence, and what to do next.
 
-use super::rules::{Rule, causes_flakiness};
-use crate::model::{Classification, Evidence, OnBase, OutsideCause, Stage, Verdict};
+use super::rules::Rule;
+use crate::model::{
+    Classification, Confidence, Evidence, OnBase, OutsideCause, Rates, Slip, Stage, Symptom,
+    Verdict,
+};
 use crate::text::count;
 
 pub fn rationale(rule: Rule, evidence: &Evidence) -> String {
@@ -21,6 +24,9 @@ pub fn rationale(rule: Rule, evidence: &Evidence) -> String {
             _ => format!("The new behaviour looks deliberate: see {}.", evidence.intent.join(", ")),
         });
     }
+    if rule == Rule::Regression && evidence.slip == Some(Slip::ClaimsNoChange) {
+        sentences.push("The change says that it keeps the behaviour.".into());
+    }
     sentences.join(" ")
 }
 
@@ -28,6 +34,9 @@ pub fn what_happened(evidence: &Evidence) -> String {
     let (passed, failed) = (evidence.reruns.passed, evidence.reruns.failed + 1);
     match evidence.stage {
         _ if evidence.passed_on_retry => "It failed, then passed in the runner's own retry.".into(),
+        _ if passed > 0 && evidence.symptom != Symptom::Fails => {
+            "On the same code it runs and passes only sometimes.".into()
+        }
         _ if passed > 0 => format!(
             "On the same code it failed {} and passed {}.",
             count(failed as usize, "time"),
@@ -42,6 +51,15 @@ pub fn what_happened(evidence: &Evidence) -> String {
         }
         Some(Stage::Hang) => "The run did not finish within the time limit.".into(),
         Some(Stage::Report) => "The test report is cut short or malformed.".into(),
+        None if evidence.symptom == Symptom::Missing => {
+            "It no longer runs, though the change does not delete or rename it.".into()
+        }
+        None if evidence.symptom == Symptom::Skipped => {
+            "It is now skipped, though the change does not mark it.".into()
+        }
+        None if evidence.symptom == Symptom::Unexplained => {
+            "The run has an exit status or an error that no named test explains.".into()
+        }
         None if evidence.order_dependent => {
             "It is order-dependent: it passes alone and fails in the suite.".into()
         }
@@ -77,11 +95,13 @@ pub fn on_base(evidence: &Evidence) -> &'static str {
         (OnBase::NoBase, _) => "There is nothing to compare it with.",
         (OnBase::Unknown, Some(Stage::Hang)) => "The base gave no result in time either.",
         (OnBase::Unknown, _) => "The base gave no result for it.",
-        (OnBase::Passes, Some(_)) => "That does not happen on the base.",
-        (OnBase::Passes, None) if evidence.base_reruns.failed > 0 => {
+        (OnBase::Passes, stage) if stage.is_some() || evidence.symptom == Symptom::Unexplained => {
+            "That does not happen on the base."
+        }
+        (OnBase::Passes, _) if evidence.base_reruns.failed > 0 => {
             "On the base it fails only sometimes."
         }
-        (OnBase::Passes, None) => "It passes on the base.",
+        (OnBase::Passes, _) => "It passes on the base.",
         (OnBase::Absent, _) => "The base does not run this test.",
         (OnBase::FailsTheSameWay, _) => "It fails the same way on the base.",
         (OnBase::FailsDifferently, Some(_)) => "The base is broken too, in another way.",
@@ -92,16 +112,22 @@ pub fn on_base(evidence: &Evidence) -> &'static str {
 }
 
 fn flaky_scope(evidence: &Evidence) -> String {
-    match evidence.base {
-        OnBase::NoBase => on_base(evidence).into(),
+    let failed = evidence.base_reruns.failed + u32::from(evidence.base != OnBase::Passes);
+    let runs = count(evidence.base_reruns.runs() as usize + 1, "run");
+    let there = match failed {
+        0 => format!("On the base it never failed in {runs}"),
+        _ => format!("On the base it failed in {failed} of {runs}"),
+    };
+    match evidence.rates {
         _ if evidence.test_edited => "The change adds or edits this test.".into(),
-        _ if causes_flakiness(evidence) => format!(
-            "On the base it passed all {} runs, so the change causes this.",
-            evidence.base_reruns.passed + 1
-        ),
-        OnBase::FailsTheSameWay | OnBase::FailsDifferently => "It fails on the base too.".into(),
-        _ if evidence.base_reruns.failed > 0 => "It fails on the base too.".into(),
-        _ => "The change does not touch this test, and is not shown to cause this.".into(),
+        Some(Rates::Higher) => format!("{there}, so the change causes this."),
+        Some(Rates::NotHigher) if evidence.reruns.failed == 0 && failed == 0 => {
+            "It passes on the base, and fails too seldom to point at the change.".into()
+        }
+        Some(Rates::NotHigher) => format!("{there}, which does not point at the change."),
+        Some(Rates::Unfinished) => format!("{there}, which is too few to clear the change."),
+        None if evidence.base == OnBase::Passes => "Its failure rates were not compared.".into(),
+        None => on_base(evidence).into(),
     }
 }
 
@@ -113,6 +139,9 @@ fn culprit(evidence: &Evidence) -> Option<String> {
     Some(match hunks.len() {
         0 => return None,
         1 => format!("The edit at {}{kind} is enough to cause it.", places[0]),
+        _ if evidence.culprit_has_several_causes => {
+            format!("More than one edit{kind} causes it: {}.", places.join(", "))
+        }
         many if evidence.culprit_is_minimal => {
             format!("It takes {many} edits together{kind} to cause it: {}.", places.join(", "))
         }
@@ -151,20 +180,40 @@ pub fn remedy(cause: &OutsideCause) -> String {
 pub fn advise(entry: &Classification) -> String {
     let in_test_code = entry.evidence.culprit_hunks.first().is_some_and(|hunk| hunk.is_test_code);
     let at = entry.culprit.as_ref().map(|at| format!("{}:{}", at.path, at.line));
+    let is_sure = entry.confidence == Confidence::High;
+    let is_assertion = entry.evidence.stage.is_none() && entry.evidence.symptom == Symptom::Fails;
     match (entry.verdict, &entry.evidence.outside_cause, at) {
         (Verdict::EnvironmentIssue, Some(cause), _) => remedy(cause),
         (Verdict::EnvironmentIssue, None, _) => {
             "Give the tests what they need, then run again.".into()
         }
+        (Verdict::FlakyFailure, ..) if entry.evidence.rates == Some(Rates::Unfinished) => {
+            "Remove what varies between runs, or raise `budget_secs` under [evidence].".into()
+        }
         (Verdict::FlakyFailure, ..) if entry.in_scope => {
             "Remove what varies between runs: timing, order or randomness.".into()
         }
         _ if !entry.in_scope => "Nothing in this change. It is worth fixing separately.".into(),
-        (Verdict::TestBug, _, Some(at)) if in_test_code => format!("Correct the test at {at}."),
-        (Verdict::TestBug, ..) => {
-            "If the new behaviour is right, update the test to expect it.".into()
+        (_, _, at) if matches!(entry.evidence.symptom, Symptom::Missing | Symptom::Skipped) => {
+            let place = at.map(|at| format!(" (see {at})")).unwrap_or_default();
+            format!("Make it run again{place}, or delete it or mark it as skipped.")
         }
-        (_, _, Some(at)) => format!("Fix the code at {at}."),
+        (Verdict::TestBug, _, Some(at)) if in_test_code && is_sure => {
+            format!("Correct the test at {at}.")
+        }
+        (Verdict::TestBug, _, Some(at)) if in_test_code => {
+            format!("Correct the test at {at}. If the test is right, fix the code that it calls.")
+        }
+        (Verdict::TestBug, _, at) => {
+            let place = at.map(|at| format!(" at {at}")).unwrap_or_default();
+            format!(
+                "If the new behaviour is right, update the test to expect it. If not, fix the code{place}."
+            )
+        }
+        (_, _, Some(at)) if is_sure || !is_assertion => format!("Fix the code at {at}."),
+        (_, _, Some(at)) => {
+            format!("Fix the code at {at}. If the new behaviour is meant, update the test instead.")
+        }
         _ => "Fix the code, or the test if it is the one that is wrong.".into(),
     }
 }

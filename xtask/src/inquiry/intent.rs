@@ -101,8 +101,8 @@ impl<'a> Statements<'a> {
     pub fn weigh(&mut self, subject: &Subject, culprit: &Subset, evidence: &mut Evidence) {
         self.weighed += 1;
         // Nobody means a crash, or an error in their own code. A test may no longer compile.
-        let may_be_meant = match (subject.stage, &subject.location) {
-            (None, _) => true,
+        let may_be_meant = match (subject.stage(), &subject.location) {
+            (None, _) => subject.is_test(),
             (Some(Stage::Build), Some(at)) => source::is_test_line(self.sources, at),
             _ => false,
         };

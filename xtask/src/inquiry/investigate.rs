@@ -1,157 +1,209 @@
 //! The order of the experiments, and the findings that their trials add up to.
 
 use super::culprit::{self, Culprit};
-use super::docket::{Brief, Docket};
+use super::diff::Diff;
+use super::docket::{Brief, Docket, Prior};
 use super::intent::Statements;
-use super::subject::{Outcome, Subject, comparison};
-use super::{environment, reruns, source};
+use super::names::Name;
+use super::retirement::Retirement;
+use super::roll_call::{self, Account};
+use super::rules::rule_on;
+use super::subject::{Subject, comparison};
+use super::{baseline, environment, reruns, rest, source};
 use crate::lab::Lab;
 use crate::model::{
-    Experiment, Finding, Hunk, Ledger, Observation, OnBase, OutsideCause, Sources, Stage, Tests,
-    Version,
+    Evidence, Fate, Finding, Hunk, Ledger, Location, Observation, OnBase, OutsideCause, Sources,
+    Stage, Status, Symptom, Version,
 };
 use anyhow::Result;
 use std::collections::BTreeMap;
-use std::time::Duration;
-
-const HANG_SLACK: Duration = Duration::from_secs(5);
 
 /// What searches through the ledger have found, by the subject's index.
 #[derive(Default)]
 struct Leads {
-    hunks: Vec<Hunk>,
     causes: BTreeMap<usize, OutsideCause>,
-    culprits: BTreeMap<usize, Culprit>,
+    culprits: BTreeMap<usize, Option<Culprit>>,
+    account: Account,
 }
 
-/// `ledger` holds the first run of the change. If that was green, nothing more is run.
+/// `ledger` holds the first run of the change. If that was green, and `prior` shows that it lacks
+/// none of the base's tests, nothing more is run.
 pub fn investigate(
     lab: &mut dyn Lab,
     sources: &dyn Sources,
     brief: &Brief,
+    prior: Prior,
     ledger: Ledger,
 ) -> Observation {
-    let mut docket = Docket::open(lab, sources, brief, ledger);
+    let diff = Diff::of(sources);
+    let mut docket = Docket::open(lab, &diff, brief, prior, ledger);
     let (mut leads, mut notes) = (Leads::default(), Vec::new());
-    if !docket.subjects.is_empty() {
-        // What the trials so far have shown stands, whatever becomes of the rest.
-        if let Err(error) = conduct(&mut docket, &mut leads) {
-            notes.push(format!("The evidence is incomplete: {error:#}."));
-        } else if !docket.has_time() {
-            notes.push(
-                "The time for evidence ran out; `budget_secs` under [evidence] raises it.".into(),
-            );
-        }
+    // What the trials so far have shown stands, whatever becomes of the rest.
+    let ended = conduct(&mut docket, &mut leads);
+    if let Some(error) = ended.as_ref().err().or(diff.error()) {
+        notes.push(format!("The evidence is incomplete: {error:#}."));
+    } else if !docket.has_time() && !docket.subjects.is_empty() {
+        notes.push(
+            "The time for evidence ran out; `budget_secs` under [evidence] raises it.".into(),
+        );
     }
-    let findings = findings(&docket, leads, &mut notes);
+    let findings = findings(&docket, &mut leads, &mut notes);
+    notes.extend(leads.account.notes(&brief.suite));
     let spent = docket.ledger.spent();
     let standing = docket.ledger.into_trial(docket.standing);
     Observation {
         suite: brief.suite.clone(),
         runner: brief.runner.clone(),
+        is_partial: standing.results.is_nameless || standing.results.may_have_stopped,
         cases: standing.results.cases,
         findings,
         log: standing.log,
         notes,
+        roll_call: leads.account.state,
         spent,
     }
 }
 
 fn conduct(docket: &mut Docket, leads: &mut Leads) -> Result<()> {
     let has_hung = docket.ledger.entries()[0].trial.stage() == Some(Stage::Hang);
-    if has_hung && !take_pace_from_base(docket)? {
+    if has_hung && !baseline::take_pace(docket)? {
         return Ok(());
     }
     reruns::repeat_breakage(docket)?;
+    // A rerun may get further than the first run did, and each step may add subjects.
+    let (mut probed, mut called) = (0, None);
+    loop {
+        reruns::repeat_tests(docket)?;
+        environment::find_causes(docket, probed, &mut leads.causes)?;
+        probed = docket.subjects.len();
+        if !docket.sources.is_compared() {
+            return Ok(());
+        }
+        if called != Some(docket.standing) {
+            called = Some(docket.standing);
+            roll_call::take(docket, &mut leads.account)?;
+        }
+        if docket.subjects.iter().all(|subject| docket.was_a_hiccup(subject)) {
+            return Ok(());
+        }
+        weigh_against_base(docket, leads)?;
+        if docket.subjects.len() == probed && called == Some(docket.standing) {
+            return Ok(());
+        }
+    }
+}
+
+fn weigh_against_base(docket: &mut Docket, leads: &mut Leads) -> Result<()> {
+    baseline::run(docket)?;
+    baseline::look_in_other_shards(docket)?;
+    let mut steady = docket.indices(|subject| !subject.is_flaky(&docket.ledger));
+    steady.retain(|index| !leads.causes.contains_key(index));
+    baseline::repeat_for(docket, steady)?;
     reruns::repeat_tests(docket)?;
-    environment::find_causes(docket, &mut leads.causes)?;
+    baseline::compare_failures(docket)?;
+    reruns::compare_rates(docket, erratic(docket))?;
 
-    let is_all_hiccups = (0..docket.subjects.len()).all(|index| docket.was_a_hiccup(index));
-    if is_all_hiccups || !docket.sources.is_compared() {
-        return Ok(());
+    let is_excused = |index| !rule_on(&evidence(docket, index, leads)).in_scope;
+    if (0..docket.subjects.len())
+        .all(|it| docket.was_a_hiccup(&docket.subjects[it]) || is_excused(it))
+    {
+        rest::examine(docket)?;
     }
-    leads.hunks = docket.sources.hunks()?;
-    if comparison(&docket.ledger).is_none() {
-        run_base(docket)?;
-    }
-    let mut old = docket.indices(|subject| {
-        subject.is_test()
-            && !subject.is_flaky(&docket.ledger)
-            && subject.evidence(&docket.ledger).base == OnBase::FailsTheSameWay
-    });
-    old.retain(|index| !leads.causes.contains_key(index));
-    reruns::confirm_old_failures(docket, old)?;
-    let sources = docket.sources;
-    reruns::study_flakes(docket, |subject| is_edited(subject, sources, &leads.hunks))?;
-    culprit::find(docket, &leads.hunks, &mut leads.culprits)
-}
-
-/// Only a base that finishes can tell a hang from a suite that needs more time. Returns whether it
-/// does, and leaves time to go on.
-fn take_pace_from_base(docket: &mut Docket) -> Result<bool> {
-    if docket.sources.is_compared() {
-        run_base(docket)?;
-    }
-    let Some(index) = comparison(&docket.ledger) else { return Ok(false) };
-    let base = &docket.ledger.entries()[index].trial;
-    if base.stage().is_some() || 2 * base.elapsed >= docket.time_left() {
-        return Ok(false);
-    }
-    (docket.pace, docket.trial_limit) = (base.elapsed, 4 * base.elapsed + HANG_SLACK);
-    Ok(true)
-}
-
-/// The whole suite, not just the failed tests: one that needs an earlier test's work would fail
-/// alone on the base too, and be excused.
-fn run_base(docket: &mut Docket) -> Result<()> {
-    docket.announce("running the base");
-    let on_base = |tests| Experiment::new(Version::Base, tests).watched();
-    let Some(index) = docket.run_within(on_base(docket.whole()), Duration::MAX)? else {
-        return Ok(());
-    };
-    // On the base, a test may belong to another shard.
-    let entry = &docket.ledger.entries()[index];
-    let is_absent = |subject: &Subject| subject.outcome(&docket.ledger, entry) == Outcome::Absent;
-    if matches!(docket.whole(), Tests::Shard(_)) && docket.subjects.iter().any(is_absent) {
-        docket.run_within(on_base(Tests::All), Duration::MAX)?;
-    }
+    // A culprit that does not hold up is a sign of a flake.
+    let doubted = culprit::find(docket, &mut leads.culprits)?;
+    reruns::compare_rates(docket, [erratic(docket), doubted].concat())?;
+    // A base that seldom passes may have failed only in those runs.
+    baseline::compare_failures_so_far(docket);
     Ok(())
 }
 
-fn is_edited(subject: &Subject, sources: &dyn Sources, hunks: &[Hunk]) -> bool {
-    let Some(at) = &subject.location else { return false };
-    subject.is_test() && hunks.iter().any(|hunk| source::touches(sources, hunk, at))
+/// The subjects that fail only sometimes, on either side, and that the rates could clear.
+fn erratic(docket: &Docket) -> Vec<usize> {
+    docket.indices(|subject| {
+        let base = subject.tally(&docket.ledger, &Version::Base);
+        let is_flaky = subject.is_flaky(&docket.ledger);
+        (is_flaky && base.runs() > 0 || base.passed > 0 && base.failed > 0)
+            && !docket.was_a_hiccup(subject)
+            && !(is_flaky && is_edited(docket, subject))
+    })
 }
 
-fn findings(docket: &Docket, mut leads: Leads, notes: &mut Vec<String>) -> Vec<Finding> {
-    let Docket { sources, ledger, subjects, .. } = docket;
-    let base = comparison(ledger).map(|index| &ledger.entries()[index].trial);
+/// A file that only moves has its tests edited no more than one that stays.
+fn is_edited(docket: &Docket, subject: &Subject) -> bool {
+    let Some(at) = subject.location.as_ref().filter(|_| subject.is_test()) else { return false };
+    match docket.diff.renames().iter().find(|(_, new)| **new == at.path) {
+        Some((old, _)) => {
+            !docket.sources.read_base(old).contains(&source::body(docket.sources, at))
+        }
+        None => docket.diff.hunks().iter().any(|hunk| source::touches(docket.sources, hunk, at)),
+    }
+}
+
+fn evidence(docket: &Docket, index: usize, leads: &Leads) -> Evidence {
+    let (subject, ledger) = (&docket.subjects[index], &docket.ledger);
+    let mut evidence = subject.evidence(ledger);
+    if !docket.sources.is_compared() {
+        evidence.base = OnBase::NoBase;
+    }
+    evidence.test_edited = evidence.base == OnBase::Absent || is_edited(docket, subject);
+    evidence.outside_cause = leads.causes.get(&index).cloned();
+    if let (Some(base), OnBase::Passes) = (comparison(ledger), evidence.base) {
+        let signs = &ledger.entries()[base].trial.signs;
+        evidence.outside_cause.take_if(|cause| environment::lives_with(signs, cause));
+    }
+    evidence
+}
+
+/// Whether a generated test is gone because the change takes its row or file from the test data.
+fn has_lost_its_data(docket: &Docket, subject: &Subject, culprit: &Culprit) -> bool {
+    let hunks = || culprit.hunks.iter().map(|&at| &docket.diff.hunks()[at]);
+    let takes_test_data = |hunk: &Hunk| {
+        source::is_test_code(docket.sources, hunk, None)
+            && (hunk.fate == Fate::Deleted || hunk.removed.len() > hunk.added.len())
+            && !docket.diff.renames().contains_key(&hunk.path)
+    };
+    let name = Name::of(&subject.test);
+    let is_sibling = |other: &Name| match subject.location {
+        Some(Location { line: 2.., .. }) => other.family() == name.family(),
+        _ => other.group == name.group,
+    };
+    let mut ran = docket.standing_results().cases.iter().filter(|it| it.status != Status::Skipped);
+    subject.symptom() == Symptom::Missing
+        && hunks().all(takes_test_data)
+        && (ran.any(|case| is_sibling(&Name::of(&case.name)))
+            || subject.location.is_none() && hunks().all(|hunk| hunk.fate == Fate::Deleted))
+}
+
+fn findings(docket: &Docket, leads: &mut Leads, notes: &mut Vec<String>) -> Vec<Finding> {
+    let Docket { sources, subjects, .. } = docket;
     let mut statements = None;
     let mut findings = Vec::new();
     for (index, subject) in subjects.iter().enumerate() {
-        if let Some(stage) = subject.stage
-            && docket.was_a_hiccup(index)
+        if let Some(stage) = subject.stage()
+            && docket.was_a_hiccup(subject)
         {
             let suite = &docket.brief.suite;
             notes.push(format!("{suite}: the {} failed once and then worked.", stage.noun()));
             continue;
         }
-        let mut evidence = subject.evidence(ledger);
-        if !sources.is_compared() {
-            evidence.base = OnBase::NoBase;
-        }
-        evidence.test_edited =
-            evidence.base == OnBase::Absent || is_edited(subject, *sources, &leads.hunks);
-        evidence.outside_cause = leads.causes.remove(&index);
-        if let (Some(base), OnBase::Passes) = (base, evidence.base) {
-            evidence.outside_cause.take_if(|cause| environment::lives_with(&base.signs, cause));
-        }
-        if let Some(culprit) = leads.culprits.get(&index) {
-            evidence.culprit_hunks = culprit.ranked(subject, *sources, &leads.hunks);
+        let mut evidence = evidence(docket, index, leads);
+        if let Some(Some(culprit)) = leads.culprits.get(&index)
+            && !subject.is_flaky(&docket.ledger)
+            && evidence.base != OnBase::FailsTheSameWay
+        {
+            if has_lost_its_data(docket, subject, culprit) {
+                leads.account.retired.push((subject.test.clone(), Retirement::Deleted));
+                continue;
+            }
+            let hunks = docket.diff.hunks();
+            evidence.culprit_hunks = culprit.ranked(subject, *sources, hunks);
             evidence.culprit_is_minimal = culprit.is_minimal;
-            statements
-                .get_or_insert_with(|| Statements::of(*sources, &leads.hunks, subjects))
-                .weigh(subject, &culprit.hunks, &mut evidence);
+            evidence.culprit_has_several_causes = culprit.causes > 1;
+            statements.get_or_insert_with(|| Statements::of(*sources, hunks, subjects)).weigh(
+                subject,
+                &culprit.hunks,
+                &mut evidence,
+            );
         }
         findings.push(Finding {
             test: subject.test.clone(),

@@ -1,4 +1,4 @@
-//! Whether two failures say the same thing.
+//! Whether two messages say the same thing, which is how a search knows its failure again.
 
 use regex_lite::Regex;
 use std::sync::LazyLock;

@@ -3,16 +3,26 @@
 //! It does no I/O and has no clock: it reaches the world through `Lab` and `Sources` alone.
 
 mod assemble;
+mod baseline;
 mod culprit;
+mod diff;
 mod docket;
 mod environment;
 mod explain;
+mod identity;
 mod intent;
 mod investigate;
 mod likeness;
 mod minimise;
+mod names;
+mod positions;
+mod rates;
 mod reruns;
+mod rest;
+mod retirement;
+mod roll_call;
 mod rules;
+mod sameness;
 mod source;
 mod subject;
 #[cfg(test)]
@@ -21,7 +31,7 @@ mod weakened;
 mod words;
 
 pub use assemble::{add_observation, conclude};
-pub use docket::Brief;
+pub use docket::{Brief, Prior};
 pub use explain::advise;
 pub use investigate::investigate;
 pub use source::is_test_path;

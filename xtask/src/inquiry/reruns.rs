@@ -1,113 +1,119 @@
 //! The same code, again: flakiness, and dependence on other tests.
 
 use super::docket::Docket;
-use super::subject::Subject;
-use crate::model::{Experiment, Ledger, OnBase, Stage, Version};
+use super::rates::{self, CLEAN_RUNS, CLEAN_RUNS_IN_SUITE, LOOKS};
+use super::subject::{Kind, Subject};
+use crate::model::{Experiment, Ledger, Rates, Stage, Version};
 use anyhow::Result;
-use std::time::Duration;
 
-/// Runs of each side when asking whether the change is what makes a test flaky.
-const STUDY_RUNS: u32 = 20;
-const STUDY_TIME: Duration = Duration::from_secs(60);
-/// With fewer failures than this, even a spotless base would prove nothing.
-const TELLING_FAILURES: u32 = 3;
-
-/// Runs `experiment` up to `at_most` times, until every one of `chosen` is settled.
-fn repeat(
+/// Runs `version` for those of `chosen` that are not settled, up to `at_most` times.
+pub fn repeat(
     docket: &mut Docket,
-    experiment: &Experiment,
+    version: &Version,
     at_most: u32,
     chosen: &[usize],
     is_settled: impl Fn(&Subject, &Ledger) -> bool,
 ) -> Result<()> {
+    let mut open = chosen.to_vec();
     for _ in 0..at_most {
-        let is_done = chosen.iter().all(|&at| is_settled(&docket.subjects[at], &docket.ledger));
-        if is_done || docket.run(experiment.clone())?.is_none() {
+        open.retain(|&at| !is_settled(&docket.subjects[at], &docket.ledger));
+        if open.is_empty() || docket.run(docket.experiment(version.clone(), &open))?.is_none() {
             break;
         }
     }
     Ok(())
 }
 
+/// How often a subject is rerun. What takes the whole suite, and seldom varies, gets one rerun.
+pub fn due(subject: &Subject, reruns: u32) -> u32 {
+    match subject.kind {
+        Kind::Test(_) | Kind::Breakage(Stage::Crash) => reruns,
+        Kind::Breakage(Stage::Hang) => 1,
+        _ => reruns.min(1),
+    }
+}
+
 /// Tries a broken run again, until it gets through.
 pub fn repeat_breakage(docket: &mut Docket) -> Result<()> {
     let Some(stage) = docket.ledger.entries()[0].trial.stage() else { return Ok(()) };
-    let attempts = match stage {
-        Stage::Hang => 1,
-        Stage::Crash => docket.brief.reruns,
-        _ => docket.brief.reruns.min(1),
-    };
     docket.announce(&format!("the {} failed; trying it again", stage.noun()));
-    let broken = docket.indices(|subject| !subject.is_test());
-    let experiment = Experiment::new(Version::Change, docket.whole());
-    repeat(docket, &experiment, attempts, &broken, Subject::is_flaky)
+    let broken = docket.indices(|subject| subject.stage().is_some());
+    let attempts = due(&docket.subjects[broken[0]], docket.brief.reruns);
+    repeat(docket, &Version::Change, attempts, &broken, Subject::is_flaky)
 }
 
+/// A test that turns out to need its suite starts its count again there.
 pub fn repeat_tests(docket: &mut Docket) -> Result<()> {
-    let failed = docket.indices(|subject| subject.is_test() && !subject.is_flaky(&docket.ledger));
     let reruns = docket.brief.reruns;
-    if failed.is_empty() || reruns == 0 {
-        return Ok(());
-    }
-    docket.announce_for("rerunning", failed.len(), "failed test");
-    repeat(docket, &docket.experiment(Version::Change, &failed), reruns, &failed, has_passed)?;
-
-    // One that has never failed alone may need the rest of the suite to fail.
-    let is_doubtful = |subject: &Subject| {
-        let reruns = subject.reruns(&docket.ledger);
-        subject.is_test() && reruns.alone.failed == 0 && reruns.in_suite == Default::default()
+    let is_settled = |subject: &Subject, ledger: &Ledger| {
+        subject.is_flaky(ledger) || subject.reruns(ledger).runs() >= due(subject, reruns)
     };
-    let mut doubtful = failed;
-    doubtful.retain(|&index| is_doubtful(&docket.subjects[index]));
-    let whole = Experiment::new(Version::Change, docket.whole());
-    repeat(docket, &whole, reruns, &doubtful, Subject::is_flaky)
+    let open = docket.indices(|it| it.stage().is_none() && !is_settled(it, &docket.ledger));
+    if !open.is_empty() && docket.has_time() {
+        docket.announce_for("rerunning", open.len(), "failed test");
+    }
+    repeat(docket, &Version::Change, 2 * reruns, &open, is_settled)
 }
 
-fn has_passed(subject: &Subject, ledger: &Ledger) -> bool {
-    let reruns = subject.reruns(ledger);
-    reruns.alone.passed + reruns.in_suite.passed > 0
-}
-
-/// One failure of the base could be a flake's, and would then excuse a steady regression.
-pub fn confirm_old_failures(docket: &mut Docket, mut old: Vec<usize>) -> Result<()> {
-    let has_passed_on_base =
-        |subject: &Subject, ledger: &Ledger| subject.base_reruns(ledger).passed > 0;
-    let more = docket.brief.reruns.saturating_sub(1);
-    repeat(docket, &docket.experiment(Version::Base, &old), more, &old, has_passed_on_base)?;
-
-    // If it is merely flaky on both sides, the change too will pass before long.
-    old.retain(|&index| has_passed_on_base(&docket.subjects[index], &docket.ledger));
-    let experiment = docket.experiment(Version::Change, &old);
-    repeat(docket, &experiment, STUDY_RUNS / 2, &old, Subject::is_flaky)
-}
-
-/// Repeats flaky tests that passed on the base, on both sides, so that rates can be compared.
-pub fn study_flakes(docket: &mut Docket, is_edited: impl Fn(&Subject) -> bool) -> Result<()> {
-    let mut open = docket.indices(|subject| {
-        if subject.reruns(&docket.ledger).tally().passed == 0 || is_edited(subject) {
-            return false;
-        }
-        let evidence = subject.evidence(&docket.ledger);
-        evidence.base == OnBase::Passes && evidence.base_reruns.failed == 0
-    });
-    open.retain(|&index| !docket.was_a_hiccup(index));
+/// Repeats tests that fail only sometimes on both sides, until their rates can be compared.
+pub fn compare_rates(docket: &mut Docket, mut open: Vec<usize>) -> Result<()> {
+    open.retain(|&at| docket.subjects[at].rates.is_none());
     if open.is_empty() {
         return Ok(());
     }
     docket.announce_for("comparing failure rates of", open.len(), "flaky test");
-    let time = STUDY_TIME.max(2 * docket.pace);
-    let failures = |subject: &Subject, ledger: &Ledger| subject.reruns(ledger).tally().failed;
-
-    let (experiment, end) =
-        (docket.experiment(Version::Change, &open), docket.ledger.spent() + time);
-    repeat(docket, &experiment, STUDY_RUNS / 2, &open, |_, ledger| ledger.spent() >= end)?;
-    repeat(docket, &experiment, STUDY_RUNS / 2, &open, |subject, ledger| {
-        ledger.spent() >= end || failures(subject, ledger) == 0
+    open.iter().for_each(|&at| docket.subjects[at].rates = Some(Rates::Unfinished));
+    for version in [Version::Change, Version::Base] {
+        try_alone(docket, &version, &open)?;
+    }
+    let is_spotless = |subject: &Subject, ledger: &Ledger| subject.reruns(ledger).failed == 0;
+    let is_cleared = |subject: &Subject, ledger: &Ledger| {
+        let runs = subject.runs(ledger, &Version::Change);
+        is_spotless(subject, ledger)
+            && runs.in_suite.passed >= CLEAN_RUNS_IN_SUITE
+            && runs.in_suite.passed + runs.alone.passed >= CLEAN_RUNS
+    };
+    repeat(docket, &Version::Change, CLEAN_RUNS, &open, |subject, ledger| {
+        !is_spotless(subject, ledger) || is_cleared(subject, ledger)
     })?;
+    for look in [0].into_iter().chain(LOOKS) {
+        repeat(docket, &Version::Change, look, &open, |it, ledger| {
+            it.reruns(ledger).runs() >= look
+        })?;
+        repeat(docket, &Version::Base, look, &open, |subject, ledger| {
+            subject.tally(ledger, &Version::Base).runs() >= look
+        })?;
+        let Docket { subjects, ledger, .. } = &mut *docket;
+        open.retain(|&at| {
+            let subject = &mut subjects[at];
+            let (change, base) = (subject.reruns(ledger), subject.tally(ledger, &Version::Base));
+            subject.rates = Some(match is_cleared(subject, ledger) {
+                true => Rates::NotHigher,
+                false => rates::compare(change, base, subject.is_flaky(ledger)),
+            });
+            // More runs are of no use to a test that the ones so far did not reach.
+            subject.rates == Some(Rates::Unfinished) && change.runs().min(base.runs()) >= look / 2
+        });
+    }
+    Ok(())
+}
 
-    open.retain(|&index| failures(&docket.subjects[index], &docket.ledger) >= TELLING_FAILURES);
-    let (experiment, end) = (docket.experiment(Version::Base, &open), docket.ledger.spent() + time);
-    repeat(docket, &experiment, STUDY_RUNS, &open, |subject, ledger| {
-        ledger.spent() >= end || subject.base_reruns(ledger).failed > 0
-    })
+/// Runs alone are cheap, but count only once the test has done alone what it does in its suite.
+fn try_alone(docket: &mut Docket, version: &Version, chosen: &[usize]) -> Result<()> {
+    let mut open = chosen.to_vec();
+    for _ in 0..CLEAN_RUNS {
+        open.retain(|&at| {
+            let runs = docket.subjects[at].runs(&docket.ledger, version);
+            let is_untried =
+                *version == Version::Change && runs.alone.runs() + runs.missed_alone == 0;
+            docket.subjects[at].is_test()
+                && (is_untried || runs.disagree())
+                && runs.alone.runs() < CLEAN_RUNS - CLEAN_RUNS_IN_SUITE
+        });
+        let Some(alone) = docket.alone(&open).filter(|_| !open.is_empty()) else { break };
+        if docket.run(Experiment::new(version.clone(), alone))?.is_none() {
+            break;
+        }
+    }
+    Ok(())
 }

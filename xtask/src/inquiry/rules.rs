@@ -1,9 +1,6 @@
 //! The rules. The first that applies decides; docs/verdicts.md shows the same list.
 
-use crate::model::{Confidence, Evidence, OnBase, Stage, Verdict};
-
-/// How unlikely it must be that chance alone gave the change all of a flaky test's failures.
-const SIGNIFICANCE: f64 = 0.03;
+use crate::model::{Confidence, Evidence, OnBase, Rates, Stage, Symptom, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule {
@@ -36,12 +33,8 @@ pub fn rule_on(evidence: &Evidence) -> Ruling {
     let is_certain = evidence.culprit_is_minimal && evidence.reruns.failed > 0;
 
     if evidence.reruns.passed > 0 || evidence.passed_on_retry {
-        ruling(
-            Rule::Flaky,
-            Verdict::FlakyFailure,
-            evidence.test_edited || causes_flakiness(evidence),
-            High,
-        )
+        let is_cleared = evidence.rates == Some(Rates::NotHigher) && !evidence.test_edited;
+        ruling(Rule::Flaky, Verdict::FlakyFailure, !is_cleared, High)
     } else if evidence.outside_cause.is_some() {
         ruling(
             Rule::Environment,
@@ -72,8 +65,10 @@ pub fn rule_on(evidence: &Evidence) -> Ruling {
             if evidence.intent.is_empty() { Low } else { Medium },
         )
     } else {
+        // An edit that breaks a test may be meant, though nothing says so.
+        let is_slip = evidence.slip.is_some() || evidence.symptom == Symptom::Skipped;
         let confidence = match evidence.base {
-            OnBase::Passes if is_certain && in_test_code == 0 => High,
+            OnBase::Passes if is_certain && is_slip && in_test_code == 0 => High,
             OnBase::Passes | OnBase::FailsDifferently => Medium,
             _ => Low,
         };
@@ -89,18 +84,6 @@ pub fn is_inconclusive(evidence: &Evidence) -> bool {
         (Some(Stage::Build | Stage::Crash), OnBase::NoBase | OnBase::Unknown) => false,
         _ => true,
     }
-}
-
-/// Fisher's exact test, for a base that never failed.
-pub fn causes_flakiness(evidence: &Evidence) -> bool {
-    // The first run, a failure, is why we looked, so it is left out.
-    let (change, base) = (evidence.reruns, evidence.base_reruns);
-    let (runs, all_runs) =
-        (change.passed + change.failed, change.passed + change.failed + base.passed + 1);
-    let chance: f64 = (0..change.failed)
-        .map(|drawn| f64::from(runs - drawn) / f64::from(all_runs - drawn))
-        .product();
-    evidence.base == OnBase::Passes && base.failed == 0 && base.passed > 0 && chance < SIGNIFICANCE
 }
 
 #[cfg(test)]
@@ -133,26 +116,15 @@ mod tests {
     #[test]
     fn the_table() {
         let plain = || regression(&[]);
+        let flaky = |rates| Evidence { reruns: tally(1, 1), rates, ..plain() };
         let denied = || Some(OutsideCause::DeniedHost("a.test".into()));
         let intent = || vec!["CHANGELOG.md:3".to_owned()];
         for (evidence, verdict, in_scope) in [
-            (Evidence { reruns: tally(1, 1), ..plain() }, FlakyFailure, false),
-            (Evidence { reruns: tally(1, 1), test_edited: true, ..plain() }, FlakyFailure, true),
-            (
-                Evidence { reruns: tally(11, 10), base_reruns: tally(20, 0), ..plain() },
-                FlakyFailure,
-                true,
-            ),
-            (
-                Evidence { reruns: tally(11, 10), base_reruns: tally(6, 1), ..plain() },
-                FlakyFailure,
-                false,
-            ),
-            (
-                Evidence { reruns: tally(18, 3), base_reruns: tally(20, 0), ..plain() },
-                FlakyFailure,
-                false,
-            ),
+            (flaky(None), FlakyFailure, true),
+            (flaky(Some(Rates::Unfinished)), FlakyFailure, true),
+            (flaky(Some(Rates::Higher)), FlakyFailure, true),
+            (flaky(Some(Rates::NotHigher)), FlakyFailure, false),
+            (Evidence { test_edited: true, ..flaky(Some(Rates::NotHigher)) }, FlakyFailure, true),
             (Evidence { outside_cause: denied(), ..plain() }, EnvironmentIssue, true),
             (
                 Evidence { outside_cause: denied(), base: OnBase::FailsTheSameWay, ..plain() },

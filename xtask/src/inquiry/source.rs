@@ -81,16 +81,29 @@ fn inline_tests(text: &str) -> Vec<RangeInclusive<u32>> {
     (0..lines.len()).filter(|&at| marks_tests(lines[at])).map(|at| extent(&lines, at)).collect()
 }
 
+pub fn is_attribute(line: &str) -> bool {
+    let line = line.trim();
+    line.starts_with('@') || line.starts_with("#[") && line.ends_with(']')
+}
+
 /// The lines, from 1, of the item that starts at index `at`: its attributes, and everything
 /// until the indentation returns.
-fn extent(lines: &[&str], at: usize) -> RangeInclusive<u32> {
-    let is_attribute = |line: &str| {
-        let line = line.trim();
-        line.starts_with('@') || line.starts_with("#[") && line.ends_with(']')
-    };
+pub fn extent(lines: &[&str], at: usize) -> RangeInclusive<u32> {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let first = (0..at).rev().take_while(|&above| is_attribute(lines[above])).last().unwrap_or(at);
-    let head = (at..lines.len()).find(|&below| !is_attribute(lines[below])).unwrap_or(at);
+    // The arguments of a decorator may take several lines, the last of which closes them.
+    let depth = indent(lines[at]);
+    let is_argument =
+        |line: &str| indent(line) > depth || line.trim_start().starts_with([')', ']']);
+    let mut first = at;
+    while let Some(above) = (0..first).rev().find(|&above| !is_argument(lines[above]))
+        && is_attribute(lines[above])
+        && (above + 1 == first || lines[above].trim_start().starts_with('@'))
+    {
+        first = above;
+    }
+    let is_head = |line: &str| !is_attribute(line) && !is_argument(line);
+    let is_decorated = is_attribute(lines[at]);
+    let head = (at..lines.len()).find(|&it| !is_decorated || is_head(lines[it])).unwrap_or(at);
     let mut last = head;
     for (below, line) in
         lines.iter().enumerate().skip(head + 1).filter(|(_, line)| !line.trim().is_empty())

@@ -1,20 +1,31 @@
 //! A failure under investigation, and what the ledger says of it. Every tally is counted here.
 
 use super::likeness::is_alike;
+use super::rest::Unexplained;
 use crate::model::{
-    Breakage, Entry, Evidence, Failure, Ledger, Location, OnBase, Stage, Status, Tally, TestCase,
-    Version,
+    Breakage, Entry, Evidence, Failure, Ledger, Location, OnBase, Rates, Stage, Status, Symptom,
+    Tally, TestCase, Version,
 };
 
 pub struct Subject {
     pub test: String,
-    /// `None` for a failure of set-up, the build or the runner, which has a `stage` instead.
-    pub case: Option<TestCase>,
-    pub stage: Option<Stage>,
+    pub kind: Kind,
     pub location: Option<Location>,
     pub failure: Failure,
+    /// What comparing it with the base has found.
+    pub is_same_on_base: bool,
+    pub rates: Option<Rates>,
     /// The entry in which it first failed. Earlier ones broke off, and say nothing of it.
-    seen_in: usize,
+    pub seen_in: usize,
+}
+
+pub enum Kind {
+    Test(TestCase),
+    /// A test that passes on the base, and is missing or skipped with the change.
+    Vanished(TestCase, Symptom),
+    /// Of set-up, the build or the runner.
+    Breakage(Stage),
+    Rest(Unexplained),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,27 +38,25 @@ pub enum Outcome {
     Unreached,
 }
 
-/// The later runs of the change's own code.
+/// The runs of one version.
 #[derive(Clone, Copy, Default)]
-pub struct Reruns {
+pub struct Runs {
     pub alone: Tally,
     pub in_suite: Tally,
+    /// Runs that were meant to have the test alone, and gave no result for it.
+    pub missed_alone: u32,
 }
 
-impl Reruns {
-    pub fn is_order_dependent(self) -> bool {
-        self.alone.passed > 0 && self.alone.failed == 0 && self.in_suite.passed == 0
+impl Runs {
+    /// Whether the test has always done one thing alone, and has done the other in its suite.
+    pub fn disagree(self) -> bool {
+        let Self { alone, in_suite, .. } = self;
+        alone.passed > 0 && alone.failed == 0 && in_suite.failed > 0
+            || alone.failed > 0 && alone.passed == 0 && in_suite.passed > 0
     }
 
-    /// Those that repeat the first run. For a test that needs its suite to fail, a run alone does not.
-    pub fn tally(self) -> Tally {
-        if self.is_order_dependent() {
-            return self.in_suite;
-        }
-        Tally {
-            passed: self.alone.passed + self.in_suite.passed,
-            failed: self.alone.failed + self.in_suite.failed,
-        }
+    fn need_suite(self) -> bool {
+        self.disagree() || self.missed_alone > 0 && self.alone.runs() == 0
     }
 }
 
@@ -59,128 +68,191 @@ pub fn comparison(ledger: &Ledger) -> Option<usize> {
 }
 
 impl Subject {
+    pub fn new(test: String, kind: Kind, failure: Failure, seen_in: usize) -> Self {
+        Self { test, kind, location: None, failure, is_same_on_base: false, rates: None, seen_in }
+    }
+
     pub fn of_test(case: &TestCase, location: Option<Location>, seen_in: usize) -> Self {
-        Self {
-            test: case.name.clone(),
-            case: Some(TestCase { failure: None, ..case.clone() }),
-            stage: None,
-            location,
-            failure: case.failure.as_deref().cloned().unwrap_or_default(),
-            seen_in,
-        }
+        let kind = Kind::Test(TestCase { failure: None, ..case.clone() });
+        let failure = case.failure.as_deref().cloned().unwrap_or_default();
+        Self { location, ..Self::new(case.name.clone(), kind, failure, seen_in) }
     }
 
     pub fn of_breakage(breakage: Breakage, suite: &str, seen_in: usize) -> Self {
         let Breakage { stage, failure, location, test } = breakage;
         let test = test.unwrap_or_else(|| format!("{suite} ({})", stage.noun()));
-        Self { test, case: None, stage: Some(stage), location, failure, seen_in }
+        Self { location, ..Self::new(test, Kind::Breakage(stage), failure, seen_in) }
+    }
+
+    /// The test that ran and failed, if this is one.
+    pub fn case(&self) -> Option<&TestCase> {
+        if let Kind::Test(case) = &self.kind { Some(case) } else { None }
     }
 
     pub fn is_test(&self) -> bool {
-        self.case.is_some()
+        self.case().is_some()
+    }
+
+    pub fn stage(&self) -> Option<Stage> {
+        if let Kind::Breakage(stage) = self.kind { Some(stage) } else { None }
+    }
+
+    pub fn symptom(&self) -> Symptom {
+        match self.kind {
+            Kind::Vanished(_, symptom) => symptom,
+            Kind::Rest(_) => Symptom::Unexplained,
+            _ => Symptom::Fails,
+        }
     }
 
     pub fn is_flaky(&self, ledger: &Ledger) -> bool {
-        self.passed_on_retry() || self.reruns(ledger).tally().passed > 0
+        self.passed_on_retry() || self.reruns(ledger).passed > 0
     }
 
     fn passed_on_retry(&self) -> bool {
-        self.case.as_ref().is_some_and(|case| case.status == Status::Flaky)
+        self.case().is_some_and(|case| case.status == Status::Flaky)
+    }
+
+    /// Whether a run of the test alone says nothing of how it does in its suite.
+    pub fn needs_suite(&self, ledger: &Ledger) -> bool {
+        self.runs(ledger, &Version::Change).need_suite()
+            || self.runs(ledger, &Version::Base).need_suite()
     }
 
     /// What the trials alone show. Causes, culprits and intent also need the code.
     pub fn evidence(&self, ledger: &Ledger) -> Evidence {
-        let reruns = self.reruns(ledger);
+        let Runs { alone, in_suite, .. } = self.runs(ledger, &Version::Change);
         let mut evidence = Evidence {
-            stage: self.stage,
-            reruns: reruns.tally(),
+            stage: self.stage(),
+            symptom: self.symptom(),
+            reruns: self.reruns(ledger),
             passed_on_retry: self.passed_on_retry(),
-            order_dependent: reruns.is_order_dependent(),
+            order_dependent: alone.passed > 0 && alone.failed == 0 && in_suite.passed == 0,
+            rates: self.rates,
             ..Evidence::default()
         };
         let Some(first) = comparison(ledger) else { return evidence };
-        evidence.base_reruns = self.base_reruns(ledger);
-        evidence.base = match self.outcome(ledger, &ledger.entries()[first]) {
-            // That failure was a flake's, and excuses nothing. A pass takes its place.
-            Outcome::FailedAlike if evidence.base_reruns.passed > 0 => {
-                evidence.base_reruns.passed -= 1;
-                evidence.base_reruns.failed += 1;
-                OnBase::Passes
+        let mut runs = self.tally(ledger, &Version::Base);
+        // A failure of the base that is only a flake's excuses nothing, unless the rates agree.
+        let is_as_often = self.is_same_on_base && self.rates == Some(Rates::NotHigher);
+        evidence.base = if runs.passed > 0 && !(is_as_often && runs.failed > runs.passed) {
+            runs.passed -= 1;
+            OnBase::Passes
+        } else if runs.failed > 0 {
+            runs.failed -= 1;
+            let outcome = || self.outcome(ledger, &ledger.entries()[first]);
+            match self.is_same_on_base || !self.is_test() && outcome() == Outcome::FailedAlike {
+                true => OnBase::FailsTheSameWay,
+                false => OnBase::FailsDifferently,
             }
-            Outcome::Passed => OnBase::Passes,
-            Outcome::FailedAlike => OnBase::FailsTheSameWay,
-            Outcome::FailedOtherwise => OnBase::FailsDifferently,
-            Outcome::Absent => OnBase::Absent,
-            Outcome::Unreached if self.is_test() => OnBase::Unknown,
-            Outcome::Unreached => OnBase::FailsDifferently,
+        } else {
+            match self.outcome(ledger, &ledger.entries()[first]) {
+                Outcome::Absent => OnBase::Absent,
+                _ if self.stage().is_some() => OnBase::FailsDifferently,
+                _ => OnBase::Unknown,
+            }
         };
+        evidence.base_reruns = runs;
         evidence
     }
 
-    pub fn reruns(&self, ledger: &Ledger) -> Reruns {
-        let mut reruns = Reruns::default();
-        for entry in self.later_runs(ledger) {
-            let is_whole = entry.experiment.is_whole();
-            self.count(entry, if is_whole { &mut reruns.in_suite } else { &mut reruns.alone });
-        }
-        reruns
-    }
-
-    /// The runs of the base after the comparison.
-    pub fn base_reruns(&self, ledger: &Ledger) -> Tally {
-        let mut tally = Tally::default();
-        let later = comparison(ledger).map_or(&[][..], |first| &ledger.entries()[first + 1..]);
-        for entry in later.iter().filter(|entry| entry.experiment.version == Version::Base) {
-            self.count(entry, &mut tally);
-        }
+    /// The runs of the change that repeat the first.
+    pub fn reruns(&self, ledger: &Ledger) -> Tally {
+        let mut tally = self.tally(ledger, &Version::Change);
+        tally.failed = tally.failed.saturating_sub(1);
         tally
     }
 
-    pub fn passes_in(&self, entry: &Entry) -> bool {
-        self.failure_in(entry) == Err(Outcome::Passed)
+    /// All the runs of the change or the base that count.
+    pub fn tally(&self, ledger: &Ledger, version: &Version) -> Tally {
+        let Runs { alone, in_suite, .. } = self.runs(ledger, version);
+        if self.needs_suite(ledger) {
+            return in_suite;
+        }
+        Tally { passed: alone.passed + in_suite.passed, failed: alone.failed + in_suite.failed }
     }
 
-    /// Reruns of the change teach which parts of the message vary by themselves.
+    pub fn runs(&self, ledger: &Ledger, version: &Version) -> Runs {
+        let mut runs = Runs::default();
+        for entry in self.entries_of(ledger, version) {
+            let is_whole = entry.experiment.is_whole();
+            let tally = if is_whole { &mut runs.in_suite } else { &mut runs.alone };
+            match self.failure_in(entry) {
+                Ok(_) => tally.failed += 1,
+                Err(Outcome::Passed) => tally.passed += 1,
+                Err(_) => runs.missed_alone += u32::from(entry.has_chosen(&self.test)),
+            }
+        }
+        runs
+    }
+
+    pub fn passes_in(&self, entry: &Entry) -> bool {
+        matches!(self.failure_in(entry), Err(Outcome::Passed))
+    }
+
+    /// By the message alone, which is enough to follow a failure and too little to excuse one.
     pub fn outcome(&self, ledger: &Ledger, entry: &Entry) -> Outcome {
-        let message = match self.failure_in(entry) {
-            Ok(message) => message,
+        let failure = match self.failure_in(entry) {
+            Ok(failure) => failure,
             Err(outcome) => return outcome,
         };
-        let mut known = vec![self.failure.message.as_str()];
-        known.extend(self.later_runs(ledger).filter_map(|entry| self.failure_in(entry).ok()));
+        // Reruns of the change teach which parts of the message vary by themselves.
+        let reruns = self.entries_of(ledger, &Version::Change);
+        let known = reruns.filter_map(|entry| self.failure_in(entry).ok());
+        let mut known: Vec<&str> = known.map(|failure| &*failure.message).collect();
+        known.push(&self.failure.message);
         known.dedup();
-        if self.stage == Some(Stage::Hang) || is_alike(&known, message) {
+        if self.stage() == Some(Stage::Hang) || is_alike(&known, &failure.message) {
             Outcome::FailedAlike
         } else {
             Outcome::FailedOtherwise
         }
     }
 
-    /// A decoy changes what the code does, so such a run is no rerun.
-    fn later_runs<'l>(&self, ledger: &'l Ledger) -> impl Iterator<Item = &'l Entry> {
-        ledger.entries()[self.seen_in + 1..].iter().filter(|entry| {
-            entry.experiment.version == Version::Change && entry.experiment.decoys.is_empty()
-        })
+    fn entries_of<'l>(
+        &self,
+        ledger: &'l Ledger,
+        version: &'l Version,
+    ) -> impl Iterator<Item = &'l Entry> {
+        let first = match version {
+            Version::Change => self.seen_in,
+            _ => comparison(ledger).unwrap_or(0),
+        };
+        ledger.entries()[first..].iter().filter(move |entry| entry.is_plain_run_of(version))
     }
 
-    fn count(&self, entry: &Entry, tally: &mut Tally) {
-        match self.failure_in(entry) {
-            Ok(_) => tally.failed += 1,
-            Err(Outcome::Passed) => tally.passed += 1,
-            Err(_) => {}
+    /// The failure, or why there is none.
+    pub fn failure_in<'l>(&'l self, entry: &'l Entry) -> Result<&'l Failure, Outcome> {
+        match &self.kind {
+            Kind::Test(_) => self.test_in(entry),
+            // A few chosen tests may well steer clear of what went wrong in the suite.
+            _ if !entry.experiment.is_whole() => Err(Outcome::Unreached),
+            Kind::Breakage(stage) => breakage_in(*stage, entry),
+            Kind::Vanished(..) => match self.test_in(entry) {
+                Err(Outcome::Absent) if self.has_not_loaded_in(entry) => Err(Outcome::Unreached),
+                Err(Outcome::Absent) => Ok(&self.failure),
+                other => other,
+            },
+            Kind::Rest(rest) if rest.shows_in(&entry.trial.results) => Ok(&self.failure),
+            Kind::Rest(_) if entry.trial.results.status.is_none() => Err(Outcome::Unreached),
+            Kind::Rest(_) => Err(Outcome::Passed),
         }
     }
 
-    /// The failure's message, or why there is none.
-    fn failure_in<'l>(&self, entry: &'l Entry) -> Result<&'l str, Outcome> {
+    /// A subset of the change may lack a test because its file does not load there.
+    fn has_not_loaded_in(&self, entry: &Entry) -> bool {
+        let Kind::Vanished(case, _) = &self.kind else { return false };
+        entry.trial.results.cases.iter().any(|file| file.is_load_error_of(case))
+    }
+
+    fn test_in<'l>(&'l self, entry: &'l Entry) -> Result<&'l Failure, Outcome> {
         let results = &entry.trial.results;
-        let Some(case) = &self.case else { return self.breakage_in(entry) };
-        match entry.case(&case.name) {
-            Some(found) if found.status == Status::Failed => {
-                Ok(found.failure.as_ref().map_or("", |failure| &failure.message))
-            }
-            Some(found) if found.status == Status::Skipped => Err(Outcome::Absent),
-            Some(_) => Err(Outcome::Passed),
+        match entry.case(&self.test) {
+            Some(found) => match found.status {
+                Status::Passed => Err(Outcome::Passed),
+                Status::Skipped => Err(Outcome::Absent),
+                _ => Ok(found.failure.as_deref().unwrap_or(&self.failure)),
+            },
             None if self.failure.is_load_error
                 && results.cases.iter().any(|test| self.has_loaded_for(test)) =>
             {
@@ -194,21 +266,17 @@ impl Subject {
     /// A file that loads is reported only through its tests, whose keys start with its own.
     pub fn has_loaded_for(&self, test: &TestCase) -> bool {
         self.failure.is_load_error
-            && self.case.as_ref().is_some_and(|file| test.key.starts_with(&file.key))
+            && self.case().is_some_and(|file| test.key.starts_with(&file.key))
     }
+}
 
-    fn breakage_in<'l>(&self, entry: &'l Entry) -> Result<&'l str, Outcome> {
-        let results = &entry.trial.results;
-        let is_before_tests =
-            matches!(self.stage, Some(Stage::Setup | Stage::Build | Stage::Service));
-        match &results.breakage {
-            // A few chosen tests may well steer clear of what broke the suite.
-            _ if !entry.experiment.is_whole() => Err(Outcome::Unreached),
-            Some(breakage) if Some(breakage.stage) == self.stage => Ok(&breakage.failure.message),
-            // Getting as far as the tests shows that set-up and the build work.
-            Some(_) if is_before_tests && !results.cases.is_empty() => Err(Outcome::Passed),
-            Some(_) => Err(Outcome::Unreached),
-            None => Err(Outcome::Passed),
-        }
+fn breakage_in(stage: Stage, entry: &Entry) -> Result<&Failure, Outcome> {
+    let is_before_tests = matches!(stage, Stage::Setup | Stage::Build | Stage::Service);
+    match &entry.trial.results.breakage {
+        Some(breakage) if breakage.stage == stage => Ok(&breakage.failure),
+        // Getting as far as the tests shows that set-up and the build work.
+        Some(_) if is_before_tests && !entry.trial.results.cases.is_empty() => Err(Outcome::Passed),
+        Some(_) => Err(Outcome::Unreached),
+        None => Err(Outcome::Passed),
     }
 }

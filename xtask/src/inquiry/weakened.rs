@@ -1,36 +1,44 @@
-//! Tests that a change deletes or newly skips, read from its diff, so that a green run needs no
-//! second one to say so.
+//! Tests that a change deletes or newly skips, read from its diff alone, for suites that do not
+//! name their tests.
 
 use super::source::is_test_path;
 use crate::text::{count, one_line};
+use regex_lite::Regex;
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-const SKIP_MARKS: &[&str] = &[
-    "#[ignore",
-    "@pytest.mark.skip",
-    "@pytest.mark.xfail",
-    "pytest.skip(",
-    "pytestmark = pytest.mark.skip",
-    "@unittest.skip",
-    "@skip",
-    "@unittest.expectedFailure",
-    "self.skipTest(",
-    "it.skip",
-    "test.skip",
-    "describe.skip",
-    "xit(",
-    "xdescribe(",
-    "xtest(",
-    "test.fixme",
-    "it.todo",
-    "test.todo",
-    "this.skip(",
-    "t.skip(",
-    "t.Skip",
-    "it.only",
-    "test.only",
-    "describe.only",
-];
+/// Whether the line skips a test, or expects it to fail, in any runner's words.
+pub fn is_skip_mark(line: &str) -> bool {
+    static MARK: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = [
+            r"#\[(?:cfg_attr\(.*)?ignore",
+            r"\b(?:mark|pytest)\.(?:skip|xfail|importorskip)",
+            r"@(?:\w+\.)?(?:skip|expectedFailure|Disabled|Ignore)",
+            r"\b(?:[sS]kipTest|importorskip)\b",
+            r"\b(?:it|test|describe|suite|context|this|t|ctx)(?:\.\w+)?\.(?:skip|todo|fixme|skipIf|runIf)\b",
+            r"\bx(?:it|test|describe|context)[(.]",
+            r"\.Skip(?:f|Now)?\(",
+            r"[{,]\s*(?:skip|todo):",
+            r"^\s*(?:skip|todo):",
+        ];
+        Regex::new(&forms.join("|")).expect("the pattern is fixed")
+    });
+    !["# ", "//"].iter().any(|it| line.trim_start().starts_with(it)) && MARK.is_match(line)
+}
+
+/// Whether the line starts a test or a group of them.
+pub fn defines_test(line: &str) -> bool {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        let forms = [
+            r"^\s*(?:async )?def test",
+            r"^func (?:\(.*\) )?(?:Test|Example|Fuzz)",
+            r"#\[(?:\w+::)?test\]",
+            r#"^\s*(?:await )?x?(?:t\.)?(?:it|test|describe|suite|context)(?:\.\w+)*(?:\(.*\))?\(\s*(?:['"`]|$)"#,
+        ];
+        Regex::new(&forms.join("|")).expect("the pattern is fixed")
+    });
+    START.is_match(line)
+}
 
 /// Notes for the report.
 pub fn weakened_tests(diff: &str) -> Vec<String> {
@@ -64,8 +72,7 @@ fn scan(diff: &str) -> (Vec<String>, Vec<String>) {
         for is_set in &mut attributed[sides] {
             *is_set = code.starts_with("#[") && (*is_set || code.ends_with("test]"));
         }
-        let is_skip = SKIP_MARKS.iter().any(|mark| code.starts_with(mark))
-            || name.is_some() && code.contains("skip: ");
+        let is_skip = is_skip_mark(code) || code.contains(".only(");
         match line.as_bytes()[0] {
             b'-' if is_skip => removed_skips.push(code),
             b'-' => removed.extend(name),

@@ -29,6 +29,8 @@ pub struct Bench<'a, 'w> {
     /// As the change has it. Every version uses its directory for state, and so its compiler output.
     suite: &'a Suite,
     finder: &'a Finder<'a>,
+    /// Only the base has the suite, so with the change it runs no tests.
+    is_lost: bool,
     trials: u32,
 }
 
@@ -61,8 +63,10 @@ impl Lab for Bench<'_, '_> {
         })
     }
 
-    fn locate(&self, case: &TestCase) -> Option<Location> {
-        self.suite.runner.locate(&self.workspace.sandbox.change.head.tree, case)
+    fn locate(&self, case: &TestCase, version: &Version) -> Option<Location> {
+        let change = self.workspace.sandbox.change;
+        let side = if *version == Version::Base { change.base.as_ref()? } else { &change.head };
+        self.suite.runner.locate(&side.tree, case)
     }
 
     fn is_installed_from(&self, path: &str) -> bool {
@@ -72,7 +76,15 @@ impl Lab for Bench<'_, '_> {
 
 impl<'a, 'w> Bench<'a, 'w> {
     pub fn new(workspace: &'a mut Workspace<'w>, suite: &'a Suite, finder: &'a Finder) -> Self {
-        Self { workspace, suite, finder, trials: 0 }
+        Self { workspace, suite, finder, is_lost: false, trials: 0 }
+    }
+
+    pub fn lost_if(self, is_lost: bool) -> Self {
+        Self { is_lost, ..self }
+    }
+
+    pub fn guest_root(&self) -> String {
+        self.workspace.guest.layout.guest.workspace.to_string()
     }
 
     /// Copies the last trial's log, screenshots and traces into `dir`. Returns whether all fitted.
@@ -89,8 +101,9 @@ impl<'a, 'w> Bench<'a, 'w> {
         };
         let suite = match &counterpart {
             Counterpart::Own(suite) => suite,
-            Counterpart::AsInTheChange => self.suite,
-            Counterpart::Absent => return Ok(Trial::default()),
+            Counterpart::AsInTheChange if !self.is_lost => self.suite,
+            Counterpart::AsInTheChange if experiment.version == Version::Base => self.suite,
+            _ => return Ok(Trial::default()),
         };
         let watch = |bench: &mut Self| {
             let guest = &mut bench.workspace.guest;
@@ -262,7 +275,7 @@ impl<'a, 'w> Bench<'a, 'w> {
 fn broken(breakage: Breakage) -> Trial {
     let log = breakage.failure.output.clone();
     Trial {
-        results: Results { cases: Vec::new(), breakage: Some(breakage) },
+        results: Results { breakage: Some(breakage), ..Results::default() },
         log,
         ..Trial::default()
     }

@@ -1,6 +1,6 @@
 //! What an inquiry may ask for. `Bench` answers from a guest, and tests from a script.
 
-use crate::model::{Experiment, Location, Question, TestCase, Trial};
+use crate::model::{Experiment, Location, Question, TestCase, Trial, Version};
 use anyhow::Result;
 use std::time::Duration;
 
@@ -12,8 +12,8 @@ pub trait Lab {
 
     fn inspect(&mut self, question: &Question) -> Result<bool>;
 
-    /// Where a test is written, with the change.
-    fn locate(&self, case: &TestCase) -> Option<Location>;
+    /// Where a test is written, with the change or on the base.
+    fn locate(&self, case: &TestCase, version: &Version) -> Option<Location>;
 
     /// Whether an edit of this file means installing the dependencies anew.
     fn is_installed_from(&self, path: &str) -> bool;

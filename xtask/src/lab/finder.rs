@@ -1,7 +1,7 @@
 //! Finds the suites of any version of the tree.
 
 use crate::change::{Change, Tree};
-use crate::config::{ConfigFile, Settings};
+use crate::config::{ConfigFile, Settings, SuiteConfig};
 use crate::ecosystems::{self, Suite};
 use crate::text::decode;
 use anyhow::Result;
@@ -15,11 +15,11 @@ pub struct Finder<'a> {
 }
 
 /// One of the change's suites, as another version of the tree has it.
-pub(super) enum Counterpart {
+pub enum Counterpart {
     Own(Box<Suite>),
     /// That version has the same config, and detection finds no such suite in it.
     AsInTheChange,
-    /// That version's config has no such suite.
+    /// That version lacks the suite's directory, or its config has no such suite.
     Absent,
 }
 
@@ -28,7 +28,7 @@ impl<'a> Finder<'a> {
     pub fn new(change: &Change, settings: &'a Settings, command: &'a [String]) -> Self {
         let here = Utf8Path::new(".").canonicalize_utf8().unwrap_or_default();
         let dir = here.strip_prefix(&change.repo.root).map(Utf8Path::to_string).unwrap_or_default();
-        let exists = change.head.tree.paths().any(|path| Utf8Path::new(path).starts_with(&dir));
+        let exists = change.head.tree.has_dir(&dir);
         Self { settings, command, dir: if exists { dir } else { String::new() } }
     }
 
@@ -36,7 +36,20 @@ impl<'a> Finder<'a> {
         ecosystems::detect(tree, &self.settings.suites, self.command, &self.dir)
     }
 
-    pub(super) fn counterpart(&self, change: &Change, suite: &Suite, tree: &Tree) -> Counterpart {
+    /// The base's suites that are the counterpart of none of the change's. Those that the config
+    /// in force leaves out are not among them: that is the user's choice.
+    pub fn lost(&self, change: &Change, kept: &[Suite]) -> Vec<Suite> {
+        let Some(base) = change.compared_base() else { return Vec::new() };
+        let mut all = self.others_in(&base.tree, &self.settings.suites);
+        for suite in kept {
+            if let Some(index) = position_of(suite, &all, change, &base.tree) {
+                all.remove(index);
+            }
+        }
+        all
+    }
+
+    pub fn counterpart(&self, change: &Change, suite: &Suite, tree: &Tree) -> Counterpart {
         let own = self.other_config(change, tree).map(|text| ConfigFile::parse(&text));
         let configured = match &own {
             None => &self.settings.suites,
@@ -44,16 +57,22 @@ impl<'a> Finder<'a> {
             Some(Ok(config)) => &config.suites,
             Some(Err(_)) => return Counterpart::Absent,
         };
-        let mut all =
-            ecosystems::detect(tree, configured, self.command, &self.dir).unwrap_or_default();
-        // Another runner would not know the change's tests by their names.
-        all.retain(|other| other.runner.name() == suite.runner.name());
-        let by_name = all.iter().position(|other| other.name == suite.name);
-        match by_name.or_else(|| all.iter().position(|other| other.dir == suite.dir)) {
+        let mut all = self.others_in(tree, configured);
+        match position_of(suite, &all, change, tree) {
             Some(index) => Counterpart::Own(all.swap_remove(index).into()),
-            None if own.is_none() => Counterpart::AsInTheChange,
+            None if own.is_none() && tree.has_dir(&suite.dir) => Counterpart::AsInTheChange,
             None => Counterpart::Absent,
         }
+    }
+
+    /// Another version may well lack a configured directory, or have no suite at all.
+    fn others_in(&self, tree: &Tree, configured: &[SuiteConfig]) -> Vec<Suite> {
+        let is_there = |config: &&SuiteConfig| tree.has_dir(&ecosystems::dir_of(config));
+        let present: Vec<SuiteConfig> = configured.iter().filter(is_there).cloned().collect();
+        if present.is_empty() && !configured.is_empty() && self.command.is_empty() {
+            return Vec::new();
+        }
+        ecosystems::detect(tree, &present, self.command, &self.dir).unwrap_or_default()
     }
 
     /// The config file of `tree`, if the one in force is the change's and this one differs.
@@ -67,4 +86,15 @@ impl<'a> Finder<'a> {
             || decode(&std::fs::read(in_force).unwrap_or_default()) == of_change;
         (is_the_change_s && own != of_change).then_some(own)
     }
+}
+
+/// Which of `others`, the suites of `tree`, is `suite`.
+fn position_of(suite: &Suite, others: &[Suite], change: &Change, tree: &Tree) -> Option<usize> {
+    let has_moved =
+        |other: &Suite| !tree.has_dir(&suite.dir) && !change.head.tree.has_dir(&other.dir);
+    let ways: [&dyn Fn(&Suite) -> bool; 3] =
+        [&|other| other.name == suite.name, &|other| other.dir == suite.dir, &has_moved];
+    // Another runner would not know the change's tests by their names.
+    let has_same_runner = |other: &Suite| other.runner.name() == suite.runner.name();
+    ways.iter().find_map(|fits| others.iter().position(|it| has_same_runner(it) && fits(it)))
 }

@@ -59,7 +59,7 @@ fn listing_of(entry: &Utf8Path, layer: usize) -> Utf8PathBuf {
 }
 
 /// Everything that makes one guest's build output usable by another.
-fn key(sandbox: &Sandbox, spec: &GuestSpec) -> String {
+pub(super) fn key(sandbox: &Sandbox, spec: &GuestSpec) -> String {
     let stamp = |path: &std::path::Path| {
         path.metadata().map(|file| format!("{} {}", file.size(), file.mtime())).unwrap_or_default()
     };

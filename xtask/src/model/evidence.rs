@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Evidence {
     /// Set when the failure is not one test's.
     pub stage: Option<Stage>,
+    pub symptom: Symptom,
     /// More runs of the same code.
     pub reruns: Tally,
     /// The runner's own retry passed.
@@ -18,6 +19,8 @@ pub struct Evidence {
     pub base: OnBase,
     /// The runs of the base other than the one that `base` tells of.
     pub base_reruns: Tally,
+    /// Set for a test that fails only sometimes, on either side.
+    pub rates: Option<Rates>,
     /// The change adds this test or edits its body.
     pub test_edited: bool,
     pub outside_cause: Option<OutsideCause>,
@@ -25,16 +28,55 @@ pub struct Evidence {
     pub culprit_hunks: Vec<CulpritHunk>,
     /// The search ended because it was done, not because time ran out.
     pub culprit_is_minimal: bool,
+    /// The culprit is several causes, each of which is enough.
+    pub culprit_has_several_causes: bool,
     /// Where the change describes the culprit's new behaviour.
     pub intent: Vec<String>,
     /// The change raises the project to this version, which allows incompatible behaviour.
     pub breaking_release: Option<String>,
+    /// Why the new behaviour cannot have been meant.
+    pub slip: Option<Slip>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Symptom {
+    #[default]
+    Fails,
+    Missing,
+    Skipped,
+    /// A bad exit status or an error that no named test accounts for.
+    Unexplained,
+}
+
+/// How often a test fails with the change, beside the base.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rates {
+    Higher,
+    NotHigher,
+    Unfinished,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Slip {
+    /// The code does not build or load, crashes, or raises an error that nobody means.
+    Breaks,
+    /// The change says that it keeps the behaviour.
+    ClaimsNoChange,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub passed: u32,
     pub failed: u32,
+}
+
+impl Tally {
+    pub fn runs(self) -> u32 {
+        self.passed + self.failed
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -85,8 +127,21 @@ pub struct Observation {
     /// The start and end of the first run's output.
     pub log: String,
     pub notes: Vec<String>,
+    /// The run failed, and named no tests or may have stopped before some of them.
+    pub is_partial: bool,
+    pub roll_call: RollCall,
     /// On the trials after the first.
     pub spent: std::time::Duration,
+}
+
+/// Whether each of the base's tests was looked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum RollCall {
+    #[default]
+    NotTaken,
+    Taken,
+    /// The remembered roll had tests that the base itself no longer runs.
+    Outdated,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,6 @@
 //! The record of one suite's trials. It only grows, and a report's evidence is counted from it.
 
-use super::{Experiment, Question, TestCase, Trial};
+use super::{Experiment, Question, TestCase, Tests, Trial, Version};
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
@@ -54,6 +54,15 @@ impl Ledger {
 }
 
 impl Entry {
+    /// A decoy changes what the code does, so a run with one repeats nothing.
+    pub fn is_plain_run_of(&self, version: &Version) -> bool {
+        self.experiment.version == *version && self.experiment.decoys.is_empty()
+    }
+
+    pub fn has_chosen(&self, name: &str) -> bool {
+        matches!(&self.experiment.tests, Tests::Only(cases) if cases.iter().any(|it| it.name == name))
+    }
+
     pub fn case(&self, name: &str) -> Option<&TestCase> {
         let cases = &self.trial.results.cases;
         let index = || cases.iter().map(|case| case.name.clone()).zip(0..).collect();

@@ -4,6 +4,8 @@ use super::{Evidence, ImageId, Isolation, Location, TestCase};
 use serde::{Deserialize, Serialize};
 
 pub const SCHEMA_VERSION: u32 = 1;
+/// Starts the note on a suite that did not need to run.
+pub const SKIPPED_SUITE: &str = "Skipped the suite";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -151,6 +153,24 @@ pub fn label(value: impl Serialize) -> String {
 impl Report {
     pub fn new(mode: Mode, isolation: Isolation) -> Self {
         Self { schema_version: SCHEMA_VERSION, mode, isolation, ..Self::default() }
+    }
+
+    /// A run in which no test passes, and nothing is the change's doing, has shown nothing.
+    pub fn lack_of_passes(&self) -> Option<Problem> {
+        let tells = |it: &Classification| it.in_scope || it.verdict == Verdict::FlakyFailure;
+        if self.tests.passed > 0 || self.classifications.iter().any(tells) {
+            return None;
+        }
+        let (cause, hint) = match self.classifications.is_empty() {
+            true => {
+                ("No test ran.", "Check the test command and its filters, or name one after `--`.")
+            }
+            false => (
+                "No test passes, with the change or without it.",
+                "Fix the failures that the base has, so that a test can show what the change does.",
+            ),
+        };
+        Some(Problem { cause: cause.into(), hint: hint.into(), ..Problem::default() })
     }
 
     /// Derives `result` from the rest. A run with a problem is never `NO_ACTION`.

@@ -28,9 +28,19 @@ pub struct Results {
     pub cases: Vec<TestCase>,
     /// Set whenever `cases` is not the whole story, so that such a run is never a pass.
     pub breakage: Option<Breakage>,
+    /// The runner's exit status, if it ran to its end.
+    pub status: Option<u8>,
+    /// How many failed tests it named.
+    pub failed: usize,
+    /// For a command that we do not drive, the lines that speak of an error outside any test.
+    pub rest: Vec<String>,
+    /// The one case stands for a command that named no tests.
+    pub is_nameless: bool,
+    /// A failure may have kept later tests from running.
+    pub may_have_stopped: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestCase {
     /// For people. Unique in its suite, and the same on the base and in a rerun.
     pub name: String,
@@ -39,10 +49,22 @@ pub struct TestCase {
     pub status: Status,
     /// Where the test is written, if the runner says.
     pub location: Option<Location>,
+    #[serde(skip)]
     pub failure: Option<Box<Failure>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+impl TestCase {
+    /// Whether this stands for a file or folder that did not load, and `test` is in it.
+    pub fn is_load_error_of(&self, test: &Self) -> bool {
+        let path = |case: &'_ Self| case.location.as_ref().map(|at| at.path.clone());
+        let inside = test.key.strip_prefix(self.key.trim_end());
+        self.failure.as_ref().is_some_and(|failure| failure.is_load_error)
+            && (inside.is_some_and(|rest| rest.starts_with(['\n', '\t', '/', '.']))
+                || path(self).is_some() && path(self) == path(test))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Status {
     #[default]
     Passed,
@@ -55,9 +77,8 @@ pub enum Status {
 #[derive(Clone, Debug, Default)]
 pub struct Failure {
     /// The assertion or exception with its values, without a stack trace or captured output.
-    /// Two failures are "the same" when this is, line numbers and addresses aside.
     pub message: String,
-    /// For people: the trace and captured output too.
+    /// The trace and captured output too.
     pub output: String,
     /// This stands for a file or module that did not load, not for one test in it.
     pub is_load_error: bool,

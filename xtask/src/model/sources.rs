@@ -23,8 +23,31 @@ pub struct Hunk {
     pub path: String,
     /// The first line in the changed file, or where lines were removed. From 1.
     pub line: u32,
-    /// The first line in the base's file. From 1.
+    /// The first line that it removes from the base's file, or that it comes before. From 1.
     pub old_line: u32,
     pub removed: Vec<String>,
     pub added: Vec<String>,
+    pub fate: Fate,
+}
+
+/// What becomes of a hunk's file.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Fate {
+    #[default]
+    Edited,
+    Added,
+    Deleted,
+}
+
+impl Hunk {
+    /// Whether it removes or replaces this line of the base.
+    pub fn removes(&self, line: u32) -> bool {
+        self.fate == Fate::Deleted
+            || (self.old_line..self.old_line + self.removed.len() as u32).contains(&line)
+    }
+
+    /// How many lines of the base come before it.
+    pub fn old_start(&self) -> usize {
+        self.old_line as usize - 1
+    }
 }

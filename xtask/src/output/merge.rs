@@ -1,6 +1,8 @@
 //! Makes one report of several, such as those of a CI job's shards.
 
-use crate::model::{Classification, Counts, ImageId, Isolation, Mode, Problem, Report, Shard};
+use crate::model::{
+    Classification, Counts, ImageId, Isolation, Mode, Problem, Report, SKIPPED_SUITE, Shard,
+};
 use crate::text::count;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -11,7 +13,10 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
     let gaps: Vec<Problem> = shard_problems(&parts).into_iter().chain(mixed(&parts)).collect();
     let mut seen = HashSet::new();
     parts.retain(|part| seen.insert(serde_json::to_string(part).unwrap_or_default()));
-    if parts.len() == 1 && gaps.is_empty() {
+    if parts.len() == 1
+        && gaps.is_empty()
+        && (parts[0].shard.is_none() || parts[0].tests.passed > 0)
+    {
         return parts.remove(0);
     }
     parts.sort_by_key(|part| shard_of(part).map(|shard| shard.index));
@@ -46,6 +51,13 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
         problems: distinct(gaps.into_iter().chain(problems), |problem| problem.cause.clone()),
         ..Report::default()
     };
+    // A shard may well have no tests, but all of them together may not.
+    let is_whole_set = parts.iter().all(|part| part.shard.is_some() && part.schema_version > 0);
+    let is_unaffected = merged.tests == Counts::default()
+        && merged.notes.iter().any(|it| it.starts_with(SKIPPED_SUITE));
+    if is_whole_set && is_observed && !is_unaffected && merged.problems.is_empty() {
+        merged.problems.extend(merged.lack_of_passes());
+    }
     merged.summary = summary(&merged, &parts);
     merged.settle();
     merged

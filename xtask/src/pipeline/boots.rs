@@ -1,5 +1,6 @@
 //! Which guests a run boots, and the suites and the rest that each is given.
 
+use super::affected::{Reach, reach};
 use super::request::Observation;
 use crate::ai::Grant;
 use crate::change::Change;
@@ -7,52 +8,69 @@ use crate::config::Settings;
 use crate::ecosystems::{self, Ecosystem, Suite, default_image};
 use crate::exit::usage;
 use crate::lab::{Finder, GuestSpec};
-use crate::model::{Isolation, Shard};
+use crate::model::{Isolation, SKIPPED_SUITE, Shard};
 use anyhow::Result;
-use camino::Utf8Path;
 
 /// One boot, and the suites that run in it.
 pub type Boot = (GuestSpec, Vec<Suite>);
 
-/// The suites to run, and notes on those left out.
-pub fn choose_suites(
-    finder: &Finder,
-    change: &Change,
-    asked: &Observation,
-) -> Result<(Vec<Suite>, Vec<String>)> {
+pub struct Choice {
+    pub suites: Vec<Suite>,
+    /// Suites that only the base has, whose tests have to be accounted for too.
+    pub lost: Vec<Suite>,
+    /// Of all the change's suites, chosen or not.
+    pub dirs: Vec<(String, String)>,
+    /// On those left out.
+    pub notes: Vec<String>,
+}
+
+pub fn choose_suites(finder: &Finder, change: &Change, asked: &Observation) -> Result<Choice> {
     let mut suites = finder.all_in(&change.head.tree)?;
     let names: Vec<&str> = suites.iter().map(|suite| suite.name.as_str()).collect();
     if let Some(unknown) = asked.suites.iter().find(|name| !names.contains(&name.as_str())) {
         let hint = format!("choose from: {}", names.join(", "));
         return Err(usage(format!("there is no suite named `{unknown}`"), hint));
     }
-    let mut notes = Vec::new();
+    let dirs = suites.iter().map(|suite| (suite.name.clone(), suite.dir.clone())).collect();
+    let (mut lost, mut notes) = (Vec::new(), Vec::new());
     if !asked.suites.is_empty() {
         suites.retain(|suite| asked.suites.contains(&suite.name));
     } else if change.compared_base().is_some() {
-        let unaffected = suites.extract_if(.., |suite| !is_affected(suite, &change.files));
-        notes.extend(unaffected.map(|suite| {
-            format!("Skipped the suite {}: the change touches none of its paths.", suite.name)
-        }));
+        lost = finder.lost(change, &suites);
+        suites.retain(|suite| is_affected(suite, change, &mut notes));
     }
-    // Suites that cannot be split are dealt out whole.
     if let Some(Shard { index, count }) = asked.shard {
+        // One shard cannot see whether another runs the tests of a suite that was replaced.
+        let is_replaced = |old: &mut Suite| {
+            suites.iter().any(|new| new.dir == old.dir && new.runner.name() != old.runner.name())
+        };
+        notes.extend(lost.extract_if(.., is_replaced).map(|suite| {
+            format!(
+                "The base's suite {} is gone; only a run without --shard looks for its tests.",
+                suite.name
+            )
+        }));
+        // Suites that cannot be split are dealt out whole.
         let mut turns = (1..=count).cycle();
-        suites.retain(|suite| suite.runner.can_shard() || turns.next() == Some(index));
+        for suites in [&mut suites, &mut lost] {
+            suites.retain(|suite| suite.runner.can_shard() || turns.next() == Some(index));
+        }
     }
-    Ok((suites, notes))
+    Ok(Choice { suites, lost, dirs, notes })
 }
 
-fn is_affected(suite: &Suite, files: &[String]) -> bool {
-    let covers = |pattern: &String| {
-        let pattern = pattern.trim().trim_start_matches("./");
-        let glob = glob::Pattern::new(pattern).ok();
-        files.iter().any(|file| {
-            glob.as_ref().is_none_or(|glob| glob.matches(file))
-                || Utf8Path::new(file).starts_with(pattern)
-        })
-    };
-    suite.paths.is_empty() || suite.paths.iter().any(covers)
+fn is_affected(suite: &Suite, change: &Change, notes: &mut Vec<String>) -> bool {
+    let (name, reach) = (&suite.name, reach(suite, change));
+    notes.extend(match &reach {
+        Reach::Touched => None,
+        Reach::Untouched => {
+            Some(format!("{SKIPPED_SUITE} {name}: the change touches none of its paths."))
+        }
+        Reach::Unknown(pattern) => {
+            Some(format!("Ran the suite {name}, since `{pattern}` in its `paths` matches no file."))
+        }
+    });
+    !matches!(reach, Reach::Untouched)
 }
 
 /// Groups suites by image, so that each image boots once.

@@ -1,6 +1,7 @@
 //! The one path from a request to a report, for every command that runs tests. [`run()`] is that
 //! path, and the other files are its steps.
 
+mod affected;
 mod boots;
 mod checkup;
 mod command;

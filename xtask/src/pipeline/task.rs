@@ -1,6 +1,6 @@
 //! What is done in a guest.
 
-use super::boots::{self, Boot};
+use super::boots::{self, Boot, Choice};
 use super::request::{Ending, Observation};
 use super::{command, trials, warm};
 use crate::ai::{self, Cli, Dispatcher, Grant};
@@ -33,7 +33,8 @@ impl Task<'_> {
         let spec = match self {
             Self::Suites(observation, _) => {
                 let finder = Finder::new(change, settings, &observation.command);
-                let (suites, notes) = boots::choose_suites(&finder, change, observation)?;
+                let Choice { suites, notes, .. } =
+                    boots::choose_suites(&finder, change, observation)?;
                 return Ok((boots::group(suites, change, settings, isolation), notes));
             }
             Self::Agent(_, grant) => boots::spec_with(grant, change, settings),
@@ -83,16 +84,18 @@ impl Task<'_> {
 fn observe(observation: &Observation, sandbox: &Sandbox, route: Route) -> Result<Report> {
     let Sandbox { change, settings, backend, .. } = sandbox;
     let finder = Finder::new(change, settings, &observation.command);
-    let (suites, notes) = boots::choose_suites(&finder, change, observation)?;
-    let boots = boots::group(suites, change, settings, backend.isolation());
+    let Choice { suites, lost, dirs, notes } = boots::choose_suites(&finder, change, observation)?;
+    let [boots, lost] =
+        [suites, lost].map(|it| boots::group(it, change, settings, backend.isolation()));
     announce(sandbox, route);
     warm::refresh_from_base(sandbox, &boots);
     let scope = trials::Scope {
         shard: observation.shard,
         reruns: observation.reruns,
         artifacts: observation.artifacts.as_deref(),
+        dirs,
     };
-    trials::run(sandbox, &finder, &boots, &scope, notes)
+    trials::run(sandbox, &finder, [&boots, &lost], &scope, notes)
 }
 
 fn hand_over(grant: &Grant, sandbox: &Sandbox, route: Route) -> GuestSpec {

@@ -3,10 +3,11 @@
 use super::boots::Boot;
 use crate::ecosystems::Suite;
 use crate::exit;
-use crate::inquiry::{self, Brief};
-use crate::lab::{Bench, Finder, Lab, Sandbox, Workspace};
+use crate::inquiry::{self, Brief, Prior};
+use crate::lab::{Bench, Counterpart, Finder, GuestSpec, Lab, Roll, Sandbox, Workspace};
 use crate::model::{
-    Experiment, Ledger, Mode, Observation, Problem, Report, Shard, Tests, Version, event,
+    Experiment, Ledger, Mode, Observation, Problem, Report, RollCall, Shard, Status, Tests,
+    Version, event,
 };
 use anyhow::Result;
 use camino::Utf8Path;
@@ -20,6 +21,8 @@ pub struct Scope<'a> {
     pub shard: Option<Shard>,
     pub reruns: Option<u32>,
     pub artifacts: Option<&'a Utf8Path>,
+    /// The name and directory of each of the change's suites.
+    pub dirs: Vec<(String, String)>,
 }
 
 struct Run<'a> {
@@ -27,47 +30,75 @@ struct Run<'a> {
     finder: &'a Finder<'a>,
     scope: &'a Scope<'a>,
     report: Report,
-    /// What is left for the suites' first runs, and for their inquiries.
+    /// What is left for the suites' first runs on each side, and for their inquiries.
     time: Duration,
+    base_time: Duration,
     budget: Duration,
     last_log: String,
+    has_called_a_roll: bool,
 }
 
+/// A suite that is about to run, with what is known of it on the base.
+struct Opening<'s> {
+    suite: &'s Suite,
+    is_lost: bool,
+    prior: Prior,
+    base_roll: Option<Roll>,
+}
+
+/// `lost` has the suites that only the base has.
 pub fn run(
     sandbox: &Sandbox,
     finder: &Finder,
-    boots: &[Boot],
+    [boots, lost]: [&[Boot]; 2],
     scope: &Scope,
     notes: Vec<String>,
 ) -> Result<Report> {
     let Sandbox { change, settings, .. } = sandbox;
     let mut report = Report::new(Mode::Observed, sandbox.backend.isolation());
-    let weakened = inquiry::weakened_tests(&change.diff(MAX_DIFF)?);
-    report.notes = [change.notes.clone(), notes, weakened].concat();
+    report.notes = [change.notes.clone(), notes].concat();
     report.shard = scope.shard.map(shard_label);
-    let (time, budget) = (settings.timeout, settings.evidence_budget);
-    let mut run = Run { sandbox, finder, scope, report, time, budget, last_log: String::new() };
-    for boot in boots {
-        match run.boot(boot) {
+    let mut run = Run {
+        sandbox,
+        finder,
+        scope,
+        report,
+        time: settings.timeout,
+        base_time: settings.timeout,
+        budget: settings.evidence_budget,
+        last_log: String::new(),
+        has_called_a_roll: false,
+    };
+    for (boot, is_lost) in
+        boots.iter().map(|it| (it, false)).chain(lost.iter().map(|it| (it, true)))
+    {
+        match run.boot(boot, is_lost) {
             Ok(()) => {}
             Err(error) if exit::status_of(&error) == exit::USAGE => return Err(error),
             Err(error) => run.report.problems.push(problem_of(&error)),
         }
+    }
+    if !run.has_called_a_roll {
+        run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
     }
     inquiry::conclude(&mut run.report, scope.shard.is_none() && !boots.is_empty(), &run.last_log);
     Ok(run.report)
 }
 
 impl Run<'_> {
-    fn boot(&mut self, (spec, suites): &Boot) -> Result<()> {
+    fn boot(&mut self, (spec, suites): &Boot, is_lost: bool) -> Result<()> {
         let mut workspace = Workspace::open(self.sandbox, spec)?;
         self.report.images.extend(workspace.image().cloned());
-        for suite in suites {
-            let mut observation = self.observe(&mut workspace, suite)?;
-            self.last_log = std::mem::take(&mut observation.log);
+        let openings = suites.iter().map(|suite| self.open(&mut workspace, spec, suite, is_lost));
+        for opening in openings.collect::<Result<Vec<_>>>()? {
+            let name = &opening.suite.name;
+            let mut observation = self.observe(&mut workspace, spec, opening)?;
             let is_empty = observation.cases.is_empty() && observation.findings.is_empty();
-            if is_empty && suites.len() > 1 && self.scope.shard.is_none() {
-                observation.notes.push(format!("The suite {} ran no test.", suite.name));
+            if is_empty && !is_lost && suites.len() > 1 && self.scope.shard.is_none() {
+                observation.notes.push(format!("The suite {name} ran no test."));
+            }
+            if !is_lost {
+                self.last_log = std::mem::take(&mut observation.log);
             }
             inquiry::add_observation(&mut self.report, observation);
         }
@@ -83,23 +114,74 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn observe(&mut self, workspace: &mut Workspace, suite: &Suite) -> Result<Observation> {
-        event::status(&format!("{}: running the tests ({})", suite.name, suite.runner.name()));
-        let tests = match self.scope.shard {
-            Some(shard) if suite.runner.can_shard() => Tests::Shard(shard),
-            _ => Tests::All,
+    fn tests(&self, suite: &Suite) -> Tests {
+        self.scope.shard.filter(|_| suite.runner.can_shard()).map_or(Tests::All, Tests::Shard)
+    }
+
+    /// Recalls the base's roll, or else takes it now, while the guest has run nothing of the change.
+    fn open<'s>(
+        &mut self,
+        workspace: &mut Workspace,
+        spec: &GuestSpec,
+        suite: &'s Suite,
+        is_lost: bool,
+    ) -> Result<Opening<'s>> {
+        let change = self.sandbox.change;
+        let mut opening = Opening { suite, is_lost, prior: Prior::Nothing, base_roll: None };
+        let Some(base) = change.compared_base() else { return Ok(opening) };
+        let Counterpart::Own(own) = self.finder.counterpart(change, suite, &base.tree) else {
+            return Ok(opening);
         };
-        let first = Experiment::new(Version::Change, tests);
-        let mut bench = Bench::new(workspace, suite, self.finder);
+        let roll = Roll::of(self.sandbox, spec, &base.tree, &own, &self.tests(suite));
+        opening.prior = match roll.recall() {
+            Some(results) => Prior::Roll(results),
+            None => {
+                event::status(&format!("{}: running the base, to learn its tests", suite.name));
+                let experiment = Experiment::new(Version::Base, self.tests(suite)).watched();
+                let trial =
+                    Bench::new(workspace, suite, self.finder).run(&experiment, self.base_time)?;
+                self.base_time = self.base_time.saturating_sub(trial.elapsed);
+                roll.remember(&trial.results);
+                Prior::Trial(trial.into())
+            }
+        };
+        Ok(Opening { base_roll: Some(roll), ..opening })
+    }
+
+    fn observe(
+        &mut self,
+        workspace: &mut Workspace,
+        spec: &GuestSpec,
+        Opening { suite, is_lost, prior, base_roll }: Opening,
+    ) -> Result<Observation> {
+        let change = self.sandbox.change;
+        if !is_lost {
+            event::status(&format!("{}: running the tests ({})", suite.name, suite.runner.name()));
+        }
+        let first = Experiment::new(Version::Change, self.tests(suite));
+        let mut bench = Bench::new(workspace, suite, self.finder).lost_if(is_lost);
         let trial = bench.run(&first, self.time)?;
+        // Today's change is often tomorrow's base. Nothing of a pull request is kept.
+        if !is_lost && !change.is_fetched {
+            Roll::of(self.sandbox, spec, &change.head.tree, suite, &first.tests)
+                .remember(&trial.results);
+        }
         self.time = self.time.saturating_sub(trial.elapsed);
         if let Some(dir) = self.scope.artifacts
+            && !is_lost
             && !bench.save_artifacts(&trial, dir)?
         {
             let note = "Some artifacts were left out: the limit is 256 MiB and 20,000 files.";
             self.report.notes.push(note.into());
         }
+        let others = self.scope.dirs.iter().filter(|(name, _)| is_lost || *name != suite.name);
+        let ran = self.report.cases.iter().flat_map(|(_, cases)| cases);
+        let ran = ran.filter(|case| case.status != Status::Skipped).map(|case| case.name.clone());
         let brief = Brief {
+            root: bench.guest_root(),
+            dir: suite.dir.clone(),
+            other_dirs: others.map(|(_, dir)| dir.clone()).collect(),
+            successors: is_lost.then(|| ran.collect()),
             suite: suite.name.clone(),
             runner: suite.runner.name().into(),
             can_select: suite.runner.can_select(),
@@ -108,7 +190,11 @@ impl Run<'_> {
             missing_paths: bench.workspace.missing_paths(),
         };
         let ledger = Ledger::begin(first, trial);
-        let observation = inquiry::investigate(&mut bench, self.sandbox.change, &brief, ledger);
+        let observation = inquiry::investigate(&mut bench, change, &brief, prior, ledger);
+        self.has_called_a_roll |= observation.roll_call != RollCall::NotTaken;
+        if let (RollCall::Outdated, Some(roll)) = (observation.roll_call, base_roll) {
+            roll.forget();
+        }
         self.budget = self.budget.saturating_sub(observation.spent);
         Ok(observation)
     }

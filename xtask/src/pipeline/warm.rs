@@ -4,7 +4,7 @@ use super::boots::{self, Boot};
 use crate::change::{Base, Change, Selector, Target};
 use crate::exit;
 use crate::lab::warm::{self, Draft};
-use crate::lab::{Bench, Finder, Lab, Sandbox, Workspace};
+use crate::lab::{Bench, Finder, Lab, Roll, Sandbox, Workspace};
 use crate::model::{Experiment, Isolation, Stage, Tests, Version, event};
 use crate::text::Excerpt;
 use anyhow::Result;
@@ -89,6 +89,8 @@ fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Res
                 "warm a commit that builds; `cargo xtask observe --sandbox` says more",
             ));
         }
+        Roll::of(sandbox, spec, &sandbox.change.head.tree, suite, &Tests::All)
+            .remember(&trial.results);
     }
     draft.publish(sandbox, workspace.seal()?)
 }

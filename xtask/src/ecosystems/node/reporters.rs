@@ -21,8 +21,8 @@ pub fn title_pattern(cases: &[&TestCase]) -> Option<String> {
         if test.is_empty() {
             return None;
         }
-        // Runners join titles with a space or with ` > `.
-        titles.insert(escape(test).replace('\n', ".*"));
+        // Runners join titles with a space or with ` > `, and a title may have a line break itself.
+        titles.insert(escape(test).replace(['\n', '\r'], r"[\s\S]*"));
     }
     let pattern = format!("({})", Vec::from_iter(titles).join("|"));
     (pattern.len() < MAX_PATTERN).then_some(pattern)

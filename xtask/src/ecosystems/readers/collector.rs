@@ -2,7 +2,7 @@
 
 use super::lines::telling_part;
 use crate::model::{Breakage, Failure, Results, Stage, Status, TestCase};
-use crate::text::{clip, inert};
+use crate::text::{Excerpt, clip, digest};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
@@ -12,7 +12,7 @@ const MAX_NAME: usize = 1000;
 pub const MAX_NAME_BYTES: usize = 40 << 20;
 const MAX_MESSAGE: usize = 2000;
 pub const MAX_OUTPUT: usize = 16 << 10;
-/// Once failures have used this much, later ones keep only the start of their message.
+/// Once failures have used this much, later ones keep only the ends of their message.
 pub const MAX_FAILURE_BYTES: usize = 8 << 20;
 const SHORT_MESSAGE: usize = 100;
 
@@ -50,7 +50,7 @@ impl Collector {
             if self.failure_bytes < MAX_FAILURE_BYTES {
                 *failure = bounded(*failure);
             } else {
-                failure.message = inert(&clip(failure.message.trim(), SHORT_MESSAGE));
+                failure.message = Excerpt::of(failure.message.trim(), SHORT_MESSAGE);
                 failure.output = String::new();
             }
             self.failure_bytes += failure.message.len() + failure.output.len();
@@ -93,14 +93,15 @@ impl Collector {
     }
 
     pub fn finish(mut self, status: Option<u8>, log: &str) -> Results {
-        let has_failed = self.results.cases.iter().any(|case| case.status == Status::Failed);
+        let failures = self.results.cases.iter().filter(|case| case.status == Status::Failed);
+        self.results.failed = failures.count();
         match status {
             None => {
                 // A stopped run leaves its report unfinished, which is not what went wrong.
                 self.results.breakage.take_if(|breakage| breakage.stage == Stage::Report);
                 self.cut_short(None, None, log);
             }
-            Some(status @ 1..) if !has_failed => {
+            Some(status @ 1..) if self.results.failed == 0 => {
                 let told = telling_part(log);
                 let why =
                     format!("the runner exited with {status} but named no failed test\n{told}");
@@ -113,6 +114,7 @@ impl Collector {
         {
             breakage.failure.output = both_ends(log);
         }
+        self.results.status = status;
         self.results
     }
 }
@@ -131,14 +133,12 @@ pub fn failed(case: TestCase, message: String, output: impl Into<String>) -> Tes
 }
 
 fn bounded(failure: Failure) -> Failure {
-    let message = inert(&clip(failure.message.trim(), MAX_MESSAGE));
+    let message = Excerpt::of(failure.message.trim(), MAX_MESSAGE);
     Failure { message, output: both_ends(failure.output.trim_matches('\n')), ..failure }
 }
 
 fn both_ends(text: &str) -> String {
-    let mut excerpt = crate::text::Excerpt::new(MAX_OUTPUT);
-    excerpt.push(text.as_bytes());
-    excerpt.text()
+    Excerpt::of(text, MAX_OUTPUT)
 }
 
 /// The start and the latest lines of a text that arrives line by line.
@@ -153,10 +153,11 @@ impl Transcript {
             let boundary =
                 |at: usize| (at..).find(|&at| self.text.is_char_boundary(at)).unwrap_or(at);
             let middle = boundary(MAX_OUTPUT / 2)..boundary(self.text.len() - MAX_OUTPUT);
-            self.text.replace_range(middle, "\n[…]\n");
+            let gap = format!("\n[… digest {} …]\n", &digest(&self.text[middle.clone()])[..8]);
+            self.text.replace_range(middle, &gap);
         }
         if line.len() > MAX_OUTPUT {
-            self.text.push_str(&clip(line, MAX_OUTPUT));
+            self.text.push_str(&both_ends(line));
         } else {
             self.text.push_str(line);
         }

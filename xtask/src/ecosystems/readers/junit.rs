@@ -1,8 +1,8 @@
 //! JUnit XML, in the dialects of Surefire, pytest, nextest and others.
 
-use super::collector::{Collector, MAX_OUTPUT, Transcript, failure};
+use super::collector::{Collector, MAX_OUTPUT, Transcript};
 use crate::ecosystems::Paths;
-use crate::model::{Status, TestCase};
+use crate::model::{Failure, Status, TestCase};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::events::{BytesStart, Event};
 use std::io::{BufRead, BufReader};
@@ -20,8 +20,8 @@ pub fn read(file: &mut dyn BufRead, paths: &Paths, results: &mut Collector) {
         suites: Vec::new(),
         depth: 0,
         has_root: false,
-        claimed: 0,
         failed: 0,
+        has_hidden_failure: false,
     };
     let text = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
@@ -39,13 +39,21 @@ struct Report<'a> {
     paths: &'a Paths,
     results: &'a mut Collector,
     case: Option<Case>,
-    /// The name and file of each open `testsuite`.
-    suites: Vec<(String, String)>,
+    /// Each open `testsuite`.
+    suites: Vec<Suite>,
     depth: usize,
     has_root: bool,
-    /// The most failures that any suite's attributes count.
-    claimed: u64,
     failed: u64,
+    has_hidden_failure: bool,
+}
+
+struct Suite {
+    name: String,
+    file: String,
+    /// Whether its attributes count a failure or an error.
+    claims_failure: bool,
+    /// The failures that the report had named before it.
+    failed_before: u64,
 }
 
 #[derive(Default)]
@@ -55,6 +63,8 @@ struct Case {
     /// The text so far of the element that we are in.
     text: String,
     output: Transcript,
+    /// It stands for a failure directly under a `testsuite`, and ends with that element.
+    is_suite_s: bool,
 }
 
 impl Report<'_> {
@@ -85,7 +95,7 @@ impl Report<'_> {
         let why = match self {
             Self { depth: 1.., .. } => "is cut short",
             Self { has_root: false, .. } => "has no `testsuite` element",
-            Self { claimed: 1.., failed: 0, .. } => "counts failures but names no failed test",
+            Self { has_hidden_failure: true, .. } => "counts failures but names no failed test",
             _ => return Ok(()),
         };
         Err(why.into())
@@ -101,10 +111,13 @@ impl Report<'_> {
             ("testsuites" | "testsuite", None) => {
                 let [name, file, failures, errors] =
                     attributes(tag, ["name", "file", "failures", "errors"])?;
-                let counts =
-                    [failures, errors].into_iter().filter_map(|count| count.trim().parse().ok());
-                self.claimed = counts.fold(self.claimed, u64::max);
-                self.suites.push((crate::text::clip(&name, 1000), crate::text::clip(&file, 1000)));
+                let is_some = |count: &String| count.trim().parse().is_ok_and(|it: u64| it > 0);
+                self.suites.push(Suite {
+                    name: crate::text::clip(&name, 1000),
+                    file: crate::text::clip(&file, 1000),
+                    claims_failure: [failures, errors].iter().any(is_some),
+                    failed_before: self.failed,
+                });
                 self.has_root = true;
             }
             ("testcase", None) => self.start_case(tag)?,
@@ -116,7 +129,13 @@ impl Report<'_> {
                     if kind.starts_with("flaky") { Status::Flaky } else { Status::Failed };
                 [case.message] = attributes(tag, ["message"])?;
             }
-            ("failure" | "error", None) => self.claimed = self.claimed.max(1),
+            ("failure" | "error", Some(case)) => {
+                let [message] = attributes(tag, ["message"])?;
+                if case.message.len() < MAX_OUTPUT {
+                    case.message.extend(["\n", &message]);
+                }
+            }
+            ("failure" | "error", None) => self.start_suite_s_failure(tag)?,
             ("skipped", Some(case)) if case.test.status == Status::Passed => {
                 case.test.status = Status::Skipped
             }
@@ -125,10 +144,28 @@ impl Report<'_> {
         Ok(())
     }
 
+    fn start_suite_s_failure(&mut self, tag: &BytesStart) -> Result<(), String> {
+        let [message] = attributes(tag, ["message"])?;
+        let (suite, file) = self.innermost_suite();
+        let test = TestCase {
+            name: if suite.is_empty() { "the suite" } else { suite }.into(),
+            key: suite.into(),
+            location: self.paths.location(file, 1),
+            status: Status::Failed,
+            failure: None,
+        };
+        self.case = Some(Case { test, message, is_suite_s: true, ..Case::default() });
+        Ok(())
+    }
+
+    fn innermost_suite(&self) -> (&str, &str) {
+        self.suites.last().map_or(("", ""), |suite| (&suite.name, &suite.file))
+    }
+
     fn start_case(&mut self, tag: &BytesStart) -> Result<(), String> {
         let [name, class, file, line, status] =
             attributes(tag, ["name", "classname", "file", "line", "status"])?;
-        let (suite, suite_file) = self.suites.last().map_or(("", ""), |(name, file)| (name, file));
+        let (suite, suite_file) = self.innermost_suite();
         let class = if class.trim().is_empty() { suite } else { class.trim() };
         let name = name.trim();
         let file = if file.is_empty() { suite_file } else { file.trim() };
@@ -150,19 +187,25 @@ impl Report<'_> {
     }
 
     fn text(&mut self, text: &str) {
-        if let Some(case) = self.case.as_mut().filter(|case| case.text.len() < MAX_OUTPUT) {
-            case.text.push_str(text);
+        let Some(case) = &mut self.case else { return };
+        if case.text.len() > MAX_OUTPUT {
+            case.end_text();
         }
+        case.text.push_str(text);
     }
 
     fn end(&mut self, name: &str) {
         self.depth = self.depth.saturating_sub(1);
-        if name.eq_ignore_ascii_case("testcase") {
+        let is = |wanted: &str| name.eq_ignore_ascii_case(wanted);
+        let is_suite_s = self.case.as_ref().is_some_and(|case| case.is_suite_s);
+        if is("testcase") || is_suite_s && (is("failure") || is("error")) {
             self.end_case();
         } else if let Some(case) = &mut self.case {
             case.end_text();
-        } else if name.eq_ignore_ascii_case("testsuite") {
-            self.suites.pop();
+        } else if (is("testsuite") || is("testsuites"))
+            && let Some(suite) = self.suites.pop()
+        {
+            self.has_hidden_failure |= suite.claims_failure && self.failed == suite.failed_before;
         }
     }
 
@@ -176,7 +219,8 @@ impl Report<'_> {
                 let lines = output.lines().take_while(|line| !line.trim_start().starts_with("at "));
                 case.message = lines.take(8).collect::<Vec<_>>().join("\n");
             }
-            case.test.failure = failure(case.message, output);
+            let failure = Failure { message: case.message, output, is_load_error: case.is_suite_s };
+            case.test.failure = Some(failure.into());
         }
         self.results.add(case.test);
     }

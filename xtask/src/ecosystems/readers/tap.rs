@@ -68,14 +68,10 @@ impl Tap {
             self.has_numbers |= self.seen == 1 && &rest[..rest.len() - unnumbered.len()] == "1";
         }
         let mut description = unnumbered.trim_start().trim_start_matches("- ");
-        if let Some((before, directive)) = description.rsplit_once('#')
-            && !before.ends_with('\\')
-        {
-            let directive = directive.trim_start().to_ascii_lowercase();
-            if directive.starts_with("skip") || directive.starts_with("todo") {
-                (status, description) = (Status::Skipped, before);
-            } else if directive.starts_with("time=") {
-                description = before;
+        if let Some((before, directive)) = directive_in(description) {
+            description = before;
+            if directive != "time" {
+                status = Status::Skipped;
             }
         }
         let description = description.trim().replace("\\#", "#");
@@ -191,6 +187,22 @@ impl Reader for Tap {
         }
         self.results.finish(status, log)
     }
+}
+
+/// The title, and the directive after it. The `#` in `Cursor#skip` or `#todos` starts none.
+fn directive_in(description: &str) -> Option<(&str, String)> {
+    description.match_indices('#').find_map(|(at, _)| {
+        let (before, after) = (&description[..at], &description[at + 1..]);
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let word = after.trim_start().split(|c| !is_word(c)).next()?;
+        let is_timing = word == "time" && after.trim_start().starts_with("time=");
+        // Unspaced, `#skip` is how titles name a method, and only capitals make it a directive.
+        let is_set_off = after.starts_with(' ') || word == word.to_uppercase();
+        let word = word.to_lowercase();
+        let is_excuse = is_set_off && ["skip", "skipped", "todo"].contains(&word.as_str());
+        let is_apart = before.is_empty() || before.ends_with(char::is_whitespace);
+        (is_apart && (is_timing || is_excuse)).then_some((before, word))
+    })
 }
 
 fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {

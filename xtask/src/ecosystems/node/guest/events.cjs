@@ -3,6 +3,7 @@
 
 // Held from the start, as tests may replace any of these.
 const { openSync, writeSync, readFileSync } = require('fs');
+const { createHash } = require('crypto');
 const { join, relative, resolve } = require('path');
 const { stringify } = JSON;
 const { OBSERVE_REPORTS, OBSERVE_CHOSEN, OBSERVE_SHARD } = process.env;
@@ -26,7 +27,9 @@ function write(event) {
 
 function clip(value) {
   const text = value === undefined || value === null ? '' : String(value);
-  return text.length > 2 * LIMIT ? `${text.slice(0, LIMIT)}\n[...]\n${text.slice(-LIMIT)}` : text;
+  if (text.length <= 2 * LIMIT) return text;
+  const gap = createHash('sha256').update(text.slice(LIMIT, -LIMIT)).digest('hex').slice(0, 8);
+  return `${text.slice(0, LIMIT)}\n[... digest ${gap} ...]\n${text.slice(-LIMIT)}`;
 }
 
 const fileOf = (path) => (path ? relative(home, resolve(home, path)) : '');

@@ -46,6 +46,10 @@ module.exports = function Reporter(runner) {
   const record = (test, outcome) => {
     if (latest && latest.test !== test) flush();
     if (!latest || latest.outcome.status !== 'failed') latest = { test, outcome };
+    else if (outcome.status === 'failed') {
+      const both = (key) => `${latest.outcome[key]}\n${outcome[key]}`;
+      latest.outcome = { status: 'failed', message: both('message'), output: both('output') };
+    }
     reported.add(test.retriedTest ? test.retriedTest() || test : test);
   };
 
@@ -65,7 +69,8 @@ module.exports = function Reporter(runner) {
     if (runnable.type === 'test') return record(runnable, outcome);
     if (runnable.type !== 'hook') return events.error(outcome.message, outcome.output);
     brokenHooks.set(runnable.parent, outcome);
-    if (latest && /^"after /.test(runnable.title)) record(latest.test, outcome);
+    const [hook] = runnable.title.match(/^"after \w+" hook/) || [];
+    if (latest && hook) record(latest.test, { ...outcome, output: `${hook}\n${outcome.output}` });
   });
   // The tests that a broken hook kept from running fail under their own names.
   runner.on('suite end', (suite) => {

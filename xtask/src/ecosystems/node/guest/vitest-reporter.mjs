@@ -15,13 +15,22 @@ function describe(errors) {
 
 const errorsOf = (task) => task.result?.errors ?? [];
 
-// `inherited` are the errors of the hooks around a task, which fail the tests that they guard.
+const hasRun = (task) =>
+  task.tasks ? task.tasks.some(hasRun) : ['pass', 'fail'].includes(task.result?.state);
+
+// `inherited` are the errors of the hooks around a task, which fail the tests that they kept from
+// running. An error after the tests, such as an obsolete snapshot, is the file's or group's own.
 function report(file, task, titles, inherited) {
   if (task.tasks) {
-    const errors = [...errorsOf(task), ...inherited];
+    const isOwn = task.tasks.length === 0 || hasRun(task);
+    const errors = isOwn ? inherited : [...errorsOf(task), ...inherited];
     for (const child of task.tasks) report(file, child, [...titles, child.name], errors);
-    if (task.tasks.length === 0 && errorsOf(task).length > 0) {
-      events.result(file.filepath, titles, { status: 'failed', ...describe(errors) });
+    if (isOwn && errorsOf(task).length > 0) {
+      events.result(file.filepath, titles, {
+        status: 'failed',
+        load: true,
+        ...describe(errorsOf(task)),
+      });
     }
     return;
   }

@@ -20,7 +20,8 @@ class Events:
         for key in ("message", "output"):
             text = fields.get(key, "")
             if len(text) > 2 * _LIMIT:
-                text = text[:_LIMIT] + "\n[...]\n" + text[-_LIMIT:]
+                gap = zlib.crc32(text[_LIMIT:-_LIMIT].encode("utf-8", "replace"))
+                text = "{}\n[... digest {:08x} ...]\n{}".format(text[:_LIMIT], gap, text[-_LIMIT:])
             if text:
                 # A lone surrogate is not valid JSON.
                 fields[key] = text.encode("utf-8", "replace").decode()

@@ -139,4 +139,5 @@ def describe(report: Any) -> Dict[str, str]:
     if not message and "\nExpected" in trace:  # A doctest.
         message = trace[trace.index("\nExpected") :].split("\n\n")[0]
     captured = "".join("\n--- {} ---\n{}".format(*section) for section in report.sections)
-    return {"message": message or trace, "output": trace + captured}
+    heading = "at teardown\n" if getattr(report, "when", "") == "teardown" else ""
+    return {"message": message or trace, "output": heading + trace + captured}

@@ -1,0 +1,113 @@
+//! The runs of the base, and whether it has each failure too.
+
+use super::docket::{Docket, Prior};
+use super::positions::Positions;
+use super::reruns::{due, repeat};
+use super::sameness::{self, Comparison};
+use super::subject::{Outcome, Subject, comparison};
+use crate::model::{Experiment, Ledger, Stage, Tests, Version};
+use anyhow::Result;
+use std::time::Duration;
+
+const HANG_SLACK: Duration = Duration::from_secs(5);
+/// Pairs of whole runs that two failures get to show that they differ only by chance.
+const MAX_ROUNDS: usize = 3;
+
+/// Returns the comparison's index, or `None` if there was no time for it.
+///
+/// It has the whole suite, not just the failed tests: one that needs an earlier test's work would
+/// fail alone on the base too, and be excused.
+pub fn run(docket: &mut Docket) -> Result<Option<usize>> {
+    if let Some(index) = comparison(&docket.ledger) {
+        return Ok(Some(index));
+    }
+    let experiment = Experiment::new(Version::Base, docket.whole()).watched();
+    match std::mem::take(&mut docket.prior) {
+        Prior::Trial(mut trial) => {
+            // It was made before the inquiry, and is not paid for from its budget.
+            trial.elapsed = Duration::ZERO;
+            Ok(Some(docket.record(experiment, *trial)))
+        }
+        prior => {
+            docket.prior = prior;
+            docket.announce("running the base");
+            docket.run_within(experiment, Duration::MAX)
+        }
+    }
+}
+
+/// On the base, a test may belong to another shard.
+pub fn look_in_other_shards(docket: &mut Docket) -> Result<()> {
+    let Some(index) = comparison(&docket.ledger) else { return Ok(()) };
+    let entry = &docket.ledger.entries()[index];
+    let is_absent = |subject: &Subject| subject.outcome(&docket.ledger, entry) == Outcome::Absent;
+    if matches!(entry.experiment.tests, Tests::Shard(_)) && docket.subjects.iter().any(is_absent) {
+        docket.run_within(Experiment::new(Version::Base, Tests::All).watched(), Duration::MAX)?;
+    }
+    Ok(())
+}
+
+/// Only a base that finishes can tell a hang from a suite that needs more time. Returns whether it
+/// does, and leaves time to go on.
+pub fn take_pace(docket: &mut Docket) -> Result<bool> {
+    let earlier =
+        if let Prior::Trial(trial) = &docket.prior { trial.elapsed } else { Duration::ZERO };
+    let index = if docket.sources.is_compared() { run(docket)? } else { None };
+    let Some(index) = index else { return Ok(false) };
+    let base = &docket.ledger.entries()[index].trial;
+    let pace = base.elapsed + earlier;
+    if base.stage().is_some() || 2 * pace >= docket.time_left() {
+        return Ok(false);
+    }
+    (docket.pace, docket.trial_limit) = (pace, 4 * pace + HANG_SLACK);
+    Ok(true)
+}
+
+/// One pass of the base may be luck, and one failure a flake's.
+pub fn repeat_for(docket: &mut Docket, mut steady: Vec<usize>) -> Result<()> {
+    let reruns = docket.brief.reruns;
+    let is_settled = |subject: &Subject, ledger: &Ledger| {
+        let tally = subject.tally(ledger, &Version::Base);
+        let is_erratic = tally.passed > 0 && tally.failed > 0;
+        tally.runs() == 0 || is_erratic || tally.runs() > due(subject, reruns)
+    };
+    steady.retain(|&at| match docket.subjects[at].stage() {
+        Some(Stage::Crash) => docket.subjects[at].tally(&docket.ledger, &Version::Base).passed > 0,
+        stage => stage.is_none(),
+    });
+    repeat(docket, &Version::Base, 2 * reruns, &steady, is_settled)
+}
+
+/// Decides for each test that fails on both sides whether it is the same failure.
+pub fn compare_failures(docket: &mut Docket) -> Result<()> {
+    for round in 0..MAX_ROUNDS {
+        let differing = compare_failures_so_far(docket);
+        if !differing.iter().any(|found| found.varies || round == 0) {
+            return Ok(());
+        }
+        // A slow clock may have ticked between the two sides, and never within either.
+        for version in [Version::Change, Version::Base] {
+            docket.run(Experiment::new(version, docket.whole()))?;
+        }
+    }
+    compare_failures_so_far(docket);
+    Ok(())
+}
+
+/// Returns the comparisons of the steady failures that differ.
+pub fn compare_failures_so_far(docket: &mut Docket) -> Vec<Comparison> {
+    let mut positions = Positions::between_base_and(Version::Change, docket.diff, docket.brief);
+    let mut differing = Vec::new();
+    for at in docket.indices(|subject| subject.is_test() && !subject.is_same_on_base) {
+        let subject = &docket.subjects[at];
+        let base = subject.tally(&docket.ledger, &Version::Base);
+        if base.failed == 0 {
+            continue;
+        }
+        let found = sameness::compare(docket, subject, &Version::Change, &mut positions);
+        let is_steady = base.passed == 0 && !subject.is_flaky(&docket.ledger);
+        docket.subjects[at].is_same_on_base = found.is_same;
+        differing.extend((is_steady && !found.is_same).then_some(found));
+    }
+    differing
+}

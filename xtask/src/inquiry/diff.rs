@@ -1,0 +1,116 @@
+//! The change's hunks, read on first use, and the files that they rename.
+
+use super::names::words;
+use super::source::is_prose_path;
+use crate::model::{Fate, Hunk, Sources, Version};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashSet};
+
+pub struct Diff<'a> {
+    pub sources: &'a dyn Sources,
+    hunks: OnceCell<anyhow::Result<Vec<Hunk>>>,
+    renames: OnceCell<BTreeMap<String, String>>,
+    removed_words: OnceCell<HashSet<String>>,
+}
+
+impl<'a> Diff<'a> {
+    pub fn of(sources: &'a dyn Sources) -> Self {
+        let (hunks, renames, removed_words) = Default::default();
+        Self { sources, hunks, renames, removed_words }
+    }
+
+    /// Empty if they cannot be read, so that they excuse nothing.
+    pub fn hunks(&self) -> &[Hunk] {
+        self.hunks.get_or_init(|| self.sources.hunks()).as_deref().unwrap_or_default()
+    }
+
+    pub fn error(&self) -> Option<&anyhow::Error> {
+        self.hunks.get()?.as_ref().err()
+    }
+
+    pub fn in_code(&self) -> impl Iterator<Item = &Hunk> {
+        self.hunks().iter().filter(|hunk| !is_prose_path(&hunk.path))
+    }
+
+    pub fn in_file<'s>(&'s self, path: &'s str) -> impl Iterator<Item = &'s Hunk> {
+        self.hunks().iter().filter(move |hunk| hunk.path == path)
+    }
+
+    /// New paths by old ones: a deleted file, and the added one that has most of its lines.
+    pub fn renames(&self) -> &BTreeMap<String, String> {
+        self.renames.get_or_init(|| {
+            let with = |fate| self.hunks().iter().filter(move |hunk| hunk.fate == fate);
+            let added: Vec<_> = with(Fate::Added).map(|it| (it, content(&it.added))).collect();
+            let successor = |old: &Hunk| {
+                let lines = content(&old.removed);
+                let fit = |(new, new_lines): &(&Hunk, HashSet<&str>)| {
+                    let shared = lines.intersection(new_lines).count();
+                    let is_namesake = file_name(&new.path) == file_name(&old.path);
+                    let is_close = 2 * shared >= lines.len().max(new_lines.len());
+                    (is_close && (shared > 0 || is_namesake))
+                        .then(|| (shared, is_namesake, new.path.clone()))
+                };
+                Some((old.path.clone(), added.iter().filter_map(fit).max()?.2))
+            };
+            with(Fate::Deleted).filter_map(successor).collect()
+        })
+    }
+
+    pub fn new_path<'s>(&'s self, old: &'s str) -> &'s str {
+        self.renames().get(old).map_or(old, String::as_str)
+    }
+
+    /// Whether a removed line, or the path of a file that loses lines, has this word.
+    pub fn removes_word(&self, word: &str) -> bool {
+        let collect = || {
+            let losing =
+                self.in_code().filter(|it| it.fate == Fate::Deleted || !it.removed.is_empty());
+            let texts = losing.flat_map(|hunk| hunk.removed.iter().chain([&hunk.path]));
+            texts.flat_map(|text| words(text)).map(str::to_owned).collect()
+        };
+        self.removed_words.get_or_init(collect).contains(word)
+    }
+
+    /// A file as that version has it.
+    pub fn text_in(&self, version: &Version, path: &str) -> String {
+        let subset = match version {
+            Version::Change => return self.sources.read(path),
+            Version::Base => return self.sources.read_base(path),
+            Version::Partial(subset) => subset,
+        };
+        let applied = subset.iter().filter_map(|&at| self.hunks().get(at));
+        let applied: Vec<&Hunk> = applied.filter(|hunk| hunk.path == path).collect();
+        if applied.len() == self.in_file(path).count() {
+            return self.sources.read(path);
+        }
+        let base = self.sources.read_base(path);
+        let mut lines: Vec<&str> = base.lines().collect();
+        for hunk in applied.into_iter().rev() {
+            let start = hunk.old_start().min(lines.len());
+            let end = (start + hunk.removed.len()).min(lines.len());
+            lines.splice(start..end, hunk.added.iter().map(String::as_str));
+        }
+        lines.join("\n")
+    }
+
+    /// Where a line of the base is with the change. One that is replaced is where its hunk starts.
+    pub fn new_line(&self, path: &str, old: u32) -> u32 {
+        let mut line = i64::from(old);
+        for hunk in self.in_file(path).filter(|it| it.fate == Fate::Edited) {
+            if hunk.removes(old) {
+                return hunk.line;
+            } else if hunk.old_start() < old as usize {
+                line += hunk.added.len() as i64 - hunk.removed.len() as i64;
+            }
+        }
+        line.max(1) as u32
+    }
+}
+
+fn content(lines: &[String]) -> HashSet<&str> {
+    lines.iter().map(|line| line.trim()).filter(|line| line.len() > 2).collect()
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

@@ -1,0 +1,179 @@
+//! Rewrites a failure's text so that what the diff merely moved reads the same on both sides.
+
+use super::diff::{Diff, file_name};
+use super::docket::Brief;
+use crate::model::Version;
+use regex_lite::{Captures, Regex};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Old,
+    New,
+}
+
+/// The base beside one other version.
+pub struct Positions<'a> {
+    diff: &'a Diff<'a>,
+    brief: &'a Brief,
+    version: Version,
+    /// By the path that the newer side has.
+    files: HashMap<String, FilePair>,
+}
+
+struct FilePair {
+    /// For each side and line, a label that the same line has on the other side too.
+    labels: [Vec<String>; 2],
+    /// The lines of both sides, without spaces.
+    source: HashSet<String>,
+}
+
+fn pattern(parts: &[&str]) -> Regex {
+    Regex::new(&parts.join("|")).expect("the pattern is fixed")
+}
+
+/// What runners add by themselves, and no test can have computed.
+static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"(' )\(\d+\) panicked",
+        r"(--- FAIL: \S+) \([\d.]+s\)",
+        r"(duration_ms:).*",
+        r"( at )0x[0-9a-f]{8,}>",
+        r"(\.go:\d+) \+0x[0-9a-f]+",
+        r"(/deps/\w+)-[0-9a-f]{16}",
+        r"(doctest_bundle_\d+\.rs):\d+",
+        r"(\.rs - .*)\(line \d+\)",
+    ])
+});
+
+/// Quoted source with its line numbers, its underlining, and frames inside the runner.
+static FRAMING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[
+        r"^[\s>]*\d+ ?\|",
+        r"^[\s|]*[~^]+\s*$",
+        r"^\s*at .*(?:node:|node_modules/|<anonymous>\)|\(index \d+\))",
+    ])
+});
+
+static CITATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[r#"(?:file://)?([\w./@+-]+\.\w{1,5})(?::|",? line |:? line |: )(\d+)(:\d+)?"#])
+});
+
+impl<'a> Positions<'a> {
+    pub fn between_base_and(version: Version, diff: &'a Diff<'a>, brief: &'a Brief) -> Self {
+        Self { diff, brief, version, files: HashMap::new() }
+    }
+
+    /// `test_file` is where the failing test is written, since some runners cite by file name.
+    pub fn settle(&mut self, text: &str, side: Side, test_file: &str) -> String {
+        let mut cited = HashSet::new();
+        let mut lines = Vec::new();
+        for line in text.lines().filter(|line| !FRAMING.is_match(line)) {
+            let line = DECORATION.replace_all(line, "$1$2$3$4$5$6$7$8");
+            let settled = CITATION.replace_all(&line, |found: &Captures| {
+                self.cite(found, side, test_file, &mut cited).unwrap_or_else(|| found[0].into())
+            });
+            lines.push((squeezed(line.trim_start_matches('>')), settled.into_owned()));
+        }
+        // Some runners print the code around a failure, harmless edits and all.
+        lines.retain(|(bare, _)| !cited.iter().any(|path| self.files[path].source.contains(bare)));
+        lines.into_iter().map(|(_, line)| line + "\n").collect()
+    }
+
+    /// `None` if the diff cannot have moved this position.
+    fn cite(
+        &mut self,
+        found: &Captures,
+        side: Side,
+        test_file: &str,
+        cited: &mut HashSet<String>,
+    ) -> Option<String> {
+        let Some(path) = self.resolve(&found[1], side, test_file) else {
+            // A file that is generated from an edited one has moved in ways that we cannot follow.
+            let stem = |path| file_name(path).split('.').next();
+            let is_generated = self.diff.in_code().any(|hunk| stem(&hunk.path) == stem(&found[1]));
+            return is_generated.then(|| found[1].into());
+        };
+        self.diff.in_file(&path).next()?;
+        let (old, new) = self.both_paths(&path, side);
+        let file = self.files.entry(new.clone()).or_insert_with(|| {
+            let texts = [(&Version::Base, &old), (&self.version, &new)];
+            FilePair::of(self.diff, &new, texts.map(|(it, path)| self.diff.text_in(it, path)))
+        });
+        cited.insert(new);
+        file.labels[side as usize].get(found[2].parse::<usize>().ok()?.checked_sub(1)?).cloned()
+    }
+
+    fn both_paths(&self, path: &str, side: Side) -> (String, String) {
+        let mut renames = self.diff.renames().iter();
+        let rename = renames.find(|(old, new)| path == if side == Side::Old { *old } else { *new });
+        let is_applied =
+            |(_, new): &(_, &String)| !self.diff.text_in(&self.version, new).is_empty();
+        let (old, new) = rename.filter(is_applied).map_or((path, path), |(old, new)| (old, new));
+        (old.into(), new.into())
+    }
+
+    /// The file of the tree that a runner means.
+    fn resolve(&self, cited: &str, side: Side, test_file: &str) -> Option<String> {
+        let version = if side == Side::Old { &Version::Base } else { &self.version };
+        let exists = |path: &String| !self.diff.text_in(version, path).is_empty();
+        if cited.starts_with('/') {
+            let inside = cited.strip_prefix(&self.brief.root)?.strip_prefix('/')?;
+            return Some(joined("", inside)).filter(exists);
+        }
+        let test_dir = test_file.rsplit_once('/').map_or("", |(dir, _)| dir);
+        let near = [&self.brief.dir, test_dir, ""].map(|dir| joined(dir, cited));
+        let ending = format!("/{}", joined("", cited));
+        let edited = self.diff.hunks().iter().filter(|hunk| hunk.path.ends_with(&ending));
+        near.into_iter().chain(edited.map(|hunk| hunk.path.clone())).find(exists)
+    }
+}
+
+impl FilePair {
+    fn of(diff: &Diff, path: &str, texts: [String; 2]) -> Self {
+        let lines = texts.map(|text| text.lines().map(squeezed).collect::<Vec<_>>());
+        let [removed, added]: [HashSet<String>; 2] = [true, false].map(|is_old| {
+            let of_side =
+                diff.in_code().flat_map(|it| if is_old { &it.removed } else { &it.added });
+            of_side.map(|line| squeezed(line)).collect()
+        });
+        let mut labels = [Vec::new(), Vec::new()];
+        for op in capture_diff_slices(Algorithm::Patience, &lines[0], &lines[1]) {
+            let (tag, old, new) = op.as_tag_tuple();
+            let (start, is_line_for_line) = (new.start, old.len() == new.len());
+            for (side, range) in [old, new].into_iter().enumerate() {
+                let mut seen = HashMap::new();
+                for (offset, text) in lines[side][range].iter().enumerate() {
+                    let has_moved = removed.contains(text) && added.contains(text);
+                    labels[side].push(if tag != DiffTag::Equal && has_moved {
+                        let repeats = seen.entry(text).and_modify(|it| *it += 1).or_insert(0);
+                        format!("moved:{}:{repeats}", &crate::text::digest(text)[..12])
+                    } else if is_line_for_line {
+                        format!("{path}:{}", start + offset)
+                    } else {
+                        format!("{path}:{start}:edited")
+                    });
+                }
+            }
+        }
+        Self { labels, source: lines.into_iter().flatten().collect() }
+    }
+}
+
+fn squeezed(line: &str) -> String {
+    line.split_whitespace().collect()
+}
+
+fn joined(dir: &str, path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => parts.truncate(parts.len().saturating_sub(1)),
+            part => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

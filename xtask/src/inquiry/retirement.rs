@@ -1,0 +1,204 @@
+//! Whether the diff itself deletes, renames or marks a test that no longer runs.
+
+use super::diff::Diff;
+use super::docket::Brief;
+use super::names::{Name, mentions};
+use super::source::{self, extent, is_attribute};
+use super::weakened::{defines_test, is_skip_mark};
+use crate::model::{Fate, Hunk, Location, Status, Symptom, TestCase};
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Retirement {
+    /// Or renamed.
+    Deleted,
+    Marked,
+}
+
+pub struct Retirements<'a> {
+    diff: &'a Diff<'a>,
+    brief: &'a Brief,
+    /// Of the tests that run with the change.
+    families: HashSet<String>,
+}
+
+impl<'a> Retirements<'a> {
+    pub fn of(diff: &'a Diff<'a>, brief: &'a Brief, present: &[TestCase]) -> Self {
+        let ran = present.iter().filter(|case| case.status != Status::Skipped);
+        Self { diff, brief, families: ran.map(|case| Name::of(&case.name).family()).collect() }
+    }
+
+    /// `at` is where the base has the test.
+    pub fn find(&self, name: &str, at: Option<&Location>, symptom: Symptom) -> Option<Retirement> {
+        let name = Name::of(name);
+        if at.is_some_and(|at| self.marks(at)) || self.excludes_by_name(&name) {
+            return Some(Retirement::Marked);
+        }
+        let is_deleted = match at {
+            _ if symptom == Symptom::Skipped => false,
+            None => self.deletes_words(&name, None),
+            Some(at) => {
+                let is_generated = !name.variant.is_empty() || !mentions(&self.line(at), name.leaf);
+                self.deletes_definition(at)
+                    || self.deletes_example(at)
+                    || is_generated && self.deletes_words(&name, Some(at))
+                    || is_generated
+                        && self.families.contains(&name.family())
+                        && self.edits(at, true)
+            }
+        };
+        // A documentation example is marked on the line that opens it.
+        let is_marked = || at.is_some_and(|at| self.edits(at, false) || self.is_example_s_edit(at));
+        is_deleted
+            .then_some(Retirement::Deleted)
+            .or_else(|| is_marked().then_some(Retirement::Marked))
+    }
+
+    /// A definition that only moves within the suite's reach has to run from its new place.
+    pub fn deletes_definition(&self, at: &Location) -> bool {
+        let Some(hunk) = self.diff.in_file(&at.path).find(|hunk| hunk.removes(at.line)) else {
+            return false;
+        };
+        if hunk.fate == Fate::Deleted {
+            let new = self.diff.renames().get(&at.path);
+            if at.line == 1 || hunk.removed.is_empty() || new.is_some_and(|it| !self.is_ours(it)) {
+                return new.is_none_or(|new| !self.is_ours(new));
+            }
+        }
+        // Runners give line 1 for a test that they cannot place.
+        let line = self.line(at);
+        let is_placed = at.line > 1 || defines_test(&line);
+        is_placed && self.net_removes(|_| true, |other| other.trim() == line.trim())
+    }
+
+    /// A new test stands where this one stood.
+    pub fn renames(&self, at: &Location, newcomers: &[Location]) -> Option<Retirement> {
+        let path = self.diff.new_path(&at.path).into();
+        let now = Location { path, line: self.diff.new_line(&at.path, at.line) };
+        (at.line > 1 && newcomers.contains(&now)).then_some(Retirement::Deleted)
+    }
+
+    fn line(&self, at: &Location) -> String {
+        let text = self.diff.sources.read_base(&at.path);
+        text.lines().nth((at.line as usize).saturating_sub(1)).unwrap_or_default().into()
+    }
+
+    fn is_ours(&self, path: &str) -> bool {
+        let depth = |dir: &String| {
+            (dir.is_empty() || path.starts_with(&format!("{dir}/"))).then_some(dir.len())
+        };
+        self.brief.other_dirs.iter().filter_map(depth).max() <= depth(&self.brief.dir)
+    }
+
+    fn net_removes(&self, is_in: impl Fn(&Hunk) -> bool, is_it: impl Fn(&str) -> bool) -> bool {
+        let count = |lines: &[String]| lines.iter().filter(|line| is_it(line)).count();
+        let hunks = || self.diff.hunks().iter().filter(|hunk| is_in(hunk));
+        let added = hunks().filter(|hunk| self.is_ours(&hunk.path)).map(|hunk| count(&hunk.added));
+        hunks().map(|hunk| count(&hunk.removed)).sum::<usize>() > added.sum()
+    }
+
+    fn deletes_example(&self, at: &Location) -> bool {
+        !source::is_test_path(&at.path)
+            && self
+                .net_removes(|it| it.path == at.path, |line| line.trim_start().starts_with(">>>"))
+    }
+
+    fn is_example_s_edit(&self, at: &Location) -> bool {
+        self.line(at).contains("```") && self.diff.in_file(&at.path).any(|it| it.removes(at.line))
+    }
+
+    /// For a test with no line of its own: its title, its parameter or its data file goes.
+    fn deletes_words(&self, name: &Name, at: Option<&Location>) -> bool {
+        let own = if name.variant.is_empty() { name.leaf } else { name.variant };
+        let is_in = |hunk: &Hunk| match at {
+            Some(at) => hunk.path == at.path || source::is_test_path(&hunk.path),
+            None => !source::is_prose_path(&hunk.path),
+        };
+        let is_code = |line: &str| !["#", "//"].iter().any(|it| line.trim_start().starts_with(it));
+        // Go writes a subtest's spaces as underscores.
+        let titles = [own.to_owned(), own.replace('_', " ")];
+        let group = name.group.rsplit(" > ").next().filter(|group| !group.is_empty());
+        let quoted =
+            group.into_iter().flat_map(|it| ['\'', '"', '`'].map(|q| format!("({q}{it}{q}")));
+        let is_data_file = |hunk: &Hunk| {
+            let stem = super::diff::file_name(&hunk.path).split('.').next().unwrap_or_default();
+            let is_gone =
+                hunk.fate == Fate::Deleted && !self.diff.renames().contains_key(&hunk.path);
+            is_gone
+                && is_in(hunk)
+                && (mentions(own, stem) || at.is_none() && mentions(name.group, stem))
+        };
+        titles.iter().any(|title| self.net_removes(is_in, |it| is_code(it) && mentions(it, title)))
+            || at.is_none()
+                && quoted.into_iter().any(|call| self.net_removes(is_in, |it| it.contains(&call)))
+            || self.diff.hunks().iter().any(is_data_file)
+    }
+
+    /// Whether the diff edits the test's attributes, or with `in_body` any of its lines.
+    fn edits(&self, at: &Location, in_body: bool) -> bool {
+        let text = self.diff.sources.read_base(&at.path);
+        let lines: Vec<&str> = text.lines().collect();
+        let Some(index) = (at.line as usize).checked_sub(1).filter(|&it| it < lines.len()) else {
+            return false;
+        };
+        let own = extent(&lines, index);
+        let (first, last) = (*own.start(), if in_body { *own.end() } else { at.line });
+        self.diff.in_file(&at.path).filter(|hunk| hunk.fate == Fate::Edited).any(|hunk| {
+            let is_removing = (first..at.line).any(|line| hunk.removes(line));
+            let is_adding =
+                hunk.removed.is_empty() && hunk.added.last().is_some_and(|it| is_attribute(it));
+            let is_inside = (first..=last).contains(&hunk.old_line);
+            is_removing || is_inside && (in_body || is_adding)
+        })
+    }
+
+    /// Whether the diff adds a skip mark to the test, a group around it, or its file.
+    fn marks(&self, at: &Location) -> bool {
+        let path = self.diff.new_path(&at.path);
+        let (text, old) = (self.diff.sources.read(path), self.diff.sources.read_base(&at.path));
+        let lines: Vec<&str> = text.lines().collect();
+        let definition = self.line(at);
+        let line = match path == at.path {
+            true => self.diff.new_line(path, at.line),
+            false => (1..)
+                .zip(&lines)
+                .find(|(_, it)| it.trim() == definition.trim())
+                .map_or(0, |it| it.0),
+        };
+        self.diff.in_file(path).any(|hunk| {
+            let before: Vec<&str> = match hunk.fate {
+                Fate::Added => old.lines().map(str::trim).collect(),
+                _ => hunk.removed.iter().map(|line| line.trim()).collect(),
+            };
+            let is_new_mark = |text: &str| is_skip_mark(text) && !before.contains(&text.trim());
+            let replaces_it = path == at.path && hunk.removes(at.line);
+            (hunk.line as usize - 1..lines.len()).zip(&hunk.added).any(|(index, text)| {
+                is_new_mark(text) && (replaces_it || reach(&lines, index).contains(&line))
+            })
+        })
+    }
+
+    /// As with `--deselect` in a config file, or a TAP directive in a script.
+    fn excludes_by_name(&self, name: &Name) -> bool {
+        let excludes = |line: &String| {
+            let rest = line.replace(name.leaf, "").to_lowercase();
+            ["skip", "todo", "deselect", "exclude", "xfail"].iter().any(|word| rest.contains(word))
+        };
+        let is_it = |line: &String| mentions(line, name.leaf) && excludes(line);
+        self.diff
+            .in_code()
+            .any(|hunk| hunk.added.iter().any(is_it) && !hunk.removed.iter().any(is_it))
+    }
+}
+
+/// The lines, from 1, whose tests the mark at `index` skips.
+fn reach(lines: &[&str], index: usize) -> RangeInclusive<u32> {
+    let mark = lines[index].trim_start();
+    if is_attribute(mark) || defines_test(mark) {
+        return extent(lines, index);
+    }
+    let around = (0..index).rev().filter(|&above| defines_test(lines[above]));
+    let mut around = around.map(|above| extent(lines, above));
+    around.find(|it| it.contains(&(index as u32 + 1))).unwrap_or(0..=u32::MAX)
+}

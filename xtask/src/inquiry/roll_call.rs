@@ -1,0 +1,207 @@
+//! Accounts for each test that passes on the base, and does not run with the change.
+
+use super::baseline;
+use super::docket::{Docket, Prior};
+use super::names::{Name, ancestors, undoubled};
+use super::retirement::{Retirement, Retirements};
+use super::subject::{Kind, Subject};
+use crate::model::{
+    Experiment, Failure, Fate, Location, Results, RollCall, Status, Symptom, TestCase, Tests,
+    Version,
+};
+use crate::text::{count, one_line};
+use anyhow::Result;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+/// Each costs a search of the tree. Further tests are known by their names alone.
+const MAX_LOCATED: usize = 500;
+
+#[derive(Default)]
+pub struct Account {
+    pub state: RollCall,
+    /// The tests that the diff itself retires.
+    pub retired: Vec<(String, Retirement)>,
+    /// Why some of the base's tests could not be looked for.
+    gap: Option<&'static str>,
+}
+
+struct Absentee {
+    case: TestCase,
+    symptom: Symptom,
+    /// On the base.
+    location: Option<Location>,
+}
+
+/// Makes a subject of each absent test that the diff does not account for.
+pub fn take(docket: &mut Docket, account: &mut Account) -> Result<()> {
+    let standing = docket.standing_results();
+    if standing.breakage.is_some() || standing.may_have_stopped {
+        return Ok(());
+    }
+    let mut absent = Vec::new();
+    let is_remembered = matches!(docket.prior, Prior::Roll(_));
+    if is_remembered && let Prior::Roll(mut roll) = std::mem::take(&mut docket.prior) {
+        let twins = docket.align(&mut roll, &Experiment::new(Version::Base, docket.whole()));
+        absent = call(docket, &roll, &twins, true, account);
+    }
+    let is_unknown = matches!(docket.prior, Prior::Nothing) && !is_remembered;
+    let is_green = docket.subjects.iter().all(|subject| docket.was_a_hiccup(subject));
+    if is_green && (is_unknown || is_remembered && absent.is_empty()) {
+        return Ok(());
+    }
+    // Only the base itself can show that a test still passes there.
+    if let Some(index) = baseline::run(docket)? {
+        let base = &docket.ledger.entries()[index].trial.results;
+        if base.breakage.is_none() || absent.is_empty() {
+            let was_expected = !absent.is_empty();
+            absent = call(docket, base, &docket.twins, false, account);
+            if was_expected && absent.is_empty() {
+                account.state = RollCall::Outdated;
+            }
+        }
+        if is_green {
+            account.gap = base.breakage.as_ref().map(|breakage| breakage.stage.noun());
+        }
+    }
+    if !absent.is_empty()
+        && matches!(docket.whole(), Tests::Shard(_))
+        && let Some(index) =
+            docket.run_within(Experiment::new(Version::Change, Tests::All), Duration::MAX)?
+    {
+        absent = not_in_other_shards(docket, absent, index);
+    }
+    for Absentee { case, symptom, location } in absent {
+        let moved = |at: Location| Location {
+            line: docket.diff.new_line(&at.path, at.line),
+            path: docket.diff.new_path(&at.path).into(),
+        };
+        let name = case.name.clone();
+        let kind = Kind::Vanished(case, symptom);
+        let mut subject = Subject::new(name, kind, Failure::default(), docket.standing);
+        subject.location = location.map(moved);
+        docket.subjects.push(subject);
+    }
+    Ok(())
+}
+
+/// A test's shard depends on its name or its place, and the change may alter either.
+fn not_in_other_shards(docket: &Docket, mut absent: Vec<Absentee>, all: usize) -> Vec<Absentee> {
+    let all = &docket.ledger.entries()[all].trial.results.cases;
+    let mut cases: Vec<TestCase> = absent.iter().map(|it| it.case.clone()).collect();
+    super::identity::align(&mut cases, &Vec::from_iter(all), |_| true, Some(docket.diff));
+    let ran: HashSet<&str> =
+        all.iter().filter(|case| case.status != Status::Skipped).map(|it| &*it.name).collect();
+    let mut names = cases.iter().map(|case| &*case.name);
+    absent.retain(|_| names.next().is_some_and(|name| !ran.contains(name)));
+    absent
+}
+
+/// Returns the tests in `roll` that nothing accounts for. A remembered failure may have been a flake's.
+fn call(
+    docket: &Docket,
+    roll: &Results,
+    twins: &HashMap<String, TestCase>,
+    is_remembered: bool,
+    account: &mut Account,
+) -> Vec<Absentee> {
+    let (standing, brief) = (&docket.ledger.entries()[docket.standing], docket.brief);
+    account.retired.clear();
+    if roll.is_nameless && !standing.trial.results.cases.is_empty() {
+        return Vec::new();
+    }
+    account.state = RollCall::Taken;
+    let has_passed = |case: &&TestCase| match case.status {
+        Status::Failed => is_remembered,
+        status => status != Status::Skipped,
+    };
+    let symptom_of = |case: &TestCase| match standing.case(&case.name) {
+        None => Some(Symptom::Missing),
+        Some(found) => (found.status == Status::Skipped).then_some(Symptom::Skipped),
+    };
+    let mut absent: Vec<(&TestCase, Symptom)> =
+        roll.cases.iter().filter(has_passed).filter_map(|it| Some((it, symptom_of(it)?))).collect();
+    if absent.is_empty() {
+        return Vec::new();
+    }
+    let present = &standing.trial.results.cases;
+    let failed: Vec<&TestCase> = present.iter().filter(|it| it.status == Status::Failed).collect();
+    let failed_names: HashSet<&str> = failed.iter().map(|case| &*case.name).collect();
+    let ran = present.iter().filter(|case| case.status != Status::Skipped);
+    let parents: HashSet<&str> = ran.flat_map(|case| ancestors(&case.name)).collect();
+    let successors = brief.successors.iter().flatten();
+    let elsewhere: HashSet<&str> = successors.map(|name| Name::of(name).leaf).collect();
+    // Runners leave out the tests under one that failed, and the parent of those that ran.
+    absent.retain(|(case, _)| {
+        !parents.contains(&*case.name)
+            && !ancestors(&case.name).any(|name| failed_names.contains(name))
+            && !failed.iter().any(|file| file.is_load_error_of(case))
+            && !elsewhere.contains(Name::of(&case.name).leaf)
+    });
+
+    let located = std::cell::Cell::new(0);
+    let locate = |case: &TestCase, version: &Version| {
+        let found = (located.replace(located.get() + 1) < MAX_LOCATED)
+            .then(|| docket.lab.locate(case, version));
+        found.flatten().or_else(|| case.location.clone())
+    };
+    let on_base = |case: &TestCase| locate(twins.get(&case.name).unwrap_or(case), &Version::Base);
+    let old_names: HashSet<&str> = roll.cases.iter().map(|case| &*case.name).collect();
+    let is_newcomer =
+        |it: &&TestCase| it.status != Status::Skipped && !old_names.contains(&*it.name);
+    let newcomers = std::cell::LazyCell::new(|| -> Vec<Location> {
+        present.iter().filter(is_newcomer).filter_map(|it| locate(it, &Version::Change)).collect()
+    });
+    let retirements = Retirements::of(docket.diff, brief, present);
+    let is_deleted_suite = roll.is_nameless && is_suite_gone(docket);
+    let mut unaccounted = Vec::new();
+    for (case, symptom) in absent {
+        let location = on_base(case);
+        let name = &twins.get(&case.name).unwrap_or(case).name;
+        // Of tests that share a name, the last seems to go whichever is deleted.
+        let by_namesake = || {
+            let shares_name = |it: &&TestCase| undoubled(&it.name) == undoubled(name);
+            let namesakes = roll.cases.iter().filter(shares_name).take(20).filter_map(on_base);
+            namesakes
+                .filter(|at| retirements.deletes_definition(at))
+                .map(|_| Retirement::Deleted)
+                .next()
+        };
+        let retirement = (is_deleted_suite.then_some(Retirement::Deleted))
+            .or_else(|| retirements.find(name, location.as_ref(), symptom))
+            .or_else(|| (undoubled(name) != name).then(by_namesake).flatten())
+            .or_else(|| retirements.renames(location.as_ref()?, &newcomers));
+        match retirement {
+            Some(retirement) => account.retired.push((name.clone(), retirement)),
+            None => unaccounted.push(Absentee { case: case.clone(), symptom, location }),
+        }
+    }
+    unaccounted
+}
+
+/// Whether the diff deletes a file that made a suite of the directory, or another suite has it now.
+fn is_suite_gone(docket: &Docket) -> bool {
+    let dir = &docket.brief.dir;
+    let is_at_top = |path: &str| path.rsplit_once('/').map_or("", |(parent, _)| parent) == dir;
+    docket.brief.other_dirs.contains(dir)
+        || docket.diff.in_code().any(|hunk| hunk.fate == Fate::Deleted && is_at_top(&hunk.path))
+}
+
+impl Account {
+    pub fn notes(&self, suite: &str) -> Vec<String> {
+        let kinds =
+            [(Retirement::Deleted, "deletes or renames"), (Retirement::Marked, "newly skips")];
+        let note = |(kind, verb): (Retirement, &str)| {
+            let of_kind = self.retired.iter().filter(|(_, it)| *it == kind);
+            let names: Vec<&str> = of_kind.map(|(name, _)| &**name).collect();
+            let (number, list) = (count(names.len(), "test"), one_line(&names.join(", "), 400));
+            (!names.is_empty()).then(|| format!("The change {verb} {number}: {list}."))
+        };
+        let gap = self.gap.map(|what| {
+            format!(
+                "{suite}: the base's {what} failed, so tests that only it has may go unnoticed."
+            )
+        });
+        kinds.into_iter().filter_map(note).chain(gap).collect()
+    }
+}
