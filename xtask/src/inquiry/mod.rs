@@ -27,6 +27,7 @@ mod source;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod topic;
 mod weakened;
 mod words;
 

@@ -46,6 +46,10 @@ pub fn declared_name(line: &str) -> Option<String> {
     after_keyword.copied().or(plain).filter(|name| name.len() > 2).map(str::to_lowercase)
 }
 
+pub fn is_doc_comment(line: &str) -> bool {
+    ["///", "//!", "/**", "* ", "\"\"\""].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
 pub fn is_word_character(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }

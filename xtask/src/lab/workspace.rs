@@ -277,7 +277,12 @@ impl<'a> Workspace<'a> {
                 0 if is_fresh_from_cache => {
                     self.lfs_pointers = orders.write_tracked(tree, names)?
                 }
-                0 => drop(orders.write_tracked(tree, names)?),
+                0 => {
+                    let mut pointers = orders.write_tracked(tree, names)?;
+                    let is_tested = tree.id() == self.sandbox.change.head.tree.id();
+                    pointers.retain(|path| is_tested && !self.lfs_pointers.contains(path));
+                    self.lfs_pointers.extend(pointers);
+                }
                 1 => orders.copy(names, Place::Seed, Place::Guest)?,
                 _ => orders.copy(names, Place::Layer(source - FIRST_LAYER), Place::Guest)?,
             }

@@ -32,9 +32,9 @@ fn matches<'a>(pattern: &str, dir: &str, mut files: impl Iterator<Item = &'a str
             let mut parts: Vec<&str> = start.split('/').filter(|part| !part.is_empty()).collect();
             for part in alternative.split('/').filter(|part| !["", "."].contains(part)) {
                 match part {
-".." => parts.truncate(parts.len().saturating_sub(1)),
-_ => parts.push(part),
-}
+                    ".." => parts.truncate(parts.len().saturating_sub(1)),
+                    _ => parts.push(part),
+                }
             }
             let path = parts.join("/");
             forms.push((glob::Pattern::new(&path).ok(), path));

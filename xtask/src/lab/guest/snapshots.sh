@@ -94,6 +94,7 @@ forget_compiled() {
 write_tracked() {
   tar -xmof "$orders/files.tar" -C "$OBSERVE_ROOT"
   # Build tools trust times. These get the clock of the disk that holds the build output.
+  [ -d "$store" ] || mkdir -p "$store"
   true >"$store/tick"
   each tracked touch -h -c -r "$store/tick" --
 }
