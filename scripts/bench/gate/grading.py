@@ -31,6 +31,8 @@ class Grade:
     flake_rates: tuple[int, int] | None = None
     status: int | None = None
     culprits: int = 0
+    #: Chance can mislead any search for the cause of a flake, so this is counted and is no fault.
+    misblames_a_flake: bool = False
     faults: list[tuple[Fault, str]] = field(default_factory=list)
 
 
@@ -79,7 +81,9 @@ def grade_culprits(grade: Grade, oracle: Oracle, hunks: frozenset[Hunk], report:
             doubt: str | None = "the diff has no such hunk"
         else:
             doubt = _doubt(entry["test"], culprit, oracle, grade.regressed_tests)
-        if doubt:
+        if doubt and oracle.flakes(test_id_in(entry["test"]) or ""):
+            grade.misblames_a_flake = True
+        elif doubt:
             named = ", ".join(f"{path}:{line}" for path, line in sorted(places))
             grade.faults.append((Fault.CULPRIT_NOT_CONFIRMED, f"{named}: {doubt}"))
 

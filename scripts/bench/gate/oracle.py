@@ -54,6 +54,9 @@ class Oracle:
     def base_is_inconclusive(self) -> bool:
         return self.base.has(STOPPED) or not self.base.has(PASSED)
 
+    def flakes(self, test: str) -> bool:
+        return self.change.outcomes_of(test)[0].startswith(FLAKES)
+
     def regressed_tests(self, retired: Collection[str]) -> list[str]:
         """Those that are worse in every run. A new rate of flaking does not count."""
         regressed = []

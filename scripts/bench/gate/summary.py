@@ -13,12 +13,8 @@ COLUMNS = (
     *("Regressions with no culprit", "Other faults"),
 )
 FLAKE_COLUMNS = (
-    "Fails on the base",
-    "Fails with the change",
-    "Ideal",
-    "Cases",
-    "Passed",
-    "Blocked",
+    *("Fails on the base", "Fails with the change", "Ideal"),
+    *("Cases", "Passed", "Blocked", "Culprits not confirmed"),
 )
 
 
@@ -35,8 +31,10 @@ def flake_table(grades: list[Grade]) -> str:
     """A new flake that happens to pass its first run passes any gate."""
     rows = []
     for before, after in sorted({grade.flake_rates for grade in grades if grade.flake_rates}):
-        statuses = [grade.status for grade in grades if grade.flake_rates == (before, after)]
-        counts = len(statuses), statuses.count(GATE_PASSED), statuses.count(GATE_FAILED)
+        own = [grade for grade in grades if grade.flake_rates == (before, after)]
+        statuses = [grade.status for grade in own]
+        misblamed = sum(grade.misblames_a_flake for grade in own)
+        counts = len(own), statuses.count(GATE_PASSED), statuses.count(GATE_FAILED), misblamed
         ideal = "Blocked" if after > before else "Passed"
         rows.append([f"{before}%", f"{after}%", ideal, *map(str, counts)])
     return _markdown(FLAKE_COLUMNS, rows)
