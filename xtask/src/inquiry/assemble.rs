@@ -104,6 +104,9 @@ fn summarize(report: &mut Report) {
         report.classifications.iter().filter(|entry| entry.in_scope).count(),
     );
     report.summary = match (report.problems.first(), failures, ours) {
+        (Some(problem), 1.., 0) if report.tests.failed > report.tests.blocked => {
+            format!("The run cannot vouch for the change ({counts}): {}", problem.cause)
+        }
         (Some(problem), ..) => format!("The run did not finish ({counts}): {}", problem.cause),
         (None, 0, _) if tests.passed == 0 => "No test needed to run.".into(),
         (None, 0, _) => format!("{} passed{skipped}.", count(tests.passed, "test")),

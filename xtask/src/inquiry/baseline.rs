@@ -1,6 +1,7 @@
 //! The runs of the base, and whether it has each failure too.
 
-use super::docket::{Docket, Prior};
+use super::brief::Prior;
+use super::docket::Docket;
 use super::positions::Positions;
 use super::reruns::{due, repeat};
 use super::sameness::{self, Comparison};

@@ -216,8 +216,8 @@ impl Search<'_, '_> {
     ) -> Result<Option<bool>> {
         loop {
             let rest = (0..self.hunks.len()).filter(|at| !culprit.hunks.contains(at)).collect();
-            let Some(with) = self.repeat(&culprit.hunks, index)? else { return Ok(None) };
             let Some(without) = self.repeat(&rest, index)? else { return Ok(None) };
+            let Some(with) = self.repeat(&culprit.hunks, index)? else { return Ok(None) };
             let shown = without.iter().filter(|&&it| it == Outcome::FailedAlike).count();
             if with.contains(&Outcome::Passed)
                 || shown > 0 && (shown < without.len() || rest.is_empty())

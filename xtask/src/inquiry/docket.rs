@@ -1,6 +1,7 @@
 //! One suite's inquiry as it goes: its subjects, its ledger and its time. Every experiment passes
 //! through here, so that none is run without being recorded.
 
+use super::brief::{Brief, Prior};
 use super::diff::Diff;
 use super::identity::align;
 use super::subject::{Kind, Subject};
@@ -19,38 +20,6 @@ use std::time::Duration;
 const MAX_SELECTED: usize = 200;
 /// Added to a multiple of the first run's time, so that one hanging trial cannot use up the budget.
 const TRIAL_SLACK: Duration = Duration::from_secs(60);
-
-/// What an inquiry is told.
-#[derive(Default)]
-pub struct Brief {
-    pub suite: String,
-    pub runner: String,
-    /// Where the guest has the tree, and the suite's directory in it.
-    pub root: String,
-    pub dir: String,
-    /// Whether the runner can run chosen tests alone.
-    pub can_select: bool,
-    pub reruns: u32,
-    /// For all trials after the first.
-    pub budget: Duration,
-    /// Submodules and LFS files whose content the guest lacks.
-    pub missing_paths: Vec<String>,
-    /// The directories of the change's other suites.
-    pub other_dirs: Vec<String>,
-    /// Set if only the base has this suite: the tests that the change's own suites ran.
-    pub successors: Option<Vec<String>>,
-}
-
-/// What is known of the base before the inquiry begins.
-#[derive(Default)]
-pub enum Prior {
-    #[default]
-    Nothing,
-    /// Its tests and how they did, from an earlier run.
-    Roll(Results),
-    /// A watched run of the same tests, made before the change's.
-    Trial(Box<Trial>),
-}
 
 pub struct Docket<'a> {
     pub lab: &'a mut dyn Lab,

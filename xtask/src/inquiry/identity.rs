@@ -37,6 +37,10 @@ pub fn align(
         pairs.by_key(item, |old, new| is_moved(diff, old, new, false));
     }
     pairs.by_key(|case| Some(Name::of(&case.name).family()), |_, _| true);
+    if let Some(diff) = diff {
+        let leaf = |case: &TestCase| Some(Name::of(&case.name).leaf.to_owned());
+        pairs.by_key(leaf, |old, new| is_moved(diff, old, new, false));
+    }
     pairs.follow_teardown_errors();
 
     let partners = pairs.partners;
@@ -177,7 +181,10 @@ fn is_moved(diff: &Diff, old: &TestCase, new: &TestCase, by_file: bool) -> bool 
         let places = old.location.as_ref().zip(new.location.as_ref());
         return places.is_some_and(|(old, new)| diff.renames().get(&old.path) == Some(&new.path));
     }
-    let (old, new) = (words(&old.name), words(&new.name));
+    let [old, new] = [old, new].map(|case| {
+        let Name { group, leaf, .. } = Name::of(&case.name);
+        &words(group) | &words(leaf)
+    });
     old.is_subset(&new) || old.difference(&new).any(|word| diff.removes_word(word))
 }
 

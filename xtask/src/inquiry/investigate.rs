@@ -1,8 +1,9 @@
 //! The order of the experiments, and the findings that their trials add up to.
 
+use super::brief::{Brief, Prior};
 use super::culprit::{self, Culprit};
 use super::diff::Diff;
-use super::docket::{Brief, Docket, Prior};
+use super::docket::Docket;
 use super::intent::Statements;
 use super::names::Name;
 use super::retirement::Retirement;
@@ -60,6 +61,7 @@ pub fn investigate(
         log: standing.log,
         notes,
         roll_call: leads.account.state,
+        newcomers: leads.account.newcomers,
         spent,
     }
 }

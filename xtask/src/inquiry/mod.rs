@@ -4,6 +4,7 @@
 
 mod assemble;
 mod baseline;
+mod brief;
 mod culprit;
 mod diff;
 mod docket;
@@ -28,11 +29,12 @@ mod subject;
 #[cfg(test)]
 mod tests;
 mod topic;
+mod unexplained;
 mod weakened;
 mod words;
 
 pub use assemble::{add_observation, conclude};
-pub use docket::{Brief, Prior};
+pub use brief::{Brief, Prior};
 pub use explain::advise;
 pub use investigate::investigate;
 pub use source::is_test_path;

@@ -1,7 +1,7 @@
 //! Rewrites a failure's text so that what the diff merely moved reads the same on both sides.
 
+use super::brief::Brief;
 use super::diff::{Diff, file_name};
-use super::docket::Brief;
 use crate::model::Version;
 use regex_lite::{Captures, Regex};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -53,6 +53,8 @@ static FRAMING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"^[\s>]*\d+ ?\|",
         r"^[\s|]*[~^]+\s*$",
+        // Only the first panic in a process has this.
+        r"^note: run with `RUST_BACKTRACE=1`",
         r"^\s*at .*(?:node:|node_modules/|<anonymous>\)|\(index \d+\))",
     ])
 });

@@ -92,7 +92,11 @@ pub fn compare_rates(docket: &mut Docket, mut open: Vec<usize>) -> Result<()> {
                 false => rates::compare(change, base, subject.is_flaky(ledger)),
             });
             // More runs are of no use to a test that the ones so far did not reach.
-            subject.rates == Some(Rates::Unfinished) && change.runs().min(base.runs()) >= look / 2
+            let is_reached = [Version::Change, Version::Base].iter().all(|version| {
+                let runs = subject.runs(ledger, version);
+                runs.alone.runs() + runs.in_suite.runs() >= look / 2
+            });
+            subject.rates == Some(Rates::Unfinished) && is_reached
         });
     }
     Ok(())

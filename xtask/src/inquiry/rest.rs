@@ -3,31 +3,10 @@
 use super::docket::Docket;
 use super::positions::{Positions, Side};
 use super::subject::{Kind, Subject};
+use super::unexplained::{Unexplained, shape};
 use crate::model::{Experiment, Failure, Results, Version};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
-
-/// What every run of the change has, and no run of the base.
-pub struct Unexplained {
-    /// The base's exit statuses, if the change's are others.
-    old_statuses: Option<BTreeSet<u8>>,
-    /// Each as a run of the change printed it, and whether its numbers are part of what is new.
-    lines: Vec<(String, bool)>,
-}
-
-impl Unexplained {
-    pub fn shows_in(&self, results: &Results) -> bool {
-        let Some(status @ 1..) = results.status else { return false };
-        let has = |(line, is_exact): &(String, bool)| match is_exact {
-            true => results.rest.contains(line),
-            false => results.rest.iter().any(|other| shape(other) == shape(line)),
-        };
-        match &self.old_statuses {
-            Some(old) if self.lines.is_empty() => !old.contains(&status),
-            _ => self.lines.iter().any(has),
-        }
-    }
-}
 
 /// Makes a subject of whatever the named failures, all of them excused, would otherwise hide.
 pub fn examine(docket: &mut Docket) -> Result<()> {
@@ -88,9 +67,4 @@ fn find(docket: &Docket) -> Option<Unexplained> {
     let lines: Vec<_> = new_lines[0].iter().filter_map(if_new).collect();
     (has_new_status || !lines.is_empty())
         .then(|| Unexplained { old_statuses: has_new_status.then_some(old_statuses), lines })
-}
-
-/// A line without the words that hold a digit.
-fn shape(line: &str) -> String {
-    line.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
 }

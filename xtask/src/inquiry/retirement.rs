@@ -1,7 +1,7 @@
 //! Whether the diff itself deletes, renames or marks a test that no longer runs.
 
+use super::brief::Brief;
 use super::diff::Diff;
-use super::docket::Brief;
 use super::names::{Name, mentions};
 use super::source::{self, extent, is_attribute};
 use super::weakened::{defines_test, is_skip_mark};

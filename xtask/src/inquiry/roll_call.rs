@@ -1,7 +1,8 @@
 //! Accounts for each test that passes on the base, and does not run with the change.
 
 use super::baseline;
-use super::docket::{Docket, Prior};
+use super::brief::Prior;
+use super::docket::Docket;
 use super::names::{Name, ancestors, undoubled};
 use super::retirement::{Retirement, Retirements};
 use super::subject::{Kind, Subject};
@@ -22,6 +23,7 @@ pub struct Account {
     pub state: RollCall,
     /// The tests that the diff itself retires.
     pub retired: Vec<(String, Retirement)>,
+    pub newcomers: Vec<String>,
     /// Why some of the base's tests could not be looked for.
     gap: Option<&'static str>,
 }
@@ -61,7 +63,11 @@ pub fn take(docket: &mut Docket, account: &mut Account) -> Result<()> {
             }
         }
         if is_green {
-            account.gap = base.breakage.as_ref().map(|breakage| breakage.stage.noun());
+            account.gap = base
+                .breakage
+                .as_ref()
+                .map(|breakage| breakage.stage.noun())
+                .or(base.may_have_stopped.then_some("test run"));
         }
     }
     if !absent.is_empty()
@@ -108,9 +114,15 @@ fn call(
     let (standing, brief) = (&docket.ledger.entries()[docket.standing], docket.brief);
     account.retired.clear();
     if roll.is_nameless && !standing.trial.results.cases.is_empty() {
+        account.state = RollCall::Nameless;
         return Vec::new();
     }
     account.state = RollCall::Taken;
+    let present = &standing.trial.results.cases;
+    let ran = || present.iter().filter(|case| case.status != Status::Skipped);
+    let old_names: HashSet<&str> = roll.cases.iter().map(|case| &*case.name).collect();
+    let newcomers: Vec<&TestCase> = ran().filter(|it| !old_names.contains(&*it.name)).collect();
+    account.newcomers = newcomers.iter().map(|case| case.name.clone()).collect();
     let has_passed = |case: &&TestCase| match case.status {
         Status::Failed => is_remembered,
         status => status != Status::Skipped,
@@ -124,12 +136,10 @@ fn call(
     if absent.is_empty() {
         return Vec::new();
     }
-    let present = &standing.trial.results.cases;
     let failed: Vec<&TestCase> = present.iter().filter(|it| it.status == Status::Failed).collect();
     let failed_names: HashSet<&str> = failed.iter().map(|case| &*case.name).collect();
-    let ran = present.iter().filter(|case| case.status != Status::Skipped);
-    let parents: HashSet<&str> = ran.flat_map(|case| ancestors(&case.name)).collect();
-    let successors = brief.successors.iter().flatten();
+    let parents: HashSet<&str> = ran().flat_map(|case| ancestors(&case.name)).collect();
+    let successors = brief.successors.iter();
     let elsewhere: HashSet<&str> = successors.map(|name| Name::of(name).leaf).collect();
     // Runners leave out the tests under one that failed, and the parent of those that ran.
     absent.retain(|(case, _)| {
@@ -146,11 +156,8 @@ fn call(
         found.flatten().or_else(|| case.location.clone())
     };
     let on_base = |case: &TestCase| locate(twins.get(&case.name).unwrap_or(case), &Version::Base);
-    let old_names: HashSet<&str> = roll.cases.iter().map(|case| &*case.name).collect();
-    let is_newcomer =
-        |it: &&TestCase| it.status != Status::Skipped && !old_names.contains(&*it.name);
     let newcomers = std::cell::LazyCell::new(|| -> Vec<Location> {
-        present.iter().filter(is_newcomer).filter_map(|it| locate(it, &Version::Change)).collect()
+        newcomers.iter().filter_map(|case| locate(case, &Version::Change)).collect()
     });
     let retirements = Retirements::of(docket.diff, brief, present);
     let is_deleted_suite = roll.is_nameless && is_suite_gone(docket);

@@ -57,7 +57,7 @@ pub fn compare(
             // A command's log also tells of all that went well.
             let output = if entry.trial.results.is_nameless { "" } else { &failure.output };
             let text = positions.settle(&format!("{}\n{output}", failure.message), side, test_file);
-            let tokens = tokens(&without(&text, &renamed));
+            let tokens = tokens(without(&text, &renamed).trim_end());
             if !kind.contains(&tokens) {
                 kind.push(tokens);
             }

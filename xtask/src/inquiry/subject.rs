@@ -1,7 +1,7 @@
 //! A failure under investigation, and what the ledger says of it. Every tally is counted here.
 
 use super::likeness::is_alike;
-use super::rest::Unexplained;
+use super::unexplained::Unexplained;
 use crate::model::{
     Breakage, Entry, Evidence, Failure, Ledger, Location, OnBase, Rates, Stage, Status, Symptom,
     Tally, TestCase, Version,
@@ -56,7 +56,9 @@ impl Runs {
     }
 
     fn need_suite(self) -> bool {
-        self.disagree() || self.missed_alone > 0 && self.alone.runs() == 0
+        // Passing alone shows nothing of a test that has only ever failed in its suite.
+        let is_spoilt = self.alone.passed > 0 && self.in_suite.passed == 0;
+        self.disagree() || is_spoilt || self.missed_alone > 0 && self.alone.runs() == 0
     }
 }
 

@@ -130,6 +130,8 @@ pub struct Observation {
     /// The run failed, and named no tests or may have stopped before some of them.
     pub is_partial: bool,
     pub roll_call: RollCall,
+    /// If the roll was called, the tests that ran and that the base does not have.
+    pub newcomers: Vec<String>,
     /// On the trials after the first.
     pub spent: std::time::Duration,
 }
@@ -139,6 +141,8 @@ pub struct Observation {
 pub enum RollCall {
     #[default]
     NotTaken,
+    /// The base names no tests.
+    Nameless,
     Taken,
     /// The remembered roll had tests that the base itself no longer runs.
     Outdated,

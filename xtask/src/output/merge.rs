@@ -175,6 +175,13 @@ mod tests {
     }
 
     #[test]
+    fn one_shard_may_have_no_tests_but_not_all() {
+        let empty = |name| Report { tests: Counts::default(), ..shard(name) };
+        assert_eq!(merge(vec![empty("1/2"), shard("2/2")]).result, Outcome::NoAction);
+        assert_eq!(merge(vec![empty("1/2"), empty("2/2")]).result, Outcome::Inconclusive);
+    }
+
+    #[test]
     fn a_failure_that_every_shard_saw_is_listed_once() {
         let broken =
             |name| Report { classifications: vec![Classification::default()], ..shard(name) };

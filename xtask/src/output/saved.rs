@@ -133,14 +133,19 @@ fn tidied(key: &str, value: Value) -> Result<Value, String> {
         "schema_version" | "passed" | "failed" | "skipped" | "blocked" | "omitted" => {
             whole_number(&text).ok_or_else(|| wrong("a whole number"))?.into()
         }
-        "in_scope" | "uncommitted" | "timed_out" | "passed_on_retry" | "order_dependent"
-        | "test_edited" | "culprit_is_minimal" | "is_test_code" => {
-            match text.to_lowercase().as_str() {
-                "true" | "yes" | "1" => true.into(),
-                "false" | "no" | "0" => false.into(),
-                _ => return Err(wrong("true or false")),
-            }
-        }
+        "in_scope"
+        | "uncommitted"
+        | "timed_out"
+        | "passed_on_retry"
+        | "order_dependent"
+        | "test_edited"
+        | "culprit_is_minimal"
+        | "culprit_has_several_causes"
+        | "is_test_code" => match text.to_lowercase().as_str() {
+            "true" | "yes" | "1" => true.into(),
+            "false" | "no" | "0" => false.into(),
+            _ => return Err(wrong("true or false")),
+        },
         _ => text.into(),
     })
 }

@@ -36,6 +36,8 @@ struct Run<'a> {
     budget: Duration,
     last_log: String,
     has_called_a_roll: bool,
+    /// The tests so far that the base does not have.
+    newcomers: Vec<String>,
 }
 
 /// A suite that is about to run, with what is known of it on the base.
@@ -68,6 +70,7 @@ pub fn run(
         budget: settings.evidence_budget,
         last_log: String::new(),
         has_called_a_roll: false,
+        newcomers: Vec::new(),
     };
     for (boot, is_lost) in
         boots.iter().map(|it| (it, false)).chain(lost.iter().map(|it| (it, true)))
@@ -175,13 +178,11 @@ impl Run<'_> {
             self.report.notes.push(note.into());
         }
         let others = self.scope.dirs.iter().filter(|(name, _)| is_lost || *name != suite.name);
-        let ran = self.report.cases.iter().flat_map(|(_, cases)| cases);
-        let ran = ran.filter(|case| case.status != Status::Skipped).map(|case| case.name.clone());
         let brief = Brief {
             root: bench.guest_root(),
             dir: suite.dir.clone(),
             other_dirs: others.map(|(_, dir)| dir.clone()).collect(),
-            successors: is_lost.then(|| ran.collect()),
+            successors: if is_lost { self.newcomers.clone() } else { Vec::new() },
             suite: suite.name.clone(),
             runner: suite.runner.name().into(),
             can_select: suite.runner.can_select(),
@@ -191,7 +192,13 @@ impl Run<'_> {
         };
         let ledger = Ledger::begin(first, trial);
         let observation = inquiry::investigate(&mut bench, change, &brief, prior, ledger);
-        self.has_called_a_roll |= observation.roll_call != RollCall::NotTaken;
+        self.has_called_a_roll |=
+            matches!(observation.roll_call, RollCall::Taken | RollCall::Outdated);
+        let ran = observation.cases.iter().filter(|case| case.status != Status::Skipped);
+        match observation.roll_call {
+            RollCall::NotTaken => self.newcomers.extend(ran.map(|case| case.name.clone())),
+            _ => self.newcomers.extend(observation.newcomers.iter().cloned()),
+        }
         if let (RollCall::Outdated, Some(roll)) = (observation.roll_call, base_roll) {
             roll.forget();
         }

@@ -54,6 +54,7 @@ fn a_green_run() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: shop: running the base, to learn its tests
     observe: shop: running the tests (command)
     --- stdout
 
@@ -74,16 +75,16 @@ fn an_application_bug() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: shop: running the base, to learn its tests
     observe: shop: running the tests (command)
     observe: shop: rerunning 1 failed test
-    observe: shop: running the base
     --- stdout
 
-    APPLICATION_BUG  this change, high confidence
+    APPLICATION_BUG  this change, medium confidence
       test     charges
       culprit  src/shop.sh:1
-      why      It failed in all 4 runs. It passes on the base. The edit at src/shop.sh:1 is enough to cause it.
-      next     Fix the code at src/shop.sh:1.
+      why      It failed in all 6 runs. It passes on the base. The edit at src/shop.sh:1 is enough to cause it.
+      next     Fix the code at src/shop.sh:1. If the new behaviour is meant, update the test instead.
       | message: expected 10, got 12
 
     FAILED  1 passed, 1 failed; this change answers for 1 failure.  [isolation: namespace]
@@ -103,15 +104,15 @@ fn a_test_bug() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: shop: running the base, to learn its tests
     observe: shop: running the tests (command)
     observe: shop: rerunning 1 failed test
-    observe: shop: running the base
     --- stdout
 
     TEST_BUG  this change, high confidence
       test     charges
       culprit  tests/shop.sh:8
-      why      It failed in all 4 runs. It passes on the base. The edit at tests/shop.sh:8, in test code, is enough to cause it.
+      why      It failed in all 6 runs. It passes on the base. The edit at tests/shop.sh:8, in test code, is enough to cause it.
       next     Correct the test at tests/shop.sh:8.
       | message: expected 11, got 10
 
@@ -132,9 +133,9 @@ fn an_old_failure() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: shop: running the base, to learn its tests
     observe: shop: running the tests (command)
     observe: shop: rerunning 1 failed test
-    observe: shop: running the base
     --- stdout
 
     APPLICATION_BUG  not this change, low confidence
@@ -163,9 +164,9 @@ fn an_environment_issue() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: shop: running the base, to learn its tests
     observe: shop: running the tests (command)
     observe: shop: rerunning 1 failed test
-    observe: shop: running the base
     --- stdout
 
     ENVIRONMENT_ISSUE  not this change, high confidence
@@ -187,7 +188,7 @@ fn an_environment_issue() {
 
 #[test]
 fn a_flake() {
-    let dice = Dice::dealing([false]);
+    let dice = Dice::dealing([true, false]);
     let code = format!("price() {{ {} && echo 10 || echo none; }}\n", dice.roll);
     let world = shop(&[("src/shop.sh", &code)], &[("README", "A shop\n")]);
     assert_snapshot!(observe(&world, &[&dice.flag]), @r"
@@ -195,15 +196,15 @@ fn a_flake() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: shop: running the base, to learn its tests
     observe: shop: running the tests (command)
     observe: shop: rerunning 1 failed test
-    observe: shop: running the base
     observe: shop: comparing failure rates of 1 flaky test
     --- stdout
 
     FLAKY_FAILURE  not this change, high confidence
       test     charges
-      why      On the same code it failed 1 time and passed 11 times. The change does not touch this test, and is not shown to cause this.
+      why      On the same code it failed 1 time and passed 20 times. It passes on the base, and fails too seldom to point at the change.
       next     Nothing in this change. It is worth fixing separately.
       | message: expected 10, got none
 
@@ -225,9 +226,9 @@ fn an_inconclusive_run() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: shop: running the base, to learn its tests
     observe: shop: running the tests (command)
     observe: shop: the set-up failed; trying it again
-    observe: shop: running the base
     --- stdout
 
     COULD NOT OBSERVE  shop: Set-up fails. It fails the same way on the base.

@@ -88,7 +88,8 @@ pub fn summary(lines: &[&str]) -> String {
     let mut text = String::new();
     for (index, line) in lines.iter().enumerate() {
         if text.len() + line.len() > ROOM {
-            let rest = lines[index..].join("\n");
+            // Numbers in them are mostly times and line numbers. A failure's output keeps them.
+            let rest = lines[index..].join("\n").replace(|c: char| c.is_ascii_digit(), "");
             let (start, left) = (clip(line, 300), count(lines.len() - index - 1, "more line"));
             return format!("{text}{start}\nand {left} (digest {})", &digest(rest)[..6]);
         }

@@ -47,11 +47,12 @@ mod tests {
         ("2 + 2, 4", "2 + 2, 5"),
         ("    #[test]\n    fn doomed() {}\n", ""),
     ];
-    let run =
-        observe(lib, &edits, &["--reruns=1"]).exits(1).says("The change deletes 1 test: doomed.");
+    let run = observe(lib, &edits, &["--reruns=1"])
+        .exits(1)
+        .says("The change deletes or renames 1 test: tests::doomed.");
     for name in ["first", "second"] {
         let entry = run.blames(name, "APPLICATION_BUG", true);
-        assert!(entry["culprit"]["line"] == 1 && entry["confidence"] == "high", "{entry:#}");
+        assert!(entry["culprit"]["line"] == 1 && entry["confidence"] == "medium", "{entry:#}");
     }
     let worse = run.blames("worse", "APPLICATION_BUG", true);
     assert!(
@@ -144,7 +145,7 @@ fn a_flake_is_in_scope_only_if_the_change_is_shown_to_cause_it() {
         .observe(&["main", &every_other_run.flag, "--gate=change", "--", "sh", "app.sh"])
         .exits(1)
         .blames("", "FLAKY_FAILURE", true);
-    let again = Dice::dealing([false, true].into_iter().cycle());
+    let again = Dice::dealing([true, false].into_iter().cycle());
     let world = World::with_change(&[("app.sh", &again.roll)], &[("a", "")]);
     world.observe(&["main", &again.flag, "--gate=change", "--", "sh", "app.sh"]).exits(0).blames(
         "",
@@ -180,9 +181,14 @@ fn a_stale_test_needs_a_statement_about_the_culprit_or_a_breaking_version() {
 }
 
 #[test]
-fn a_green_run_costs_one_run() {
+fn a_green_run_costs_one_run_once_its_base_has_been_seen() {
     let world = World::with_change(&[("a", "1")], &[("a", "2")]);
-    let run =
-        world.observe(&["main", "--verbose", "--", "sh", "-c", "echo $((6 * 7)) runs"]).exits(0);
-    assert_eq!(run.stderr.matches("42 runs").count(), 1);
+    let runs = |base| {
+        let run = world.observe(&[base, "--verbose", "--", "sh", "-c", "echo $((6 * 7)) runs"]);
+        run.exits(0).stderr.matches("42 runs").count()
+    };
+    assert_eq!([runs("main"), runs("main")], [2, 1]);
+    // This base was seen as the change.
+    world.commit("More", &[("a", "3")]);
+    assert_eq!(runs("HEAD~1"), 1);
 }

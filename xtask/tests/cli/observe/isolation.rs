@@ -70,7 +70,7 @@ fn snapshots_need_no_printf_but_the_shell_s() {
 fn a_survey_that_fails_is_not_taken_for_an_untouched_tree() {
     let world = failing_on_first_start();
     world.program("find", r#"case $* in *-prune*) exit 1; esac; PATH=${PATH#*:} exec find "$@""#);
-    gate(&Boundary::none(), &world).exits(1).says("cannot tell which files have changed");
+    gate(&Boundary::none(), &world).exits(125).says("cannot tell which files have changed");
 }
 
 #[test]
@@ -129,13 +129,14 @@ fn installed_dependencies_that_a_test_damages_are_installed_again_and_then_copie
 }
 
 #[test]
-fn set_up_runs_once_for_each_tree_and_a_suite_never_sees_another_s() {
+fn set_up_runs_only_when_the_tree_changes_and_a_suite_never_sees_another_s() {
     let config = "[[suite]]\nname = 'a'\nsetup = 'echo preparing; touch made'\ntest = 'grep 1 a'\n\
                   [[suite]]\nname = 'b'\ntest = '[ ! -e made ]'";
     let world = World::with_change(&[(CONFIG, config), ("a", "1")], &[("a", "2")]);
     let run = gate(&Boundary::namespace(), &world).exits(1);
     assert_eq!(run.json()["tests"]["passed"], 1);
-    assert_eq!(run.stderr.matches("preparing").count(), 2);
+    // The base, the change, the base again, and the change to confirm its culprit.
+    assert_eq!(run.stderr.matches("preparing").count(), 4);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `observe` from its flags to its exit status.
 
 mod evidence;
+mod gate;
 mod isolation;
 mod routing;
 mod settings;

@@ -48,7 +48,8 @@ fn mistakes_exit_2_with_their_cause() {
 #[test]
 fn the_gate_decides_the_exit_status() {
     let world = World::with_change(&[("a", "1")], &[("a", "2")]);
-    let (regressed, old) = (["--", "grep", "1", "a"], ["--", "grep", "3", "a"]);
+    let (regressed, old) =
+        (["--", "grep", "1", "a"], ["--", "sh", "-c", "printf '1..2\\nok 1\\nnot ok 2\\n'"]);
     for (flags, suite, status) in [
         (&[][..], regressed, 0),
         (&["--gate"], old, 1),

@@ -9,7 +9,7 @@ fn paths_skip_a_suite_and_the_flag_picks_one() {
     let config = "[[suite]]\nname = 'web'\ndir = 'web'\ntest = 'false'\npaths = ['web/**']\n[[suite]]\nname = 'api'\ntest = 'test \"$WHO\" = api'\npaths = ['api']\nenv.WHO = 'api'\n";
     let world = World::with_change(&[(CONFIG, config), ("web/a", "")], &[("api/deep/a", "")]);
     world.observe(&["main", "--gate"]).exits(0).says("Skipped the suite web");
-    world.observe(&["main", "--gate", "--suite=web"]).exits(1);
+    world.observe(&["main", "--gate", "--suite=web"]).exits(125).says("web: The command fails");
     world.commit("Docs", &[("README", "")]);
     assert_eq!(world.observe(&["HEAD~1", "--gate"]).exits(0).json()["result"], "NO_ACTION");
 }

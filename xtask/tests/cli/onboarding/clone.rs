@@ -3,8 +3,10 @@
 use crate::support::{Run, World};
 
 const CONFIG: &str = "[sandbox]\nbackends = ['namespace']\n[[suite]]\ntest = './test.sh'\n";
-const SUITE: &str =
-    "#!/bin/sh\n! env | grep -E '^GIT_(DIR|INDEX_FILE|WORK_TREE|PREFIX)=' && test ! -e broken\n";
+const SUITE: &str = "#!/bin/sh\n\
+    check() { \"$@\" || printf 'not '; echo ok; }\n\
+    is_apart() { ! env | grep -E '^GIT_(DIR|INDEX_FILE|WORK_TREE|PREFIX)='; }\n\
+    echo 1..2; check is_apart; check test ! -e broken\n";
 
 /// Only a run that started a sandbox names its boundary.
 pub const RAN: &str = "isolation: namespace";

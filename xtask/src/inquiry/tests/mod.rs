@@ -1,12 +1,16 @@
 //! The inquiry against a scripted lab: a made-up project, and no guest, git or clock.
 
-use super::{Brief, add_observation, conclude, investigate};
+use super::{Brief, Prior, add_observation, conclude, investigate};
 use crate::lab::Lab;
 use crate::model::*;
 use anyhow::Result;
 use proptest::prelude::*;
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+mod differential;
+mod made_up;
+mod simulated;
 
 const HUNKS: usize = 8;
 const TRIAL: Duration = Duration::from_secs(1);
@@ -40,7 +44,7 @@ impl Run<'_> {
         if self.experiment.is_whole() {
             cases.push(TestCase { name: "green".into(), ..TestCase::default() });
         }
-        Ok(Trial { results: Results { cases, breakage: None }, ..Trial::default() })
+        Ok(Trial { results: Results { cases, ..Results::default() }, ..Trial::default() })
     }
 
     fn fails_if(&self, fails: bool) -> Result<Trial> {
@@ -49,7 +53,7 @@ impl Run<'_> {
 
     fn breaks(&self, stage: Stage) -> Result<Trial> {
         let breakage = Breakage { stage, failure: Failure::default(), location: None, test: None };
-        let results = Results { cases: Vec::new(), breakage: Some(breakage) };
+        let results = Results { breakage: Some(breakage), ..Results::default() };
         Ok(Trial { results, ..Trial::default() })
     }
 }
@@ -73,7 +77,7 @@ impl<F: Fn(Run) -> Result<Trial>> Lab for Scripted<F> {
         Ok(*question == Question::LacksProgram("convert".into()))
     }
 
-    fn locate(&self, _: &TestCase) -> Option<Location> {
+    fn locate(&self, _: &TestCase, _: &Version) -> Option<Location> {
         None
     }
 
@@ -146,12 +150,12 @@ fn observe_within(trials: u32, tests: Tests, script: impl Fn(Run) -> Result<Tria
         can_select: true,
         reruns: 3,
         budget: trials * TRIAL,
-        missing_paths: Vec::new(),
+        ..Brief::default()
     };
     let mut report = Report::new(Mode::Observed, Isolation::None);
     add_observation(
         &mut report,
-        investigate(&mut lab, &Edits, &brief, Ledger::begin(first, trial)),
+        investigate(&mut lab, &Edits, &brief, Prior::Nothing, Ledger::begin(first, trial)),
     );
     conclude(&mut report, true, "");
     Told { report, log: lab.log }
@@ -171,7 +175,8 @@ fn a_green_run_asks_for_nothing_more() {
 fn a_regression_is_rerun_alone_compared_whole_and_narrowed_to_its_hunks() {
     let told = observe(|run| run.fails_if(run.has(2) && run.has(6)));
     let entry = told.blames(Verdict::ApplicationBug, true);
-    assert_eq!((lines(entry), entry.confidence), (vec![3, 7], Confidence::High));
+    assert_eq!((lines(entry), entry.confidence), (vec![3, 7], Confidence::Medium));
+    assert!(entry.advice.starts_with("Fix the code") && entry.advice.contains("update the test"));
     assert!(entry.rationale.starts_with("It failed in all 4 runs. It passes on the base."));
     let whole: Vec<_> =
         told.log.iter().filter(|(it, _)| it.is_whole()).map(|(it, _)| &it.version).collect();
@@ -182,14 +187,14 @@ fn a_regression_is_rerun_alone_compared_whole_and_narrowed_to_its_hunks() {
 fn an_old_failure_is_excused_only_if_it_is_the_same_and_steady() {
     let told = observe(|run| run.fails_if(true));
     let entry = told.blames(Verdict::ApplicationBug, false);
-    assert_eq!(entry.evidence.base_reruns, Tally { passed: 0, failed: 2 });
+    assert_eq!(entry.evidence.base_reruns, Tally { passed: 0, failed: 3 });
 
     let told = observe(|run| run.failing(Some(if run.has(4) { "got 2" } else { "got 1" })));
     assert_eq!(lines(told.blames(Verdict::ApplicationBug, true)), [5]);
 
     let told = observe(|run| run.fails_if(run.has(0) || run.is(Version::Base) && run.number < 2));
     let entry = told.blames(Verdict::ApplicationBug, true);
-    assert_eq!(entry.evidence.base_reruns, Tally { passed: 0, failed: 2 });
+    assert_eq!((entry.evidence.base_reruns.failed, entry.evidence.rates), (2, Some(Rates::Higher)));
     assert!(entry.rationale.contains("On the base it fails only sometimes."));
 }
 
@@ -201,13 +206,18 @@ fn what_varies_between_reruns_does_not_make_an_old_failure_new() {
 }
 
 #[test]
-fn a_flake_is_in_scope_only_if_the_base_never_fails() {
+fn a_flake_is_in_scope_unless_the_rates_clear_it() {
     observe(|run| run.fails_if(run.number % 2 == 0)).blames(Verdict::FlakyFailure, false);
     let told = observe(|run| run.fails_if(run.has(0) && run.number % 2 == 0));
     let entry = told.blames(Verdict::FlakyFailure, true);
     assert!(
-        entry.rationale.contains(&format!("passed all {} runs", told.tally(Version::Base).passed))
+        entry
+            .rationale
+            .contains(&format!("never failed in {} runs", told.tally(Version::Base).passed))
     );
+    let told =
+        observe_within(12, Tests::All, |run| run.fails_if(run.has(0) && run.number % 2 == 0));
+    assert_eq!(told.blames(Verdict::FlakyFailure, true).evidence.rates, Some(Rates::Unfinished));
 }
 
 #[test]
@@ -315,9 +325,11 @@ proptest! {
         change.failed += 1;
         base.passed += u32::from(evidence.base == OnBase::Passes);
         base.failed += u32::from(evidence.base == OnBase::FailsTheSameWay);
-        if evidence.order_dependent {
-            change.passed = told.tally(Version::Change).passed;
-        }
-        prop_assert_eq!([change, base], [Version::Change, Version::Base].map(|it| told.tally(it)));
+        // Runs alone are left out where they do not stand for runs in the suite.
+        let sides = [Version::Change, Version::Base];
+        let all = sides.clone().map(|it| told.tally(it));
+        let log = told.log.iter().filter(|(it, _)| it.is_whole()).cloned().collect();
+        let whole = Told { report: Report::default(), log };
+        prop_assert!([all, sides.map(|it| whole.tally(it))].contains(&[change, base]));
     }
 }

@@ -1,0 +1,36 @@
+//! What an inquiry starts from.
+
+use crate::model::{Results, Trial};
+use std::time::Duration;
+
+/// What an inquiry is told.
+#[derive(Default)]
+pub struct Brief {
+    pub suite: String,
+    pub runner: String,
+    /// Where the guest has the tree, and the suite's directory in it.
+    pub root: String,
+    pub dir: String,
+    /// Whether the runner can run chosen tests alone.
+    pub can_select: bool,
+    pub reruns: u32,
+    /// For all trials after the first.
+    pub budget: Duration,
+    /// Submodules and LFS files whose content the guest lacks.
+    pub missing_paths: Vec<String>,
+    /// The directories of the change's other suites.
+    pub other_dirs: Vec<String>,
+    /// Set if only the base has this suite: the tests that are new in the change's suites.
+    pub successors: Vec<String>,
+}
+
+/// What is known of the base before the inquiry begins.
+#[derive(Default)]
+pub enum Prior {
+    #[default]
+    Nothing,
+    /// Its tests and how they did, from an earlier run.
+    Roll(Results),
+    /// A watched run of the same tests, made before the change's.
+    Trial(Box<Trial>),
+}
