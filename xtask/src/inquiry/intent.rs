@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 
 const MAX_STATEMENTS: usize = 4000;
 const MAX_SUBJECTS: usize = 200;
+const MAX_BYSTANDERS: usize = 100;
 
 /// Errors that nobody means. A name that a test no longer finds is not one: it may have been removed.
 const ACCIDENTS: &str = "SyntaxError,IndentationError,NameError,UnboundLocalError,ReferenceError,\
@@ -50,6 +51,12 @@ impl<'a> Statements<'a> {
         let mut topic = Topic::of_test(&name, &body, &subject.failure.message);
         for hunk in code {
             topic.learn(hunk, &self.sources.read(&hunk.path));
+        }
+        let others = self.hunks.iter().enumerate().filter(|(at, _)| !culprit.contains(at));
+        let is_code =
+            |it: &&Hunk| !source::is_test_path(&it.path) && !source::is_prose_path(&it.path);
+        for hunk in others.map(|(_, hunk)| hunk).filter(is_code).take(MAX_BYSTANDERS) {
+            topic.learn_of_bystander(hunk);
         }
         let about_it = self.all.iter().filter(|statement| topic.is_described_by(statement));
         evidence.intent = about_it.map(|statement| statement.place.clone()).collect();

@@ -74,30 +74,19 @@ pub struct Topic {
     symbols: BTreeSet<String>,
     /// From those, and from the rest of what it changes.
     stems: BTreeSet<String>,
+    /// The names and values that the rest of the change brings in.
+    elsewhere: BTreeSet<String>,
 }
 
 impl Topic {
     pub fn of_test(name: &str, body: &str, failure: &str) -> Self {
         let [name, body, failure] =
             [name, body, failure].map(|text| Statement::new(String::new(), Kind::OtherTest, text));
-        let (new_values, old_values, symbols, stems) = Default::default();
-        Self { name, body, failure, new_values, old_values, symbols, stems }
+        let (new_values, old_values, symbols, stems, elsewhere) = Default::default();
+        Self { name, body, failure, new_values, old_values, symbols, stems, elsewhere }
     }
 
     pub fn learn(&mut self, hunk: &Hunk, file: &str) {
-        let code = |lines: &[String]| {
-            let is_comment = |line: &&String| {
-                is_doc_comment(line)
-                    || ["//", "# "].iter().any(|mark| line.trim_start().starts_with(mark))
-            };
-            lines
-                .iter()
-                .filter(|line| !is_comment(line))
-                .take(60)
-                .cloned()
-                .collect::<Vec<_>>()
-                .join("\n")
-        };
         let (added, removed) = (code(&hunk.added), code(&hunk.removed));
         let (new, old) = (values(&added), values(&removed));
         self.new_values.extend(new.difference(&old).cloned());
@@ -130,6 +119,14 @@ impl Topic {
         self.symbols.iter().for_each(|symbol| self.stems.extend(stems(symbol)));
     }
 
+    pub fn learn_of_bystander(&mut self, hunk: &Hunk) {
+        let [old, new] = [&hunk.removed, &hunk.added].map(|lines| {
+            let code = code(lines);
+            &values(&code) | &compound_names(&code)
+        });
+        self.elsewhere.extend(new.difference(&old).filter(|it| it.len() > 3).cloned());
+    }
+
     pub fn is_described_by(&self, statement: &Statement) -> bool {
         let has_any = |values: &BTreeSet<String>| values.iter().any(|value| statement.has(value));
         let named = || self.new_values.iter().filter(|value| statement.has(value));
@@ -145,7 +142,9 @@ impl Topic {
         // It gives the very value that the test now gets.
         let is_announced =
             is_specific && named().any(|value| self.failure.has(value) && !self.body.has(value));
-        let is_on_topic = has_symbol && concerns_test || (&of_code | &of_claim).len() >= 2;
+        let is_on_topic = has_symbol && concerns_test
+            || !of_code.is_disjoint(&self.name.stems)
+            || (&of_code | &of_claim).len() >= 2;
 
         let speaks_of_change = statement.has_any(SPEAKS_OF_CHANGE);
         let is_addition = statement.has_any(SPEAKS_OF_ADDITION) && !speaks_of_change;
@@ -155,9 +154,17 @@ impl Topic {
         let is_of_other_values =
             relied_on.clone().next().is_some() && !relied_on.any(|value| statement.has(value));
         let is_only_the_same_item = !is_specific && of_claim.is_subset(&self.symbol_stems());
+        let is_of_other_code = self.elsewhere.iter().any(|it| {
+            statement.has(it)
+                && !self.symbols.contains(it)
+                && !self.body.has(it)
+                && !self.failure.has(it)
+        });
         if is_announced {
             return statement.kind != Kind::OtherTest || is_on_topic;
-        } else if is_addition && (is_of_other_values || is_only_the_same_item) {
+        } else if is_addition && is_of_other_values
+            || (is_addition || is_of_other_code) && is_only_the_same_item
+        {
             return false;
         }
         match statement.kind {
@@ -172,6 +179,15 @@ impl Topic {
     fn symbol_stems(&self) -> BTreeSet<String> {
         self.symbols.iter().flat_map(|symbol| stems(symbol)).collect()
     }
+}
+
+/// The first lines that are no comment.
+fn code(lines: &[String]) -> String {
+    let is_comment = |line: &str| {
+        is_doc_comment(line) || ["//", "# "].iter().any(|mark| line.trim_start().starts_with(mark))
+    };
+    let code = lines.iter().map(String::as_str).filter(|line| !is_comment(line));
+    code.take(60).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -217,6 +233,19 @@ mod tests {
                 (Kind::Changelog, "- Make tax_rate faster.", false),
             ],
         );
+    }
+
+    #[test]
+    fn a_statement_about_another_edit_of_the_same_item_does_not_count() {
+        let mut topic =
+            topic("    return a < b", "    return a <= b", ["test_limit", "tax_rate(1)", ""]);
+        let statement = "- `tax_rate` now rejects `None` with a `TypeError`.";
+        check(&topic, &[(Kind::Changelog, statement, true)]);
+        topic.learn_of_bystander(&Hunk {
+            added: vec!["raise TypeError()".into()],
+            ..Hunk::default()
+        });
+        check(&topic, &[(Kind::Changelog, statement, false)]);
     }
 
     #[test]
