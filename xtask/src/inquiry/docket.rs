@@ -156,7 +156,8 @@ impl<'a> Docket<'a> {
         }
         let stands = self.gets_further(&experiment, &trial.results);
         let is_other_selection = discriminant(&experiment.tests) != discriminant(&self.whole());
-        if !stands && !is_comparison && !(experiment.is_whole() && is_other_selection) {
+        let has_all_shards = experiment.is_whole() && is_other_selection;
+        if !(stands || is_comparison || has_all_shards) {
             self.drop_bystanders(&mut trial.results);
         }
         let index = self.ledger.append(experiment, trial);

@@ -164,9 +164,9 @@ fn flakes_are_judged_within_the_documented_bounds() {
 #[ignore = "a benchmark: it prints the table in docs/verdicts.md"]
 fn flake_table() {
     for rate in [2, 5, 10, 20, 30, 50, 70, 90] {
-        let (old, new) = (blocked(rate, rate, 2000), 100.0 - blocked(0, rate, 2000));
+        let (old, new) = (blocked(rate, rate, 1000), 100.0 - blocked(0, rate, 1000));
         let (doubled, steady) =
-            (100.0 - blocked(rate / 2, rate, 2000), 100.0 - blocked(rate, 100, 2000));
+            (100.0 - blocked(rate / 2, rate, 1000), 100.0 - blocked(rate, 100, 1000));
         println!("| {rate}% | {old:.1}% | {new:.1}% | {doubled:.0}% | {steady:.1}% |");
     }
 }
