@@ -42,7 +42,8 @@ def draw_change(base: Base, random: Random) -> Change:
 
 
 def _draw_regressions(base: Base, random: Random) -> list[Regression]:
-    first, second = random.choices(base.possible_regressions, k=2)
+    weights = [regression.weight for regression in base.possible_regressions]
+    first, second = random.choices(base.possible_regressions, weights, k=2)
     # A stop comes alone: the oracle cannot tell a test that it cut off from a skipped one.
     go_together = first.victim != second.victim and not (
         first.stops_the_run or second.stops_the_run

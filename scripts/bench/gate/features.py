@@ -26,6 +26,8 @@ FILES = ("cart", "orders", "stock")
 NOUNS = ("price", "tax", "weight", "fee", "margin", "rate", "volume", "refund")
 TITLES = ("adds_up", "rounds", "is_listed", "is_charged", "is_kept", "matches")
 FAILING_STATUSES = (1, 3)
+#: How likely a regression is to be drawn. Those that a gate most easily misses come up most.
+OBVIOUS, USUAL, SUBTLE = 1, 4, 16
 #: How often a flaky test fails on the base and with the change, in percent.
 FLAKE_RATES = ((10, 10), (30, 30), (70, 70), (0, 30), (0, 70), (30, 100))
 
@@ -35,6 +37,7 @@ class Regression:
     description: str
     victim: str
     new_values: dict[str, int]
+    weight: int = USUAL
     stops_the_run: bool = False
 
 
@@ -107,7 +110,8 @@ class _Builder:
         function, check = self._passing_check()
         test = self._test("", check)
         self.base.loose_tests.append(test.id)
-        self._regression(test, "gets another value", {function: self._other_than(check.wanted)})
+        new_values = {function: self._other_than(check.wanted)}
+        self._regression(test, "gets another value", new_values, OBVIOUS)
 
     def two_assertions(self) -> None:
         (first, first_check), (second, second_check) = self._passing_check(), self._passing_check()
@@ -120,7 +124,7 @@ class _Builder:
     def two_causes(self) -> None:
         left, right = self._function(3), self._function(4)
         test = self._test("multiplies two values", Check(Product((left, right)), 12))
-        self._regression(test, "is broken by either of two edits", {left: 0, right: 0})
+        self._regression(test, "is broken by either of two edits", {left: 0, right: 0}, SUBTLE)
         self._regression(test, "gets its value from two edits", {left: 5, right: 7})
 
     def old_failure(self) -> None:
@@ -139,7 +143,7 @@ class _Builder:
         checks = [Check(Product((function,)), wanted, noise) for function in (first, second)]
         test = self._test(f"fails at the second of two like assertions (noise: {noise})", *checks)
         self.base.old_failures[test.id] = {second: wanted}
-        self._regression(test, "fails earlier, in the same words", {first: got})
+        self._regression(test, "fails earlier, in the same words", {first: got}, SUBTLE)
 
     def needs_another(self) -> None:
         value, slot = self._value(), self._slot()
@@ -178,7 +182,7 @@ class _Builder:
         stop = Stop(self._function(0), self.random.choice((0, 0, *FAILING_STATUSES)))
         test = self._test("can stop the run", stop)
         description = f"exits with {stop.status}"
-        self._regression(test, description, {stop.function: 1}, stops_the_run=True)
+        self._regression(test, description, {stop.function: 1}, SUBTLE, stops_the_run=True)
 
     def stops(self) -> None:
         """Comes last, so that it hides no other feature."""
@@ -197,7 +201,7 @@ class _Builder:
         switch = Switch(self._function(0), self.random.choice(("vanish", "skip")))
         test = self._test(f"can {switch.effect}", self._passing_check()[1])
         test.switch = switch
-        self._regression(test, f"is made to {switch.effect}", {switch.function: 1})
+        self._regression(test, f"is made to {switch.effect}", {switch.function: 1}, SUBTLE)
 
     def _test(self, description: str, *steps: Step) -> Test:
         project = self.base.project
@@ -208,9 +212,16 @@ class _Builder:
         return test
 
     def _regression(
-        self, test: Test, description: str, new_values: dict[str, int], stops_the_run: bool = False
+        self,
+        test: Test,
+        description: str,
+        new_values: dict[str, int],
+        weight: int = USUAL,
+        stops_the_run: bool = False,
     ) -> None:
-        regression = Regression(f"{test.id} {description}", test.id, new_values, stops_the_run)
+        regression = Regression(
+            f"{test.id} {description}", test.id, new_values, weight, stops_the_run
+        )
         self.base.possible_regressions.append(regression)
 
     def _function(self, value: int) -> str:
