@@ -13,6 +13,8 @@ use std::time::Duration;
 const HANG_SLACK: Duration = Duration::from_secs(5);
 /// Pairs of whole runs that two failures get to show that they differ only by chance.
 const MAX_ROUNDS: usize = 3;
+/// A test that passes alone only on the base gets this many times the reruns there.
+const SUSPICION: u32 = 4;
 
 /// Returns the comparison's index, or `None` if there was no time for it.
 ///
@@ -70,13 +72,16 @@ pub fn repeat_for(docket: &mut Docket, mut steady: Vec<usize>) -> Result<()> {
     let is_settled = |subject: &Subject, ledger: &Ledger| {
         let tally = subject.tally(ledger, &Version::Base);
         let is_erratic = tally.passed > 0 && tally.failed > 0;
-        tally.runs() == 0 || is_erratic || tally.runs() > due(subject, reruns)
+        let passes_alone = |version| subject.runs(ledger, version).alone.passed > 0;
+        let is_suspect = passes_alone(&Version::Base) && !passes_alone(&Version::Change);
+        let due = due(subject, reruns) * if is_suspect { SUSPICION } else { 1 };
+        tally.runs() == 0 || is_erratic || tally.runs() > due
     };
     steady.retain(|&at| match docket.subjects[at].stage() {
         Some(Stage::Crash) => docket.subjects[at].tally(&docket.ledger, &Version::Base).passed > 0,
         stage => stage.is_none(),
     });
-    repeat(docket, &Version::Base, 2 * reruns, &steady, is_settled)
+    repeat(docket, &Version::Base, (1 + SUSPICION) * reruns, &steady, is_settled)
 }
 
 /// Decides for each test that fails on both sides whether it is the same failure.

@@ -161,7 +161,8 @@ fn has_lost_its_data(docket: &Docket, subject: &Subject, culprit: &Culprit) -> b
     let hunks = || culprit.hunks.iter().map(|&at| &docket.diff.hunks()[at]);
     let takes_test_data = |hunk: &Hunk| {
         source::is_test_code(docket.sources, hunk, None)
-            && (hunk.fate == Fate::Deleted || hunk.removed.len() > hunk.added.len())
+            && (hunk.fate == Fate::Deleted
+                || hunk.removed.concat().len() > hunk.added.concat().len())
             && !docket.diff.renames().contains_key(&hunk.path)
     };
     let name = Name::of(&subject.test);

@@ -42,10 +42,12 @@ impl<'a> Name<'a> {
     }
 }
 
-/// Without the number that tells tests of one name apart.
+/// Without the number that tells tests of one name apart, or TAP's tests that have none.
 pub fn undoubled(name: &str) -> &str {
-    let numbered = name.rsplit_once(" #").filter(|(_, number)| number.parse::<u32>().is_ok());
-    numbered.map_or(name, |(name, _)| name)
+    let Some((start, last)) = name.rsplit_once(' ') else { return name };
+    let is_untitled = start == "test" || start.ends_with(" > test");
+    let number = last.strip_prefix('#').or(is_untitled.then_some(last));
+    if number.is_some_and(|it| it.parse::<u32>().is_ok()) { start } else { name }
 }
 
 /// The names of the groups or parent tests that `name` may be in.

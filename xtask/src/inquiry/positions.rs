@@ -2,6 +2,7 @@
 
 use super::brief::Brief;
 use super::diff::{Diff, file_name};
+use super::source::is_test_path;
 use crate::model::Version;
 use regex_lite::{Captures, Regex};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -25,9 +26,16 @@ pub struct Positions<'a> {
 
 struct FilePair {
     /// For each side and line, a label that the same line has on the other side too.
-    labels: [Vec<String>; 2],
+    labels: [Vec<Label>; 2],
     /// The lines of both sides, without spaces.
     source: HashSet<String>,
+}
+
+#[derive(Clone)]
+struct Label {
+    place: String,
+    /// The diff writes or removes this line, and it is not in a test.
+    is_edited_code: bool,
 }
 
 fn pattern(parts: &[&str]) -> Regex {
@@ -59,8 +67,14 @@ static FRAMING: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
+static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&[r#"^\s*File ".*", line \d+, in "#, r"^\s+at .*:\d+\)?$", r"^\S+:\d+: in \w+$"])
+});
+
 static CITATION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[r#"(?:file://)?([\w./@+-]+\.\w{1,5})(?::|",? line |:? line |: )(\d+)(:\d+)?"#])
+    pattern(&[
+        r#"(?:file://)?([\w./@+-]+\.\w{1,5}|\b\w*[mM]akefile)(?::|",? line |:? line |: )(\d+)(:\d+)?"#,
+    ])
 });
 
 impl<'a> Positions<'a> {
@@ -72,12 +86,20 @@ impl<'a> Positions<'a> {
     pub fn settle(&mut self, text: &str, side: Side, test_file: &str) -> String {
         let mut cited = HashSet::new();
         let mut lines = Vec::new();
-        for line in text.lines().filter(|line| !FRAMING.is_match(line)) {
-            let line = DECORATION.replace_all(line, "$1$2$3$4$5$6$7$8");
-            let settled = CITATION.replace_all(&line, |found: &Captures| {
-                self.cite(found, side, test_file, &mut cited).unwrap_or_else(|| found[0].into())
+        for line in undecorated(text).lines() {
+            let mut frame = None;
+            let settled = CITATION.replace_all(line, |found: &Captures| {
+                let label = self.cite(found, side, test_file, &mut cited);
+                frame = label.clone().filter(|_| FRAME.is_match(line));
+                label.map_or_else(|| found[0].into(), |label| label.place)
             });
-            lines.push((squeezed(line.trim_start_matches('>')), settled.into_owned()));
+            // A refactoring renames the functions on the way to a failure, and adds calls to it.
+            let settled = match frame {
+                Some(label) if label.is_edited_code => continue,
+                Some(label) => label.place,
+                None => settled.into_owned(),
+            };
+            lines.push((squeezed(line.trim_start_matches('>')), settled));
         }
         // Some runners print the code around a failure, harmless edits and all.
         lines.retain(|(bare, _)| !cited.iter().any(|path| self.files[path].source.contains(bare)));
@@ -91,12 +113,12 @@ impl<'a> Positions<'a> {
         side: Side,
         test_file: &str,
         cited: &mut HashSet<String>,
-    ) -> Option<String> {
+    ) -> Option<Label> {
         let Some(path) = self.resolve(&found[1], side, test_file) else {
             // A file that is generated from an edited one has moved in ways that we cannot follow.
             let stem = |path| file_name(path).split('.').next();
             let is_generated = self.diff.in_code().any(|hunk| stem(&hunk.path) == stem(&found[1]));
-            return is_generated.then(|| found[1].into());
+            return is_generated.then(|| Label { place: found[1].into(), is_edited_code: false });
         };
         self.diff.in_file(&path).next()?;
         let (old, new) = self.both_paths(&path, side);
@@ -149,19 +171,26 @@ impl FilePair {
                 let mut seen = HashMap::new();
                 for (offset, text) in lines[side][range].iter().enumerate() {
                     let has_moved = removed.contains(text) && added.contains(text);
-                    labels[side].push(if tag != DiffTag::Equal && has_moved {
+                    let place = if tag != DiffTag::Equal && has_moved {
                         let repeats = seen.entry(text).and_modify(|it| *it += 1).or_insert(0);
                         format!("moved:{}:{repeats}", &crate::text::digest(text)[..12])
                     } else if is_line_for_line {
                         format!("{path}:{}", start + offset)
                     } else {
                         format!("{path}:{start}:edited")
-                    });
+                    };
+                    let is_edited_code = tag != DiffTag::Equal && !has_moved && !is_test_path(path);
+                    labels[side].push(Label { place, is_edited_code });
                 }
             }
         }
         Self { labels, source: lines.into_iter().flatten().collect() }
     }
+}
+
+pub fn undecorated(text: &str) -> String {
+    let own = text.lines().filter(|line| !FRAMING.is_match(line));
+    own.map(|line| DECORATION.replace_all(line, "$1$2$3$4$5$6$7$8") + "\n").collect()
 }
 
 fn squeezed(line: &str) -> String {

@@ -42,6 +42,8 @@ impl<'a> Retirements<'a> {
                 let is_generated = !name.variant.is_empty() || !mentions(&self.line(at), name.leaf);
                 self.deletes_definition(at)
                     || self.deletes_example(at)
+                    || self.deletes_class(&name)
+                    || self.comments_out(at)
                     || is_generated && self.deletes_words(&name, Some(at))
                     || is_generated
                         && self.families.contains(&name.family())
@@ -98,6 +100,30 @@ impl<'a> Retirements<'a> {
         hunks().map(|hunk| count(&hunk.removed)).sum::<usize>() > added.sum()
     }
 
+    /// A class may inherit its tests, whose definitions then stay.
+    fn deletes_class(&self, name: &Name) -> bool {
+        let class = name.group.rsplit(['.', ':']).next().unwrap_or_default();
+        let is_header = |line: &String| line.trim_start().starts_with("class ");
+        let is_its = |line: &String| {
+            is_header(line) && mentions(line.split('(').next().unwrap_or(line), class)
+        };
+        let deletes =
+            |hunk: &Hunk| hunk.removed.iter().any(is_its) && !hunk.added.iter().any(is_header);
+        self.diff.in_code().any(deletes)
+            && !self.diff.in_code().any(|it| it.added.iter().any(is_its))
+    }
+
+    fn comments_out(&self, at: &Location) -> bool {
+        let is_in_comment = |text: String, line: u32| {
+            let above: Vec<&str> = text.lines().take(line as usize - 1).map(str::trim).collect();
+            let opens = above.iter().rposition(|it| it.starts_with("/*") && !it.contains("*/"));
+            opens.is_some_and(|opens| !above[opens..].iter().any(|it| it.contains("*/")))
+        };
+        let sources = self.diff.sources;
+        is_in_comment(sources.read(&at.path), self.diff.new_line(&at.path, at.line))
+            && !is_in_comment(sources.read_base(&at.path), at.line.max(1))
+    }
+
     fn deletes_example(&self, at: &Location) -> bool {
         !source::is_test_path(&at.path)
             && self
@@ -115,7 +141,6 @@ impl<'a> Retirements<'a> {
             Some(at) => hunk.path == at.path || source::is_test_path(&hunk.path),
             None => !source::is_prose_path(&hunk.path),
         };
-        let is_code = |line: &str| !["#", "//"].iter().any(|it| line.trim_start().starts_with(it));
         // Go writes a subtest's spaces as underscores.
         let titles = [own.to_owned(), own.replace('_', " ")];
         let group = name.group.rsplit(" > ").next().filter(|group| !group.is_empty());
@@ -171,7 +196,10 @@ impl<'a> Retirements<'a> {
                 Fate::Added => old.lines().map(str::trim).collect(),
                 _ => hunk.removed.iter().map(|line| line.trim()).collect(),
             };
-            let is_new_mark = |text: &str| is_skip_mark(text) && !before.contains(&text.trim());
+            // A new reason makes no new mark.
+            let bare = |line: &str| line.trim().split(['"', '\'']).step_by(2).collect::<String>();
+            let is_new_mark =
+                |text: &str| is_skip_mark(text) && !before.iter().any(|it| bare(it) == bare(text));
             let replaces_it = path == at.path && hunk.removes(at.line);
             (hunk.line as usize - 1..lines.len()).zip(&hunk.added).any(|(index, text)| {
                 is_new_mark(text) && (replaces_it || reach(&lines, index).contains(&line))
@@ -185,11 +213,15 @@ impl<'a> Retirements<'a> {
             let rest = line.replace(name.leaf, "").to_lowercase();
             ["skip", "todo", "deselect", "exclude", "xfail"].iter().any(|word| rest.contains(word))
         };
-        let is_it = |line: &String| mentions(line, name.leaf) && excludes(line);
+        let is_it = |line: &String| is_code(line) && mentions(line, name.leaf) && excludes(line);
         self.diff
             .in_code()
             .any(|hunk| hunk.added.iter().any(is_it) && !hunk.removed.iter().any(is_it))
     }
+}
+
+fn is_code(line: &str) -> bool {
+    !["#", "//"].iter().any(|mark| line.trim_start().starts_with(mark))
 }
 
 /// The lines, from 1, whose tests the mark at `index` skips.

@@ -55,7 +55,7 @@ pub fn rule_on(evidence: &Evidence) -> Ruling {
             Rule::BrokenTest,
             Verdict::TestBug,
             true,
-            if is_certain && evidence.base != OnBase::Absent { High } else { Medium },
+            if is_certain && evidence.base == OnBase::Passes { High } else { Medium },
         )
     } else if is_meant && in_test_code == 0 && evidence.base != OnBase::Absent {
         ruling(

@@ -2,8 +2,8 @@
 //! moved and what was seen to vary between runs of the same code.
 
 use super::docket::Docket;
-use super::names::words;
-use super::positions::{Positions, Side};
+use super::names::{undoubled, words};
+use super::positions::{Positions, Side, undecorated};
 use super::subject::Subject;
 use crate::model::{Entry, Version};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -36,9 +36,26 @@ pub fn compare(
     version: &Version,
     positions: &mut Positions,
 ) -> Comparison {
+    let test_file = subject.location.as_ref().map_or("", |at| &at.path);
+    let found =
+        compare_as(docket, subject, version, |text, side| positions.settle(text, side, test_file));
+    // rustdoc numbers an example's lines from its own start, under the name of the real file.
+    if !found.is_same && undoubled(&subject.test).ends_with("(doc)") {
+        return compare_as(docket, subject, version, |text, _| undecorated(text));
+    }
+    found
+}
+
+fn compare_as(
+    docket: &Docket,
+    subject: &Subject,
+    version: &Version,
+    mut settle: impl FnMut(&str, Side) -> String,
+) -> Comparison {
     let mut renamed = BTreeSet::new();
     if let Some(twin) = docket.twins.get(&subject.test) {
-        renamed.extend(words(&twin.name).symmetric_difference(&words(&subject.test)));
+        let [old, new] = [&twin.name, &subject.test].map(|name| words(undoubled(name)));
+        renamed.extend(old.symmetric_difference(&new));
     }
     let test_file = subject.location.as_ref().map_or("", |at| &at.path);
     if let Some((old, new)) = docket.diff.renames().iter().find(|(_, new)| *new == test_file) {
@@ -56,7 +73,7 @@ pub fn compare(
             };
             // A command's log also tells of all that went well.
             let output = if entry.trial.results.is_nameless { "" } else { &failure.output };
-            let text = positions.settle(&format!("{}\n{output}", failure.message), side, test_file);
+            let text = settle(&format!("{}\n{output}", failure.message), side);
             let tokens = tokens(without(&text, &renamed).trim_end());
             if !kind.contains(&tokens) {
                 kind.push(tokens);

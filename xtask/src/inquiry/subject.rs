@@ -58,7 +58,9 @@ impl Runs {
     fn need_suite(self) -> bool {
         // Passing alone shows nothing of a test that has only ever failed in its suite.
         let is_spoilt = self.alone.passed > 0 && self.in_suite.passed == 0;
-        self.disagree() || is_spoilt || self.missed_alone > 0 && self.alone.runs() == 0
+        let is_unselectable =
+            self.missed_alone > 0 && self.alone.runs() == 0 && self.in_suite.runs() > 0;
+        self.disagree() || is_spoilt || is_unselectable
     }
 }
 

@@ -116,7 +116,7 @@ impl Tap {
             self.paths.location(path, line.split('.').next()?.parse().ok()?)
         };
         case.location = self.paths.parse(place).or_else(perl);
-        case.failure = failure(if message.trim().is_empty() { &case.key } else { &message }, notes);
+        case.failure = failure(if message.trim().is_empty() { "not ok" } else { &message }, notes);
         self.results.add(case);
     }
 }

@@ -154,6 +154,8 @@ fn an_old_failure_keeps_its_identity_when_a_namesake_is_deleted() {
     let run = "echo ok - a\necho ok - equal\necho not ok - equal\necho 1..3\nexit 1\n";
     let edited = run.replace("echo ok - equal\n", "").replace("..3", "..2");
     script(&World::with_change(&[("run.sh", run)], &[("run.sh", &edited)])).exits(0);
+    let [run, edited] = [run, &edited].map(|it| it.replace(" - equal", "") + "\n");
+    script(&World::with_change(&[("run.sh", &edited)], &[("run.sh", &run)])).exits(0);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Each runner and installer, the real program, through the product.
 
 mod browser;
+mod gate;
 mod go;
 mod node;
 mod python;

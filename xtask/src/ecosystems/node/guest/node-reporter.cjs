@@ -6,6 +6,8 @@ const { fileURLToPath } = require('url');
 const { inspect } = require('util');
 const events = require('./events.cjs');
 
+const LATE_ERROR = /^(Error|Warning): .* generated asynchronous activity after the test ended/;
+
 const pathOf = ({ file = '' }) => (file.startsWith('file:') ? fileURLToPath(file) : file);
 const isFile = (data) => data.nesting === 0 && resolve(data.name) === (pathOf(data) || data.name);
 
@@ -23,6 +25,9 @@ function describe(error, printed) {
 module.exports = async function* report(source) {
   const entryFiles = new Set();
   const printed = new Map();
+  // Errors after a test has ended fail its file, which Node does not say if a test failed too.
+  const lateErrors = new Map();
+  const failedFiles = new Set();
   // By depth: the tests whose results are being told, and those that are running in each file.
   const told = [];
   const running = new Map();
@@ -35,6 +40,8 @@ module.exports = async function* report(source) {
         resolve(path),
         `${printed.get(resolve(path)) || ''}${data.message}`.slice(-16000),
       );
+    } else if (type === 'test:diagnostic' && LATE_ERROR.test(data.message)) {
+      lateErrors.set(path, [...(lateErrors.get(path) || []), data.message].slice(0, 20));
     } else if (type === 'test:dequeue') {
       const titles = isFile(data)
         ? []
@@ -78,11 +85,17 @@ module.exports = async function* report(source) {
         for (const [inner, where] of own.cancelled || [])
           events.result(path, inner, { ...outcome, ...where });
         const isExplained = own.cancelled || (error && error.failureType === 'subtestsFailed');
+        if (!isExplained && isFile(data)) failedFiles.add(path);
         if (!isExplained) events.result(path || data.name, titles, { ...outcome, ...place });
       } else if (kind !== 'suite') {
         events.result(path || data.name, titles, { status: 'passed', ...place });
       }
     }
+  }
+  for (const [path, messages] of lateErrors) {
+    const outcome = { status: 'failed', message: messages.join('\n') };
+    if (!(path ? failedFiles.has(path) : failedFiles.size))
+      events.result(path, ['after its tests'], outcome);
   }
   events.end();
 };
