@@ -214,9 +214,8 @@ impl<'a> Retirements<'a> {
             ["skip", "todo", "deselect", "exclude", "xfail"].iter().any(|word| rest.contains(word))
         };
         let is_it = |line: &String| is_code(line) && mentions(line, name.leaf) && excludes(line);
-        self.diff
-            .in_code()
-            .any(|hunk| hunk.added.iter().any(is_it) && !hunk.removed.iter().any(is_it))
+        let count = |lines: &[String]| lines.iter().filter(|line| is_it(line)).count() as isize;
+        self.diff.in_code().map(|hunk| count(&hunk.added) - count(&hunk.removed)).sum::<isize>() > 0
     }
 }
 

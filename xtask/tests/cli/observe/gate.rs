@@ -69,6 +69,14 @@ fn a_test_that_the_code_makes_skip_or_a_runner_that_ends_early_is_in_scope() {
 }
 
 #[test]
+fn an_old_skip_condition_is_no_new_mark_in_a_file_that_moves() {
+    let tests = "echo 1..2; echo ok 1 a\n[ $(sh app.sh) = 2 ] && echo ok 2 sums || echo 'ok 2 sums # SKIP'\n";
+    let world = World::with_change(&[TWO, ("run.sh", "sh t/*"), ("t/cart.sh", tests)], &[THREE]);
+    world.sh("git mv t/cart.sh t/basket.sh && git commit -qm Move").exits(0);
+    script(&world).exits(1).says("It is now skipped");
+}
+
+#[test]
 fn a_suite_may_move_or_be_deleted_but_not_get_lost() {
     let manifest = |name| MANIFEST.1.replace("'a'", name);
     let (one, two, lib) = (manifest("'one'"), manifest("'two'"), "#[test]\nfn works() {}\n");
