@@ -30,8 +30,12 @@ pub fn align(
     if let Some(diff) = diff {
         pairs.by_key(moved_key, |old, new| is_moved(diff, old, new, true));
         pairs.by_key(moved_key, |old, new| is_moved(diff, old, new, false));
-        let group = |case: &TestCase| Name::of(&case.name).group.to_owned();
-        pairs.by_key(|case| has_failed(case).then(|| group(case)), |a, b| is_retitled(diff, a, b));
+        // A test that passes under its new name needs no past.
+        let is_in_doubt = |old: &TestCase, new: &TestCase| {
+            has_failed(old) && has_failed(new) || new.status == Status::Skipped
+        };
+        let group = |case: &TestCase| Some(Name::of(&case.name).group.to_owned());
+        pairs.by_key(group, |old, new| is_in_doubt(old, new) && is_retitled(diff, old, new));
         // A documentation example is named after its file, which may have moved.
         let item = |case: &TestCase| Some(case.name.split_once(".rs - ")?.1.to_owned());
         pairs.by_key(item, |old, new| is_moved(diff, old, new, false));

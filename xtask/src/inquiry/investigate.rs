@@ -5,16 +5,13 @@ use super::culprit::{self, Culprit};
 use super::diff::Diff;
 use super::docket::Docket;
 use super::intent::Statements;
-use super::names::Name;
-use super::retirement::Retirement;
 use super::roll_call::{self, Account};
 use super::rules::rule_on;
 use super::subject::{Subject, comparison};
 use super::{baseline, environment, reruns, rest, source};
 use crate::lab::Lab;
 use crate::model::{
-    Evidence, Fate, Finding, Hunk, Ledger, Location, Observation, OnBase, OutsideCause, Sources,
-    Stage, Status, Symptom, Version,
+    Evidence, Finding, Ledger, Observation, OnBase, OutsideCause, Sources, Stage, Version,
 };
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -156,27 +153,6 @@ fn evidence(docket: &Docket, index: usize, leads: &Leads) -> Evidence {
     evidence
 }
 
-/// Whether a generated test is gone because the change takes its row or file from the test data.
-fn has_lost_its_data(docket: &Docket, subject: &Subject, culprit: &Culprit) -> bool {
-    let hunks = || culprit.hunks.iter().map(|&at| &docket.diff.hunks()[at]);
-    let takes_test_data = |hunk: &Hunk| {
-        source::is_test_code(docket.sources, hunk, None)
-            && (hunk.fate == Fate::Deleted
-                || hunk.removed.concat().len() > hunk.added.concat().len())
-            && !docket.diff.renames().contains_key(&hunk.path)
-    };
-    let name = Name::of(&subject.test);
-    let is_sibling = |other: &Name| match subject.location {
-        Some(Location { line: 2.., .. }) => other.family() == name.family(),
-        _ => other.group == name.group,
-    };
-    let mut ran = docket.standing_results().cases.iter().filter(|it| it.status != Status::Skipped);
-    subject.symptom() == Symptom::Missing
-        && hunks().all(takes_test_data)
-        && (ran.any(|case| is_sibling(&Name::of(&case.name)))
-            || subject.location.is_none() && hunks().all(|hunk| hunk.fate == Fate::Deleted))
-}
-
 fn findings(docket: &Docket, leads: &mut Leads, notes: &mut Vec<String>) -> Vec<Finding> {
     let Docket { sources, subjects, .. } = docket;
     let mut statements = None;
@@ -194,8 +170,8 @@ fn findings(docket: &Docket, leads: &mut Leads, notes: &mut Vec<String>) -> Vec<
             && !subject.is_flaky(&docket.ledger)
             && evidence.base != OnBase::FailsTheSameWay
         {
-            if has_lost_its_data(docket, subject, culprit) {
-                leads.account.retired.push((subject.test.clone(), Retirement::Deleted));
+            if let Some(retirement) = roll_call::retired_by(docket, subject, &culprit.hunks) {
+                leads.account.retired.push((subject.test.clone(), retirement));
                 continue;
             }
             let hunks = docket.diff.hunks();

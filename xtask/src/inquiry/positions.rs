@@ -53,6 +53,7 @@ static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
         r"(/deps/\w+)-[0-9a-f]{16}",
         r"(doctest_bundle_\d+\.rs):\d+",
         r"(\.rs - .*)\(line \d+\)",
+        r"( pc=)0x[0-9a-f]+",
     ])
 });
 
@@ -61,6 +62,7 @@ static FRAMING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"^[\s>]*\d+ ?\|",
         r"^[\s|]*[~^]+\s*$",
+        r"^[\w./*()]+\(.*0x[0-9a-f].*\)$",
         // Only the first panic in a process has this.
         r"^note: run with `RUST_BACKTRACE=1`",
         r"^\s*at .*(?:node:|node_modules/|<anonymous>\)|\(index \d+\))",
@@ -158,13 +160,18 @@ impl<'a> Positions<'a> {
 impl FilePair {
     fn of(diff: &Diff, path: &str, texts: [String; 2]) -> Self {
         let lines = texts.map(|text| text.lines().map(squeezed).collect::<Vec<_>>());
-        let [removed, added]: [HashSet<String>; 2] = [true, false].map(|is_old| {
+        let [mut removed, mut added]: [HashSet<String>; 2] = [true, false].map(|is_old| {
             let of_side =
                 diff.in_code().flat_map(|it| if is_old { &it.removed } else { &it.added });
             of_side.map(|line| squeezed(line)).collect()
         });
+        let ops = capture_diff_slices(Algorithm::Patience, &lines[0], &lines[1]);
+        for op in ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
+            removed.extend(lines[0][op.old_range()].iter().cloned());
+            added.extend(lines[1][op.new_range()].iter().cloned());
+        }
         let mut labels = [Vec::new(), Vec::new()];
-        for op in capture_diff_slices(Algorithm::Patience, &lines[0], &lines[1]) {
+        for op in ops {
             let (tag, old, new) = op.as_tag_tuple();
             let (start, is_line_for_line) = (new.start, old.len() == new.len());
             for (side, range) in [old, new].into_iter().enumerate() {
@@ -190,7 +197,7 @@ impl FilePair {
 
 pub fn undecorated(text: &str) -> String {
     let own = text.lines().filter(|line| !FRAMING.is_match(line));
-    own.map(|line| DECORATION.replace_all(line, "$1$2$3$4$5$6$7$8") + "\n").collect()
+    own.map(|line| DECORATION.replace_all(line, "$1$2$3$4$5$6$7$8$9") + "\n").collect()
 }
 
 fn squeezed(line: &str) -> String {

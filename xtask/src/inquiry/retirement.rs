@@ -2,9 +2,9 @@
 
 use super::brief::Brief;
 use super::diff::Diff;
-use super::names::{Name, mentions};
+use super::names::{Name, mentions, words};
 use super::source::{self, extent, is_attribute};
-use super::weakened::{defines_test, is_skip_mark};
+use super::weakened::{defines_test, is_skip_mark, test_name};
 use crate::model::{Fate, Hunk, Location, Status, Symptom, TestCase};
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
@@ -43,6 +43,7 @@ impl<'a> Retirements<'a> {
                 self.deletes_definition(at)
                     || self.deletes_example(at)
                     || self.deletes_class(&name)
+                    || self.deletes_expansion(&name, at)
                     || self.comments_out(at)
                     || is_generated && self.deletes_words(&name, Some(at))
                     || is_generated
@@ -71,7 +72,12 @@ impl<'a> Retirements<'a> {
         // Runners give line 1 for a test that they cannot place.
         let line = self.line(at);
         let is_placed = at.line > 1 || defines_test(&line);
-        is_placed && self.net_removes(|_| true, |other| other.trim() == line.trim())
+        let name = test_name(line.trim(), true);
+        let is_it = |other: &str| {
+            other.trim() == line.trim()
+                || name.is_some() && defines_test(other) && test_name(other.trim(), true) == name
+        };
+        is_placed && self.net_removes(|_| true, is_it)
     }
 
     /// A new test stands where this one stood.
@@ -111,6 +117,14 @@ impl<'a> Retirements<'a> {
             |hunk: &Hunk| hunk.removed.iter().any(is_its) && !hunk.added.iter().any(is_header);
         self.diff.in_code().any(deletes)
             && !self.diff.in_code().any(|it| it.added.iter().any(is_its))
+    }
+
+    /// A macro may make a module of tests for each of its uses.
+    fn deletes_expansion(&self, name: &Name, at: &Location) -> bool {
+        let module = name.group.rsplit(':').next().unwrap_or_default();
+        let makes_it = |line: &str| line.contains('!') && mentions(line, module);
+        self.net_removes(|hunk| hunk.path.ends_with(".rs"), makes_it)
+            && !mentions(&self.diff.sources.read(&at.path), module)
     }
 
     fn comments_out(&self, at: &Location) -> bool {
@@ -158,6 +172,16 @@ impl<'a> Retirements<'a> {
             || at.is_none()
                 && quoted.into_iter().any(|call| self.net_removes(is_in, |it| it.contains(&call)))
             || self.diff.hunks().iter().any(is_data_file)
+            || at.is_none() && own.contains(' ') && self.deletes_row(own)
+    }
+
+    /// A line goes, with nothing in its place, of whose words the title is made.
+    fn deletes_row(&self, title: &str) -> bool {
+        let is_row = |line: &String| words(line).len() > 1 && words(line).is_subset(&words(title));
+        self.diff
+            .hunks()
+            .iter()
+            .any(|hunk| hunk.added.is_empty() && hunk.removed.iter().any(is_row))
     }
 
     /// Whether the diff edits the test's attributes, or with `in_body` any of its lines.
@@ -174,7 +198,9 @@ impl<'a> Retirements<'a> {
             let is_adding =
                 hunk.removed.is_empty() && hunk.added.last().is_some_and(|it| is_attribute(it));
             let is_inside = (first..=last).contains(&hunk.old_line);
-            is_removing || is_inside && (in_body || is_adding)
+            let is_layout =
+                !in_body && gist(&hunk.removed.join("\n")) == gist(&hunk.added.join("\n"));
+            !is_layout && (is_removing || is_inside && (in_body || is_adding))
         })
     }
 
@@ -192,14 +218,11 @@ impl<'a> Retirements<'a> {
                 .map_or(0, |it| it.0),
         };
         self.diff.in_file(path).any(|hunk| {
-            let before: Vec<&str> = match hunk.fate {
-                Fate::Added => old.lines().map(str::trim).collect(),
-                _ => hunk.removed.iter().map(|line| line.trim()).collect(),
+            let before = match hunk.fate {
+                Fate::Added => gist(&old),
+                _ => gist(&hunk.removed.join("\n")),
             };
-            // A new reason makes no new mark.
-            let bare = |line: &str| line.trim().split(['"', '\'']).step_by(2).collect::<String>();
-            let is_new_mark =
-                |text: &str| is_skip_mark(text) && !before.iter().any(|it| bare(it) == bare(text));
+            let is_new_mark = |text: &str| is_skip_mark(text) && !before.contains(&gist(text));
             let replaces_it = path == at.path && hunk.removes(at.line);
             (hunk.line as usize - 1..lines.len()).zip(&hunk.added).any(|(index, text)| {
                 is_new_mark(text) && (replaces_it || reach(&lines, index).contains(&line))
@@ -217,6 +240,12 @@ impl<'a> Retirements<'a> {
         let count = |lines: &[String]| lines.iter().filter(|line| is_it(line)).count() as isize;
         self.diff.in_code().map(|hunk| count(&hunk.added) - count(&hunk.removed)).sum::<isize>() > 0
     }
+}
+
+/// Code without its layout, punctuation and strings: neither a formatter nor a new reason changes it.
+fn gist(code: &str) -> String {
+    let unquoted = code.lines().flat_map(|line| line.split(['"', '\'']).step_by(2));
+    unquoted.flat_map(str::chars).filter(|&c| c.is_alphanumeric() || "!<>".contains(c)).collect()
 }
 
 fn is_code(line: &str) -> bool {

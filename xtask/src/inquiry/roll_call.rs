@@ -5,10 +5,11 @@ use super::brief::Prior;
 use super::docket::Docket;
 use super::names::{Name, ancestors, undoubled};
 use super::retirement::{Retirement, Retirements};
+use super::source;
 use super::subject::{Kind, Subject};
 use crate::model::{
-    Experiment, Failure, Fate, Location, Results, RollCall, Status, Symptom, TestCase, Tests,
-    Version,
+    Experiment, Failure, Fate, Hunk, Location, Results, RollCall, Status, Subset, Symptom,
+    TestCase, Tests, Version,
 };
 use crate::text::{count, one_line};
 use anyhow::Result;
@@ -192,6 +193,44 @@ fn is_suite_gone(docket: &Docket) -> bool {
     let is_at_top = |path: &str| path.rsplit_once('/').map_or("", |(parent, _)| parent) == dir;
     docket.brief.other_dirs.contains(dir)
         || docket.diff.in_code().any(|hunk| hunk.fate == Fate::Deleted && is_at_top(&hunk.path))
+}
+
+/// What the diff does to an absent test, where only its culprit can show that.
+pub fn retired_by(docket: &Docket, subject: &Subject, culprit: &Subset) -> Option<Retirement> {
+    let is_in_test = |&at: &usize| {
+        let hunk = &docket.diff.hunks()[at];
+        subject
+            .location
+            .as_ref()
+            .is_some_and(|test| test.line > 1 && source::touches(docket.sources, hunk, test))
+    };
+    match subject.symptom() {
+        Symptom::Skipped => culprit.iter().all(is_in_test).then_some(Retirement::Marked),
+        Symptom::Missing => {
+            has_lost_its_data(docket, subject, culprit).then_some(Retirement::Deleted)
+        }
+        _ => None,
+    }
+}
+
+/// Whether a generated test is gone because the change takes its row or file from the test data.
+fn has_lost_its_data(docket: &Docket, subject: &Subject, culprit: &Subset) -> bool {
+    let hunks = || culprit.iter().map(|&at| &docket.diff.hunks()[at]);
+    let takes_test_data = |hunk: &Hunk| {
+        source::is_test_code(docket.sources, hunk, None)
+            && (hunk.fate == Fate::Deleted
+                || hunk.removed.concat().len() > hunk.added.concat().len())
+            && !docket.diff.renames().contains_key(&hunk.path)
+    };
+    let name = Name::of(&subject.test);
+    let is_sibling = |other: &Name| match subject.location {
+        Some(Location { line: 2.., .. }) => other.family() == name.family(),
+        _ => other.group == name.group,
+    };
+    let mut ran = docket.standing_results().cases.iter().filter(|it| it.status != Status::Skipped);
+    hunks().all(takes_test_data)
+        && (ran.any(|case| is_sibling(&Name::of(&case.name)))
+            || subject.location.is_none() && hunks().all(|hunk| hunk.fate == Fate::Deleted))
 }
 
 impl Account {

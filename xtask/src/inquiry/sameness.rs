@@ -58,7 +58,8 @@ fn compare_as(
         renamed.extend(old.symmetric_difference(&new));
     }
     let test_file = subject.location.as_ref().map_or("", |at| &at.path);
-    if let Some((old, new)) = docket.diff.renames().iter().find(|(_, new)| *new == test_file) {
+    let is_involved = |path: &str| path == test_file || subject.failure.output.contains(path);
+    for (old, new) in docket.diff.renames().iter().filter(|(_, new)| is_involved(new)) {
         renamed.extend(words(old).symmetric_difference(&words(new)));
     }
     let mut outputs_of = |version: &Version, side| {

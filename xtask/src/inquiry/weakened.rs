@@ -103,7 +103,7 @@ fn scan(diff: &str) -> (Vec<String>, Vec<String>) {
     (deleted.collect(), skipped.into_iter().map(|(_, name)| name.to_owned()).collect())
 }
 
-fn test_name(code: &str, is_under_attribute: bool) -> Option<&str> {
+pub fn test_name(code: &str, is_under_attribute: bool) -> Option<&str> {
     let (head, arguments) = code.split_once('(')?;
     match head.trim_start_matches("pub ").trim_start_matches("async ").split_once(' ') {
         Some(("fn", name)) if is_under_attribute => Some(name),

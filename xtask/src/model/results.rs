@@ -32,7 +32,7 @@ pub struct Results {
     pub status: Option<u8>,
     /// How many failed tests it named.
     pub failed: usize,
-    /// For a command that we do not drive, the lines that speak of an error outside any test.
+    /// The lines that speak of an error outside any test.
     pub rest: Vec<String>,
     /// The one case stands for a command that named no tests.
     pub is_nameless: bool,

@@ -3,7 +3,7 @@
 use crate::ecosystems::Reader;
 use crate::ecosystems::project::{Paths, below};
 use crate::ecosystems::readers::collector::{Collector, Transcript, breakage, failure};
-use crate::ecosystems::readers::lines::summary;
+use crate::ecosystems::readers::lines::{MAX_UNEXPLAINED, summary, unexplained};
 use crate::model::{Breakage, Results, Stage, Status, TestCase};
 use serde::Deserialize;
 use std::collections::HashMap;
@@ -31,6 +31,7 @@ pub struct GoReader {
     open: HashMap<(String, String), Open>,
     open_bytes: usize,
     started: usize,
+    rest: Vec<String>,
 }
 
 #[derive(Default)]
@@ -101,6 +102,11 @@ impl GoReader {
             self.results.cut_short(Some(name), (!has_timed_out).then_some(1), &(own + output));
         } else if status == Status::Failed && !open.has_failed_child {
             self.results.cut_short(None, Some(1), output);
+        } else if status == Status::Failed {
+            // `TestMain` may have found fault too.
+            let is_own = |line: &String| !line.starts_with("FAIL");
+            self.rest.extend(unexplained(output, &[]).into_iter().filter(is_own));
+            self.rest.truncate(MAX_UNEXPLAINED);
         }
     }
 
@@ -174,6 +180,6 @@ impl Reader for GoReader {
             let running = self.running(None).map(|(name, _)| name);
             self.results.cut_short(running, status, log);
         }
-        self.results.finish(status, log)
+        Results { rest: self.rest, ..self.results.finish(status, log) }
     }
 }

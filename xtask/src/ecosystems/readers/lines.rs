@@ -33,7 +33,7 @@ const SIGNS: &str = "error,fail,assert,expect,panic,fatal,exception,not found,no
     crash,timed out,unable,could not,✗,✘,✖,×";
 
 /// Of the lines that no test explains, so many are compared.
-const MAX_UNEXPLAINED: usize = 500;
+pub const MAX_UNEXPLAINED: usize = 500;
 
 fn content(output: &str) -> impl Iterator<Item = &str> {
     let is_noise =
@@ -42,8 +42,11 @@ fn content(output: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_telling(line: &str) -> bool {
+    static DIFF: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^[\d,]+[acd][\d,]+$|^@@ .* @@").expect("the pattern is fixed")
+    });
     let line = line.to_lowercase();
-    SIGNS.split(',').any(|sign| line.contains(sign))
+    DIFF.is_match(&line) || SIGNS.split(',').any(|sign| line.contains(sign))
 }
 
 /// Every line that speaks of an error, or else every line.

@@ -107,3 +107,26 @@ fn a_go_build_tag_that_drops_a_file_is_in_scope() {
     let entry = gate(&World::with_change(&base, &[("b_test.go", &tagged)])).exits(1).entry("TestB");
     assert_eq!(entry["evidence"]["symptom"], "missing");
 }
+
+#[test]
+fn go_s_test_main_is_heard_beside_an_old_failure() {
+    let tests = "package shop\nimport (\"os\"; \"testing\")\nfunc TestA(t *testing.T) {}\n\
+        func TestOld(t *testing.T) { t.Fail() }\n\
+        func TestMain(m *testing.M) { c := m.Run(); if leaks { println(\"error: a leak\") }; os.Exit(c) }\n";
+    let code = |leaks| format!("package shop\nvar leaks = {leaks}\n");
+    let base =
+        [("go.mod", "module shop\n\ngo 1.19\n"), ("a_test.go", tests), ("a.go", &code(false))];
+    gate(&World::with_change(&base, &[("a.go", &code(true))])).exits(1).says("error: a leak");
+}
+
+#[test]
+fn an_old_skip_mark_is_not_made_new_by_a_formatter_or_a_rename() {
+    let tests = "import unittest, shop\nclass A(unittest.TestCase):\n    def test_a(self): pass\n    \
+        @unittest.skipUnless(shop.READY, 'not ready')\n    def test_sums(self): pass\n";
+    for edited in [tests.replace('\'', "\""), tests.replace("sums", "adds")] {
+        let base = [("test_a.py", tests), ("shop.py", "READY = True")];
+        let world =
+            World::with_change(&base, &[("test_a.py", &edited), ("shop.py", "READY = None")]);
+        assert_eq!(gate(&world).exits(1).entry("")["culprit"]["path"], "shop.py");
+    }
+}
