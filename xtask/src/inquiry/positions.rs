@@ -62,7 +62,7 @@ static FRAMING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"^[\s>]*\d+ ?\|",
         r"^[\s|]*[~^]+\s*$",
-        r"^[\w./*()]+\(.*0x[0-9a-f].*\)$",
+        r"^[\w./*()]+\((?:\.\.\.|.*0x[0-9a-f].*)\)$",
         // Only the first panic in a process has this.
         r"^note: run with `RUST_BACKTRACE=1`",
         r"^\s*at .*(?:node:|node_modules/|<anonymous>\)|\(index \d+\))",
