@@ -1,12 +1,14 @@
 //! The smallest set of the change's hunks that brings a failure about.
 
+use super::diff::Diff;
 use super::docket::Docket;
 use super::minimise::minimise;
 use super::positions::Positions;
 use super::subject::{Outcome, Subject};
 use super::{sameness, source};
 use crate::model::{
-    CulpritHunk, Entry, Experiment, Hunk, Location, OnBase, Rates, Sources, Subset, Tests, Version,
+    CulpritHunk, Entry, Experiment, Fate, Hunk, Location, OnBase, Rates, Sources, Subset, Tests,
+    Version,
 };
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -44,7 +46,12 @@ impl Culprit {
             .map(|&at| (source::is_test_code(sources, &all[at], test), &all[at]))
             .collect();
         hunks.sort_by_key(|(is_test_code, hunk)| {
-            (*is_test_code, source::is_prose_path(&hunk.path), hunk.removed.is_empty())
+            (
+                *is_test_code,
+                source::is_prose_path(&hunk.path),
+                hunk.fate == Fate::Deleted,
+                hunk.removed.is_empty(),
+            )
         });
         let describe = |(is_test_code, hunk): (bool, &Hunk)| CulpritHunk {
             at: Location { path: hunk.path.clone(), line: hunk.line },
@@ -83,13 +90,15 @@ pub fn find(
     }
     // The search tries prefixes, so it reaches the last hunks only if it must. Each edit of a
     // manifest costs a new set-up, and prose is seldom to blame.
-    let mut order: Vec<usize> = (0..hunks.len()).collect();
+    let old_halves = old_halves(docket.diff);
+    let is_own_unit = |at: &usize| !old_halves.values().any(|old| old == at);
+    let mut order: Vec<usize> = (0..hunks.len()).filter(is_own_unit).collect();
     order.sort_by_cached_key(|&at| {
         (docket.lab.is_installed_from(&hunks[at].path), source::is_prose_path(&hunks[at].path))
     });
     let last_start = docket.ledger.spent() + PATIENCE.max(10 * docket.pace);
     let tests = docket.experiment(Version::Change, &open).tests;
-    let mut search = Search { docket, hunks, order, tests };
+    let mut search = Search { docket, hunks, order, old_halves, tests };
     let (mut searches, mut known, mut doubted) = (0, Vec::<Culprit>::new(), Vec::new());
 
     for index in open {
@@ -109,7 +118,10 @@ pub fn find(
         let Some(mut culprit) = found else { continue };
         culprit.hunks = search.without_bystanding_tests(culprit.hunks, index)?;
         match search.confirm(&mut culprit, index, may_search)? {
-            Some(true) => drop(culprits.insert(index, Some(culprit))),
+            Some(true) => {
+                culprit.hunks = search.whole_renames(&culprit.hunks);
+                culprits.insert(index, Some(culprit));
+            }
             Some(false) => doubted.push(index),
             None => {}
         }
@@ -117,11 +129,19 @@ pub fn find(
     Ok(doubted)
 }
 
+/// For each hunk that adds a renamed file, the one that deletes it under its old name.
+fn old_halves(diff: &Diff) -> BTreeMap<usize, usize> {
+    let index = |path: &String| diff.hunks().iter().position(|hunk| hunk.path == *path);
+    diff.renames().iter().filter_map(|(old, new)| index(new).zip(index(old))).collect()
+}
+
 struct Search<'s, 'a> {
     docket: &'s mut Docket<'a>,
     hunks: &'s [Hunk],
     /// The indices of `hunks`, in the order in which to try them.
     order: Vec<usize>,
+    /// These are not in `order`, since half a rename would delete the file or double it.
+    old_halves: BTreeMap<usize, usize>,
     /// Those of all the subjects, so that one trial answers for each.
     tests: Tests,
 }
@@ -134,9 +154,17 @@ impl Search<'_, '_> {
     fn version(&self, subset: &Subset) -> Version {
         match subset.len() {
             0 => Version::Base,
-            all if all == self.hunks.len() => Version::Change,
-            _ => Version::Partial(subset.clone()),
+            all if all == self.order.len() => Version::Change,
+            _ => Version::Partial(self.whole_renames(subset)),
         }
+    }
+
+    fn whole_renames(&self, subset: &Subset) -> Subset {
+        subset
+            .iter()
+            .chain(subset.iter().filter_map(|at| self.old_halves.get(at)))
+            .copied()
+            .collect()
     }
 
     /// What each run of the subset's tree that had the subject's test showed.
@@ -151,7 +179,7 @@ impl Search<'_, '_> {
         let first = if version == Version::Base { 0 } else { subject.seen_in };
         let entries = docket.ledger.entries()[first..].iter().filter(counts);
         let mut outcomes: Vec<_> = entries.map(|it| subject.outcome(&docket.ledger, it)).collect();
-        // The base's own failure may have the very same message.
+        // The base's own failure counts as a pass, even if it has the very same message.
         let is_old = || match version {
             Version::Change => false,
             _ if subject.tally(&docket.ledger, &Version::Base).passed > 0 => false,
@@ -162,8 +190,10 @@ impl Search<'_, '_> {
                 sameness::compare(docket, subject, &version, &mut positions).is_same
             }
         };
-        if subject.is_test() && outcomes.contains(&Outcome::FailedAlike) && is_old() {
-            outcomes.fill(Outcome::FailedOtherwise);
+        let has_failed =
+            |it: &Outcome| matches!(it, Outcome::FailedAlike | Outcome::FailedOtherwise);
+        if subject.is_test() && outcomes.iter().any(has_failed) && is_old() {
+            outcomes.fill(Outcome::Passed);
         }
         outcomes
     }
@@ -215,7 +245,8 @@ impl Search<'_, '_> {
         may_search: bool,
     ) -> Result<Option<bool>> {
         loop {
-            let rest = (0..self.hunks.len()).filter(|at| !culprit.hunks.contains(at)).collect();
+            let rest =
+                self.order.iter().copied().filter(|at| !culprit.hunks.contains(at)).collect();
             let Some(without) = self.repeat(&rest, index)? else { return Ok(None) };
             let Some(with) = self.repeat(&culprit.hunks, index)? else { return Ok(None) };
             let shown = without.iter().filter(|&&it| it == Outcome::FailedAlike).count();
@@ -257,7 +288,7 @@ impl Search<'_, '_> {
             subset.iter().partition(|&&at| source::is_test_code(*sources, &self.hunks[at], None));
         if tests.is_empty()
             || code.is_empty()
-            || subjects[index].evidence(ledger).base != OnBase::Passes
+            || subjects[index].evidence(ledger).base == OnBase::Absent
         {
             return Ok(subset);
         }

@@ -126,7 +126,12 @@ impl<'a> Positions<'a> {
         let (old, new) = self.both_paths(&path, side);
         let file = self.files.entry(new.clone()).or_insert_with(|| {
             let texts = [(&Version::Base, &old), (&self.version, &new)];
-            FilePair::of(self.diff, &new, texts.map(|(it, path)| self.diff.text_in(it, path)))
+            FilePair::of(
+                self.diff,
+                &self.version,
+                &new,
+                texts.map(|(it, path)| self.diff.text_in(it, path)),
+            )
         });
         cited.insert(new);
         file.labels[side as usize].get(found[2].parse::<usize>().ok()?.checked_sub(1)?).cloned()
@@ -158,7 +163,7 @@ impl<'a> Positions<'a> {
 }
 
 impl FilePair {
-    fn of(diff: &Diff, path: &str, texts: [String; 2]) -> Self {
+    fn of(diff: &Diff, version: &Version, path: &str, texts: [String; 2]) -> Self {
         let lines = texts.map(|text| text.lines().map(squeezed).collect::<Vec<_>>());
         let [mut removed, mut added]: [HashSet<String>; 2] = [true, false].map(|is_old| {
             let of_side =
@@ -178,7 +183,9 @@ impl FilePair {
                 let mut seen = HashMap::new();
                 for (offset, text) in lines[side][range].iter().enumerate() {
                     let has_moved = removed.contains(text) && added.contains(text);
-                    let place = if tag != DiffTag::Equal && has_moved {
+                    // A subset may have moved lines in both their places.
+                    let may_be_copy = tag != DiffTag::Equal || *version != Version::Change;
+                    let place = if may_be_copy && has_moved {
                         let repeats = seen.entry(text).and_modify(|it| *it += 1).or_insert(0);
                         format!("moved:{}:{repeats}", &crate::text::digest(text)[..12])
                     } else if is_line_for_line {

@@ -40,7 +40,7 @@ impl<'a> Retirements<'a> {
             None => self.deletes_words(&name, None),
             Some(at) => {
                 let is_generated = !name.variant.is_empty() || !mentions(&self.line(at), name.leaf);
-                self.deletes_definition(at)
+                self.deletes_definition(&name, at)
                     || self.deletes_example(at)
                     || self.deletes_class(&name)
                     || self.deletes_expansion(&name, at)
@@ -59,25 +59,27 @@ impl<'a> Retirements<'a> {
     }
 
     /// A definition that only moves within the suite's reach has to run from its new place.
-    pub fn deletes_definition(&self, at: &Location) -> bool {
+    pub fn deletes_definition(&self, name: &Name, at: &Location) -> bool {
         let Some(hunk) = self.diff.in_file(&at.path).find(|hunk| hunk.removes(at.line)) else {
             return false;
         };
+        // Runners give line 1 for a test that they cannot place.
+        let line = self.line(at);
+        let is_placed = at.line > 1 || defines_test(&line) || mentions(&line, name.leaf);
         if hunk.fate == Fate::Deleted {
             let new = self.diff.renames().get(&at.path);
-            if at.line == 1 || hunk.removed.is_empty() || new.is_some_and(|it| !self.is_ours(it)) {
+            if !is_placed || hunk.removed.is_empty() || new.is_some_and(|it| !self.is_ours(it)) {
                 return new.is_none_or(|new| !self.is_ours(new));
             }
         }
-        // Runners give line 1 for a test that they cannot place.
-        let line = self.line(at);
-        let is_placed = at.line > 1 || defines_test(&line);
-        let name = test_name(line.trim(), true);
+        let title = test_name(line.trim(), true);
         let is_it = |other: &str| {
             other.trim() == line.trim()
-                || name.is_some() && defines_test(other) && test_name(other.trim(), true) == name
+                || title.is_some() && defines_test(other) && test_name(other.trim(), true) == title
         };
-        is_placed && self.net_removes(|_| true, is_it)
+        let is_own =
+            |hunk: &Hunk| hunk.path == at.path || hunk.path == self.diff.new_path(&at.path);
+        is_placed && self.net_removes(is_own, is_it) && self.net_removes(|_| true, is_it)
     }
 
     /// A new test stands where this one stood.

@@ -171,7 +171,7 @@ fn call(
             let shares_name = |it: &&TestCase| undoubled(&it.name) == undoubled(name);
             let namesakes = roll.cases.iter().filter(shares_name).take(20).filter_map(on_base);
             namesakes
-                .filter(|at| retirements.deletes_definition(at))
+                .filter(|at| retirements.deletes_definition(&Name::of(name), at))
                 .map(|_| Retirement::Deleted)
                 .next()
         };
@@ -199,10 +199,9 @@ fn is_suite_gone(docket: &Docket) -> bool {
 pub fn retired_by(docket: &Docket, subject: &Subject, culprit: &Subset) -> Option<Retirement> {
     let is_in_test = |&at: &usize| {
         let hunk = &docket.diff.hunks()[at];
-        subject
-            .location
-            .as_ref()
-            .is_some_and(|test| test.line > 1 && source::touches(docket.sources, hunk, test))
+        subject.location.as_ref().is_some_and(|test| {
+            test.line > 1 && !hunk.added.is_empty() && source::touches(docket.sources, hunk, test)
+        })
     };
     match subject.symptom() {
         Symptom::Skipped => culprit.iter().all(is_in_test).then_some(Retirement::Marked),

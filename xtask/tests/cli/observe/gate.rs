@@ -184,6 +184,15 @@ fn readers_lose_no_failure_beside_an_old_one() {
 }
 
 #[test]
+fn a_moved_file_is_no_part_of_another_edit_s_culprit() {
+    let tests =
+        "echo 1..1; echo ok 1 a\n[ $(sh app.sh) = 2 ] || exit 0\necho 1..1; echo ok 1 sums\n";
+    let world = World::with_change(&[TWO, ("run.sh", "sh t/*"), ("t/cart.sh", tests)], &[THREE]);
+    world.sh("git mv t/cart.sh t/basket.sh && git commit -qm Move").exits(0);
+    script(&world).exits(1).says("The edit at app.sh:1 is enough to cause it.");
+}
+
+#[test]
 fn two_edits_that_each_break_a_test_are_both_named() {
     let base = [("a", "good"), ("b", "good"), ("c", "1"), ("run.sh", "! grep -qh bad a b")];
     let world = World::with_change(&base, &[("a", "bad"), ("b", "bad"), ("c", "2")]);
