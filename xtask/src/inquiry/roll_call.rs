@@ -238,7 +238,8 @@ impl Account {
             [(Retirement::Deleted, "deletes or renames"), (Retirement::Marked, "newly skips")];
         let note = |(kind, verb): (Retirement, &str)| {
             let of_kind = self.retired.iter().filter(|(_, it)| *it == kind);
-            let names: Vec<&str> = of_kind.map(|(name, _)| &**name).collect();
+            let mut names: Vec<&str> = of_kind.map(|(name, _)| &**name).collect();
+            names.sort();
             let (number, list) = (count(names.len(), "test"), one_line(&names.join(", "), 400));
             (!names.is_empty()).then(|| format!("The change {verb} {number}: {list}."))
         };

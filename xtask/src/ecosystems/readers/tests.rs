@@ -192,7 +192,7 @@ fn results_must_agree_with_the_exit_status() {
     };
     tells("1..1\nok 1 a", Some(3), &["a: Passed", "Crash"]);
     tells("1..2\nok 1 a", Some(0), &["a: Passed", "Report"]);
-    tells("1..1\nnot ok 1 a", Some(0), &["a: Failed a"]);
+    tells("1..1\nnot ok 1 a", Some(0), &["a: Failed not ok"]);
     tells("1..2\nok 1 a\nok 2 a", Some(0), &["a: Passed", "a #2: Passed"]);
     tells("TAP version 13\n1..0", Some(0), &[]);
     tells("ok\nall done", Some(0), &["check: Passed"]);
