@@ -14,17 +14,18 @@ pub fn examine(docket: &mut Docket) -> Result<()> {
     if is_known || docket.standing_results().is_nameless || find(docket).is_none() {
         return Ok(());
     }
-    for version in [Version::Change, Version::Base] {
-        docket.run(Experiment::new(version, docket.whole()))?;
-    }
-    let Some(rest) = find(docket) else { return Ok(()) };
+    // What was found stands if these runs cannot be made.
+    let repeated = [Version::Change, Version::Base]
+        .into_iter()
+        .try_for_each(|version| docket.run(Experiment::new(version, docket.whole())).map(drop));
+    let Some(rest) = find(docket) else { return repeated };
     let status = docket.standing_results().status.unwrap_or_default();
     let mut message: String = rest.lines.iter().map(|(line, _)| format!("{line}\n")).collect();
     message += &format!("exited with status {status}");
     let name = format!("{} (rest of the run)", docket.brief.suite);
     let failure = Failure { message, ..Failure::default() };
     docket.subjects.push(Subject::new(name, Kind::Rest(rest), failure, docket.standing));
-    Ok(())
+    repeated
 }
 
 fn find(docket: &Docket) -> Option<Unexplained> {

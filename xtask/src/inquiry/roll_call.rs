@@ -53,31 +53,8 @@ pub fn take(docket: &mut Docket, account: &mut Account) -> Result<()> {
     if is_green && (is_unknown || is_remembered && absent.is_empty()) {
         return Ok(());
     }
-    // Only the base itself can show that a test still passes there.
-    if let Some(index) = baseline::run(docket)? {
-        let base = &docket.ledger.entries()[index].trial.results;
-        if base.breakage.is_none() || absent.is_empty() {
-            let was_expected = !absent.is_empty();
-            absent = call(docket, base, &docket.twins, false, account);
-            if was_expected && absent.is_empty() {
-                account.state = RollCall::Outdated;
-            }
-        }
-        if is_green {
-            account.gap = base
-                .breakage
-                .as_ref()
-                .map(|breakage| breakage.stage.noun())
-                .or(base.may_have_stopped.then_some("test run"));
-        }
-    }
-    if !absent.is_empty()
-        && matches!(docket.whole(), Tests::Shard(_))
-        && let Some(index) =
-            docket.run_within(Experiment::new(Version::Change, Tests::All), Duration::MAX)?
-    {
-        absent = not_in_other_shards(docket, absent, index);
-    }
+    // A test stays absent if the runs that might clear it cannot be made.
+    let checked = check(docket, &mut absent, is_green, account);
     for Absentee { case, symptom, location } in absent {
         let moved = |at: Location| Location {
             line: docket.diff.new_line(&at.path, at.line),
@@ -89,11 +66,40 @@ pub fn take(docket: &mut Docket, account: &mut Account) -> Result<()> {
         subject.location = location.map(moved);
         docket.subjects.push(subject);
     }
+    checked
+}
+
+/// Only the base itself can show that a test still passes there.
+fn check(
+    docket: &mut Docket,
+    absent: &mut Vec<Absentee>,
+    is_green: bool,
+    account: &mut Account,
+) -> Result<()> {
+    if let Some(index) = baseline::run(docket)? {
+        let base = &docket.ledger.entries()[index].trial.results;
+        let was_expected = !absent.is_empty();
+        if base.breakage.is_none() || !was_expected {
+            *absent = call(docket, base, &docket.twins, false, account);
+        }
+        if was_expected && absent.is_empty() {
+            account.state = RollCall::Outdated;
+        }
+        let broken = base.breakage.as_ref().map(|breakage| breakage.stage.noun());
+        account.gap = broken.or(base.may_have_stopped.then_some("test run")).filter(|_| is_green);
+    }
+    if !absent.is_empty()
+        && matches!(docket.whole(), Tests::Shard(_))
+        && let Some(index) =
+            docket.run_within(Experiment::new(Version::Change, Tests::All), Duration::MAX)?
+    {
+        drop_those_in_other_shards(docket, absent, index);
+    }
     Ok(())
 }
 
 /// A test's shard depends on its name or its place, and the change may alter either.
-fn not_in_other_shards(docket: &Docket, mut absent: Vec<Absentee>, all: usize) -> Vec<Absentee> {
+fn drop_those_in_other_shards(docket: &Docket, absent: &mut Vec<Absentee>, all: usize) {
     let all = &docket.ledger.entries()[all].trial.results.cases;
     let mut cases: Vec<TestCase> = absent.iter().map(|it| it.case.clone()).collect();
     super::identity::align(&mut cases, &Vec::from_iter(all), |_| true, Some(docket.diff));
@@ -101,7 +107,6 @@ fn not_in_other_shards(docket: &Docket, mut absent: Vec<Absentee>, all: usize) -
         all.iter().filter(|case| case.status != Status::Skipped).map(|it| &*it.name).collect();
     let mut names = cases.iter().map(|case| &*case.name);
     absent.retain(|_| names.next().is_some_and(|name| !ran.contains(name)));
-    absent
 }
 
 /// Returns the tests in `roll` that nothing accounts for. A remembered failure may have been a flake's.
@@ -137,12 +142,16 @@ fn call(
     if absent.is_empty() {
         return Vec::new();
     }
-    let failed: Vec<&TestCase> = present.iter().filter(|it| it.status == Status::Failed).collect();
+    let has_failed = |case: &&TestCase| case.status == Status::Failed;
+    let old_failures: HashSet<&str> =
+        roll.cases.iter().filter(has_failed).map(|it| &*it.name).collect();
+    let is_new = |case: &&TestCase| !old_failures.contains(&*case.name);
+    let failed: Vec<&TestCase> = present.iter().filter(has_failed).filter(is_new).collect();
     let failed_names: HashSet<&str> = failed.iter().map(|case| &*case.name).collect();
     let parents: HashSet<&str> = ran().flat_map(|case| ancestors(&case.name)).collect();
     let successors = brief.successors.iter();
     let elsewhere: HashSet<&str> = successors.map(|name| Name::of(name).leaf).collect();
-    // Runners leave out the tests under one that failed, and the parent of those that ran.
+    // Runners leave out the tests under one that newly fails, and the parent of those that ran.
     absent.retain(|(case, _)| {
         !parents.contains(&*case.name)
             && !ancestors(&case.name).any(|name| failed_names.contains(name))

@@ -141,6 +141,15 @@ fn observe(script: impl Fn(Run) -> Result<Trial>) -> Told {
 }
 
 fn observe_within(trials: u32, tests: Tests, script: impl Fn(Run) -> Result<Trial>) -> Told {
+    observe_after(Prior::Nothing, trials, tests, script)
+}
+
+fn observe_after(
+    prior: Prior,
+    trials: u32,
+    tests: Tests,
+    script: impl Fn(Run) -> Result<Trial>,
+) -> Told {
     let mut lab = Scripted { script, log: Vec::new() };
     let first = Experiment::new(Version::Change, tests);
     let trial = lab.run(&first, TRIAL).unwrap();
@@ -155,7 +164,7 @@ fn observe_within(trials: u32, tests: Tests, script: impl Fn(Run) -> Result<Tria
     let mut report = Report::new(Mode::Observed, Isolation::None);
     add_observation(
         &mut report,
-        investigate(&mut lab, &Edits, &brief, Prior::Nothing, Ledger::begin(first, trial)),
+        investigate(&mut lab, &Edits, &brief, prior, Ledger::begin(first, trial)),
     );
     conclude(&mut report, true, "");
     Told { report, log: lab.log }
@@ -309,6 +318,21 @@ fn without_time_or_a_guest_a_failure_stays_in_scope_and_the_report_says_why() {
         observe(|run| if run.has(0) { run.fails_if(true) } else { anyhow::bail!("it died") });
     assert_eq!(told.blames(Verdict::ApplicationBug, true).evidence.reruns.failed, 3);
     assert_eq!(told.report.notes, ["The evidence is incomplete: it died."]);
+}
+
+#[test]
+fn a_remembered_test_that_is_missing_stays_in_scope_unless_the_base_clears_it() {
+    let roll = || {
+        let cases = vec![TestCase { name: "lost".into(), ..TestCase::default() }];
+        Prior::Roll(Results { cases, ..Results::default() })
+    };
+    let dies = |run: Run| if run.has(0) { run.fails_if(false) } else { anyhow::bail!("it died") };
+    for trials in [0, 1000] {
+        let told = observe_after(roll(), trials, Tests::All, dies);
+        assert_eq!(told.blames(Verdict::ApplicationBug, true).evidence.symptom, Symptom::Missing);
+    }
+    let told = observe_after(roll(), 1000, Tests::All, |run| run.fails_if(false));
+    assert_eq!((told.report.result, told.log.len()), (Outcome::NoAction, 2));
 }
 
 proptest! {
