@@ -40,7 +40,10 @@ pub fn align(
         let item = |case: &TestCase| Some(case.name.split_once(".rs - ")?.1.to_owned());
         pairs.by_key(item, |old, new| is_moved(diff, old, new, false));
     }
-    pairs.by_key(|case| Some(Name::of(&case.name).family()), |_, _| true);
+    let family = |case: &TestCase| Some(Name::of(&case.name).family());
+    pairs.by_key(|case| Some(without_row_numbers(&case.name)), |_, _| true);
+    pairs.by_key(family, |old, new| old.status == new.status);
+    pairs.by_key(family, |_, _| true);
     if let Some(diff) = diff {
         let leaf = |case: &TestCase| Some(Name::of(&case.name).leaf.to_owned());
         pairs.by_key(leaf, |old, new| is_moved(diff, old, new, false));
@@ -156,6 +159,16 @@ impl Pairs<'_> {
 const STATUSES: [Option<Status>; 4] =
     [Some(Status::Failed), Some(Status::Skipped), Some(Status::Passed), None];
 
+/// pytest names a parameter that it cannot print after its row, and rows may come in any order.
+fn without_row_numbers(name: &str) -> String {
+    let name = Name::of(name);
+    let is_numbered = |id: &&str| {
+        id.ends_with(|c: char| c.is_ascii_digit()) && id.starts_with(|c: char| c.is_lowercase())
+    };
+    let ids: Vec<&str> = name.variant.split('-').filter(|id| !is_numbered(id)).collect();
+    format!("{}\n{}\n{}", name.group, name.leaf, ids.join("-"))
+}
+
 fn has_failed(case: &TestCase) -> bool {
     case.status == Status::Failed
 }
@@ -198,4 +211,18 @@ fn is_retitled(diff: &Diff, old: &TestCase, new: &TestCase) -> bool {
         lines.iter().any(|line| mentions(line, leaf))
     };
     diff.in_code().any(|hunk| has(&hunk.removed, old) && has(&hunk.added, new))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_keeps_its_identity_when_the_rows_are_shuffled() {
+        let case = |name: &str| TestCase { name: name.into(), ..TestCase::default() };
+        let known = [case("t.py::test[a-want0]"), case("t.py::test[b-want1]")];
+        let mut rerun = [case("t.py::test[b-want0]"), case("t.py::test[a-want1]")];
+        align(&mut rerun, &Vec::from_iter(&known), |_| true, None);
+        assert_eq!(rerun.map(|it| it.name), [&*known[1].name, &known[0].name]);
+    }
 }

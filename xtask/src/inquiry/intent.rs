@@ -71,6 +71,13 @@ impl<'a> Statements<'a> {
         }
     }
 
+    /// With no culprit to compare a statement with, only the version can speak.
+    pub fn weigh_release(&self, subject: &Subject, evidence: &mut Evidence) {
+        if evidence.symptom == Symptom::Fails && !self.is_accident(subject, &[]) {
+            evidence.breaking_release = self.release.clone();
+        }
+    }
+
     /// Nobody means a crash, or an error in their own code. A test may no longer compile.
     fn is_accident(&self, subject: &Subject, code: &[&Hunk]) -> bool {
         let is_raised =

@@ -183,6 +183,13 @@ fn findings(docket: &Docket, leads: &mut Leads, notes: &mut Vec<String>) -> Vec<
                 &culprit.hunks,
                 &mut evidence,
             );
+        } else if evidence.base == OnBase::Passes
+            && evidence.rates.is_none()
+            && !evidence.test_edited
+        {
+            statements
+                .get_or_insert_with(|| Statements::of(*sources, docket.diff.hunks(), subjects))
+                .weigh_release(subject, &mut evidence);
         }
         findings.push(Finding {
             test: subject.test.clone(),

@@ -15,6 +15,7 @@ const SPEAKS_OF_CHANGE: &str = "now instead longer chang renam break deprecat re
     default previously replac fix correct treat reject disallow forbid requir rais throw stop \
     always never prevent avoid don revert";
 const SPEAKS_OF_ADDITION: &str = "add allow support accept introduc implement feat document";
+const EXPECTS_REFUSAL: &str = "err error invalid rais throw reject refus";
 const DISCLAIMS_CHANGE: &str = "refactor,no behavio,no functional,unchanged,no change,tidy,\
     clean up,cleanup,simplif,shorten,speed up,faster,optimi,perf:,performance,typo,reformat,\
     internal,same result";
@@ -98,6 +99,10 @@ impl Topic {
 
         let (new_names, old_names) = (compound_names(&added), compound_names(&removed));
         self.symbols.extend(new_names.symmetric_difference(&old_names).cloned());
+        // An edit of one line is about whatever that line names.
+        if hunk.added.len() == 1 && hunk.removed.len() == 1 {
+            self.symbols.extend(new_names);
+        }
 
         let mut indent = usize::MAX;
         let above: Vec<&str> = file.lines().take(hunk.line as usize).collect();
@@ -122,7 +127,10 @@ impl Topic {
     pub fn learn_of_bystander(&mut self, hunk: &Hunk) {
         let [old, new] = [&hunk.removed, &hunk.added].map(|lines| {
             let code = code(lines);
-            &values(&code) | &compound_names(&code)
+            let keys =
+                code.lines().filter_map(|line| line.split_once(':')).map(|(key, _)| tokens(key));
+            let keys = keys.filter(|words| words.len() == 1).flatten().collect();
+            &(&values(&code) | &compound_names(&code)) | &keys
         });
         self.elsewhere.extend(new.difference(&old).filter(|it| it.len() > 3).cloned());
     }
@@ -146,7 +154,9 @@ impl Topic {
             || !of_code.is_disjoint(&self.name.stems)
             || (&of_code | &of_claim).len() >= 2;
 
-        let speaks_of_change = statement.has_any(SPEAKS_OF_CHANGE);
+        // To allow something is a change for a test that expects it to be refused.
+        let lifts_refusal = statement.has_any("allow accept") && self.name.has_any(EXPECTS_REFUSAL);
+        let speaks_of_change = statement.has_any(SPEAKS_OF_CHANGE) || lifts_refusal;
         let is_addition = statement.has_any(SPEAKS_OF_ADDITION) && !speaks_of_change;
         // To add one thing is not to drop another, which the test relies on.
         let mut relied_on =
@@ -164,6 +174,7 @@ impl Topic {
             return statement.kind != Kind::OtherTest || is_on_topic;
         } else if is_addition && is_of_other_values
             || (is_addition || is_of_other_code) && is_only_the_same_item
+            || is_of_other_code && !is_specific && !has_symbol && of_code.is_empty()
         {
             return false;
         }
@@ -246,6 +257,14 @@ mod tests {
             ..Hunk::default()
         });
         check(&topic, &[(Kind::Changelog, statement, false)]);
+    }
+
+    #[test]
+    fn allowing_something_is_a_change_only_for_a_test_that_expects_a_refusal() {
+        for (name, counts) in [("test_tax_error", true), ("test_tax", false)] {
+            let topic = topic("    check(kind)", "", [name, "tax_rate(odd)", ""]);
+            check(&topic, &[(Kind::Changelog, "- Allow any kind of tax.", counts)]);
+        }
     }
 
     #[test]

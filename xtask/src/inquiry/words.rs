@@ -23,6 +23,11 @@ pub fn declared_name(line: &str) -> Option<String> {
         "if", "for", "while", "switch", "match", "else", "elif", "return", "with", "try", "catch",
         "except",
     ];
+    // A Go method with a common name, such as `String`, is known by its receiver.
+    if let Some((receiver, rest)) = line.strip_prefix("func (").and_then(|it| it.split_once(") ")) {
+        let method = rest.split('(').next().filter(|name| !is_common(name));
+        return method.or(receiver.rsplit([' ', '*']).next()).map(str::to_lowercase);
+    }
     let head = line.split(['=', '{']).next()?;
     let words: Vec<&str> =
         head.split(|c| !is_word_character(c)).filter(|word| !word.is_empty()).collect();
@@ -123,6 +128,8 @@ mod tests {
             ("    def to_json(self):", Some("to_json")),
             ("exports.parse = function (text) {", Some("parse")),
             ("  render(props) {", Some("render")),
+            ("func (c *Cart) Total() int {", Some("total")),
+            ("func (c *Cart) String() string {", Some("cart")),
             ("MAX_RETRIES = 3", Some("max_retries")),
             ("    if (ready) {", None),
         ] {
