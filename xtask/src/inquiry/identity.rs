@@ -4,7 +4,7 @@
 
 use super::diff::Diff;
 use super::names::{Name, mentions, undoubled, words};
-use crate::model::{Status, TestCase};
+use crate::model::{Location, Status, TestCase};
 use std::collections::{BTreeMap, HashMap};
 
 /// How many namesakes a test is compared with.
@@ -196,7 +196,10 @@ fn moved_key(case: &TestCase) -> Option<String> {
 fn is_moved(diff: &Diff, old: &TestCase, new: &TestCase, by_file: bool) -> bool {
     if by_file {
         let places = old.location.as_ref().zip(new.location.as_ref());
-        return places.is_some_and(|(old, new)| diff.renames().get(&old.path) == Some(&new.path));
+        let renames =
+            |from: &Location, to: &Location| diff.renames().get(&from.path) == Some(&to.path);
+        // A test that the change lacks is known by its old name, even in a subset that moves it.
+        return places.is_some_and(|(old, new)| renames(old, new) || renames(new, old));
     }
     let [old, new] = [old, new].map(|case| {
         let Name { group, leaf, .. } = Name::of(&case.name);
