@@ -42,4 +42,5 @@ pub use suite::*;
 
 // Most files here need these, and take them in one line with the names above.
 use project::{Paths, Project};
+pub use project::{file_name, join, parent};
 use shell::Command;

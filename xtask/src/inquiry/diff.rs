@@ -2,6 +2,7 @@
 
 use super::names::words;
 use super::source::is_prose_path;
+use crate::ecosystems::file_name;
 use crate::model::{Fate, Hunk, Sources, Version};
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
@@ -109,8 +110,4 @@ impl<'a> Diff<'a> {
 
 fn content(lines: &[String]) -> HashSet<&str> {
     lines.iter().map(|line| line.trim()).filter(|line| line.len() > 2).collect()
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

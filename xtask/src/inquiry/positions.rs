@@ -1,8 +1,9 @@
 //! Rewrites a failure's text so that what the diff merely moved reads the same on both sides.
 
 use super::brief::Brief;
-use super::diff::{Diff, file_name};
+use super::diff::Diff;
 use super::source::is_test_path;
+use crate::ecosystems::{file_name, join, parent};
 use crate::model::Version;
 use regex_lite::{Captures, Regex};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -152,11 +153,10 @@ impl<'a> Positions<'a> {
         let exists = |path: &String| !self.diff.text_in(version, path).is_empty();
         if cited.starts_with('/') {
             let inside = cited.strip_prefix(&self.brief.root)?.strip_prefix('/')?;
-            return Some(joined("", inside)).filter(exists);
+            return Some(join("", inside)).filter(exists);
         }
-        let test_dir = test_file.rsplit_once('/').map_or("", |(dir, _)| dir);
-        let near = [&self.brief.dir, test_dir, ""].map(|dir| joined(dir, cited));
-        let ending = format!("/{}", joined("", cited));
+        let near = [&self.brief.dir, parent(test_file), ""].map(|dir| join(dir, cited));
+        let ending = format!("/{}", join("", cited));
         let edited = self.diff.hunks().iter().filter(|hunk| hunk.path.ends_with(&ending));
         near.into_iter().chain(edited.map(|hunk| hunk.path.clone())).find(exists)
     }
@@ -209,16 +209,4 @@ pub fn undecorated(text: &str) -> String {
 
 fn squeezed(line: &str) -> String {
     line.split_whitespace().collect()
-}
-
-fn joined(dir: &str, path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in dir.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => parts.truncate(parts.len().saturating_sub(1)),
-            part => parts.push(part),
-        }
-    }
-    parts.join("/")
 }

@@ -5,6 +5,7 @@ use super::diff::Diff;
 use super::names::{Name, mentions, words};
 use super::source::{self, extent, is_attribute};
 use super::weakened::{defines_test, is_skip_mark, test_name};
+use crate::ecosystems::file_name;
 use crate::model::{Fate, Hunk, Location, Status, Symptom, TestCase};
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
@@ -163,7 +164,7 @@ impl<'a> Retirements<'a> {
         let quoted =
             group.into_iter().flat_map(|it| ['\'', '"', '`'].map(|q| format!("({q}{it}{q}")));
         let is_data_file = |hunk: &Hunk| {
-            let stem = super::diff::file_name(&hunk.path).split('.').next().unwrap_or_default();
+            let stem = file_name(&hunk.path).split('.').next().unwrap_or_default();
             let is_gone =
                 hunk.fate == Fate::Deleted && !self.diff.renames().contains_key(&hunk.path);
             is_gone

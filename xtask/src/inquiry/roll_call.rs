@@ -7,6 +7,7 @@ use super::names::{Name, ancestors, undoubled};
 use super::retirement::{Retirement, Retirements};
 use super::source;
 use super::subject::{Kind, Subject};
+use crate::ecosystems::parent;
 use crate::model::{
     Experiment, Failure, Fate, Hunk, Location, Results, RollCall, Status, Subset, Symptom,
     TestCase, Tests, Version,
@@ -199,7 +200,7 @@ fn call(
 /// Whether the diff deletes a file that made a suite of the directory, or another suite has it now.
 fn is_suite_gone(docket: &Docket) -> bool {
     let dir = &docket.brief.dir;
-    let is_at_top = |path: &str| path.rsplit_once('/').map_or("", |(parent, _)| parent) == dir;
+    let is_at_top = |path: &str| parent(path) == dir;
     docket.brief.other_dirs.contains(dir)
         || docket.diff.in_code().any(|hunk| hunk.fate == Fate::Deleted && is_at_top(&hunk.path))
 }

@@ -1,7 +1,7 @@
 //! Whether a change touches a suite's `paths`.
 
 use crate::change::Change;
-use crate::ecosystems::Suite;
+use crate::ecosystems::{Suite, join};
 use camino::Utf8Path;
 
 /// More alternatives than this in one pattern are not spelt out, and so match nothing.
@@ -29,14 +29,7 @@ fn matches<'a>(pattern: &str, dir: &str, mut files: impl Iterator<Item = &'a str
     let mut forms = Vec::new();
     for alternative in alternatives(pattern.trim()) {
         for start in ["", dir] {
-            let mut parts: Vec<&str> = start.split('/').filter(|part| !part.is_empty()).collect();
-            for part in alternative.split('/').filter(|part| !["", "."].contains(part)) {
-                match part {
-                    ".." => parts.truncate(parts.len().saturating_sub(1)),
-                    _ => parts.push(part),
-                }
-            }
-            let path = parts.join("/");
+            let path = join(start, &alternative);
             forms.push((glob::Pattern::new(&path).ok(), path));
         }
     }

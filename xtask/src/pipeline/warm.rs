@@ -70,8 +70,6 @@ fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Res
         let everything = Experiment::new(Version::Change, Tests::All);
         let trial = Bench::new(&mut workspace, suite, finder).run(&everything, limit)?;
         if let Some(stage @ (Stage::Setup | Stage::Build | Stage::Hang)) = trial.stage() {
-            let mut log = Excerpt::new(3000);
-            log.push(trial.log.as_bytes());
             let (status, verb) = if stage == Stage::Hang {
                 (exit::TIMED_OUT, "timed out")
             } else {
@@ -81,7 +79,7 @@ fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Res
                 "{}: the {} {verb}, so nothing was cached\n{}",
                 suite.name,
                 stage.noun(),
-                log.text().trim_end()
+                Excerpt::of(&trial.log, 3000).trim_end()
             );
             return Err(exit::stop(
                 status,
