@@ -1,5 +1,6 @@
 """The network that scripts/with-registry describes: a resolver, an authority and web servers."""
 
+import http.client
 import http.server
 import os
 import socket
@@ -15,8 +16,10 @@ import images
 import packages
 from web import Answer
 
+# Requests to this name are passed on to a server of the command's own.
+FRONT, BEHIND_FRONT = "front.test", "127.0.0.1:8080"
 # smolvm filters by address, so each name has its own.
-NAMES = [*images.NAMES, *packages.NAMES]
+NAMES = [*images.NAMES, *packages.NAMES, FRONT]
 ADDRESSES = {name: f"198.51.100.{number}" for number, name in enumerate(NAMES, start=1)}
 TOOLS = Path(os.environ["OBSERVE_TEST_TOOLS"])
 
@@ -29,7 +32,9 @@ def serve(state: Path) -> None:
 
         def do_GET(self) -> None:
             host = self.headers["Host"]
-            if host not in images.NAMES:
+            if host == FRONT:
+                answer = self.passed_on()
+            elif host not in images.NAMES:
                 answer = pages.get(host + self.path.replace("/./", "/"), Answer(404))
             elif (state / "down").exists():
                 answer = images.refusal(429, "pull rate limit")
@@ -46,6 +51,16 @@ def serve(state: Path) -> None:
             while half > 1 << 20 and (state / "stall").exists():
                 time.sleep(0.1)
             self.wfile.write(answer.body[half:])
+
+        do_POST = do_GET
+
+        def passed_on(self) -> Answer:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server = http.client.HTTPConnection(BEHIND_FRONT)
+            server.request(self.command, self.path, body, dict(self.headers))
+            reply = server.getresponse()
+            kind = {"Content-Type": reply.headers["Content-Type"]}
+            return Answer(reply.status, reply.read(), kind)
 
         def log_message(self, format: str, *args: object) -> None:
             pass

@@ -4,8 +4,8 @@ use std::fmt;
 
 pub const OK: u8 = 0;
 pub const GATE_FAILED: u8 = 1;
-/// The Bash dispatcher's status for a report that did not arrive.
-pub const UNDELIVERED: u8 = 1;
+/// The Bash dispatcher's status for a comment that did not arrive.
+pub const UNPOSTED: u8 = 1;
 pub const USAGE: u8 = 2;
 pub const TIMED_OUT: u8 = 124;
 pub const NOT_OBSERVED: u8 = 125;

@@ -41,6 +41,9 @@ mod testing;
 /// `observe` as the first argument. So a binary with other commands must call this for every
 /// `observe`, before it prints anything or starts a thread.
 pub fn main() -> std::process::ExitCode {
+    // SAFETY: the default action installs no code. Where our parent ignored this signal, the
+    // kernel would reap our children before we learnt how they ended.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
     model::event::listen(&output::Console);
     boundary::run_internal_role().unwrap_or_else(cli::run).into()
 }

@@ -2,22 +2,26 @@
 
 use super::choice::Cli;
 use super::invocation;
+use super::keys::{self, Key};
 use super::login::{self, Absence};
-use super::provider::Auth;
+use super::provider::{Auth, public_names};
 use super::request::Request;
+use super::swap::{STAND_IN, Swap};
 use super::tool::{Tool, on_path};
 use super::vars::{Env, Vars, is_secret};
 use crate::config::{HostRule, answer_of, endpoint_of};
 use crate::exit::{hint_of, usage};
 use crate::lab::{GuestSpec, Sandbox};
 use crate::model::{Isolation, event};
-use crate::text::hide;
+use crate::text::{hide, masked};
 use anyhow::{Error, Result};
 use yaml_rust2::{Yaml, YamlLoader};
 use zeroize::{Zeroize, Zeroizing};
 
 /// Claude refuses to start without a key, even for a gateway that wants none.
 pub const NO_KEY: &str = "none";
+
+const GH_LOGIN: &str = ".config/gh/hosts.yml";
 
 #[derive(Default)]
 pub struct Grant {
@@ -27,8 +31,10 @@ pub struct Grant {
     hosts: Vec<HostRule>,
     /// What is needed and was not found.
     lacks: Vec<Error>,
-    /// The logins among `files`, for people.
-    logins: Vec<String>,
+    /// The logins among `files`: their path, and whose they are.
+    logins: Vec<(&'static str, &'static str)>,
+    /// The secrets in `env` and `files` that travel in a header.
+    keys: Vec<Key>,
     /// The API that the model's login is for.
     login_url: Option<&'static str>,
 }
@@ -65,9 +71,10 @@ impl Grant {
     }
 
     /// Lines for `--dry-run`, as label and text.
-    pub fn plan(&self) -> Vec<(&'static str, String)> {
+    pub fn plan(&self, isolation: Isolation) -> Vec<(&'static str, String)> {
         let lacks = self.lacks.iter().map(|lack| ("missing", format!("{lack}; {}", hint_of(lack))));
-        [("credentials", self.describe())].into_iter().chain(lacks).collect()
+        let shown = self.describe(&Swap::of(&self.keys, isolation));
+        [("credentials", shown)].into_iter().chain(lacks).collect()
     }
 
     /// Adds the hosts, variables and logins. Downloads nothing.
@@ -77,28 +84,63 @@ impl Grant {
         spec.logins.extend(self.files.iter().cloned());
     }
 
-    /// Says what the guest can read. With no sandbox, logins are used where they lie.
+    /// Takes back what a microVM's host can hold for it, and says what the guest can read. With no
+    /// sandbox, logins are used where they lie.
     pub fn hand_over(&self, sandbox: &Sandbox, spec: &mut GuestSpec) {
-        if sandbox.backend.isolation() == Isolation::None {
+        let (isolation, settings) = (sandbox.backend.isolation(), sandbox.settings);
+        let is_reachable = |host: &String| {
+            !settings.only_listed_hosts || settings.allow_hosts.0.iter().any(|it| it.covers(host))
+        };
+        let swap = Swap::of(&self.keys, isolation);
+        spec.held_keys = swap.held();
+        spec.held_keys.iter_mut().for_each(|key| key.hosts.retain(is_reachable));
+        spec.held_keys.retain(|key| !key.hosts.is_empty());
+        let mut env = swap.env(&self.env);
+        env.retain(|name, _| spec.held_keys.iter().all(|key| key.variable.as_ref() != Some(name)));
+        spec.env = env.into_iter().collect();
+        for (path, content) in &mut spec.logins {
+            if self.logins.iter().any(|(login, _)| login == path) {
+                *content = swap.login(content);
+            }
+        }
+        if isolation == Isolation::None {
             spec.logins.clear();
             spec.env.extend(Vars::of_process().pick(login::LOCATIONS));
         }
-        event::status(&self.describe());
+        event::status(&self.describe(&swap));
     }
 
     /// One line that names the credentials and reveals none.
-    fn describe(&self) -> String {
-        format!("the change's code can read {}", self.credentials())
+    fn describe(&self, swap: &Swap) -> String {
+        let (mut held, readable) = (self.names(&Swap::default()), self.names(swap));
+        held.retain(|name| !readable.contains(name));
+        let line = format!("the change's code can read {}", list(&readable));
+        match held.is_empty() {
+            true => line,
+            false => format!("{line}. It can use, but not read, {}", list(&held)),
+        }
     }
 
     pub fn credentials(&self) -> String {
+        list(&self.names(&Swap::default()))
+    }
+
+    /// Of the credentials that `swap` leaves in the guest.
+    fn names(&self, swap: &Swap) -> Vec<String> {
         let is_credential = |name: &str, value: &str| {
-            value != NO_KEY && (is_secret(name) || crate::text::masked(value) != value)
+            let is_named_so = is_secret(name) && !value.contains(STAND_IN);
+            value != NO_KEY && (is_named_so || masked(value) != value)
         };
-        let variables = self.env.iter().filter(|(name, value)| is_credential(name, value));
-        let names: Vec<&str> =
-            variables.map(|(name, _)| name).chain(&self.logins).map(String::as_str).collect();
-        if names.is_empty() { "no credential".into() } else { names.join(", ") }
+        let env = swap.env(&self.env);
+        let variables = env.iter().filter(|(name, value)| is_credential(name, value));
+        let is_intact = |login: &str| {
+            self.files
+                .iter()
+                .any(|(path, content)| path == login && swap.login(content) == *content)
+        };
+        let logins = self.logins.iter().filter(|(path, _)| is_intact(path));
+        let logins = logins.map(|(_, owner)| format!("a copy of {owner}'s login"));
+        variables.map(|(name, _)| name.clone()).chain(logins).collect()
     }
 
     fn with_settings(vars: &Vars, cli: Option<&Cli>) -> Self {
@@ -119,6 +161,7 @@ impl Grant {
         }
         self.env.extend(cli.provider.env.clone());
         self.hosts.extend(cli.provider.hosts.iter().cloned());
+        self.keys.extend(keys::of_provider(cli.tool, &cli.provider));
         match &cli.provider.auth {
             Auth::Settled => {}
             Auth::HostOnly { cause, hint } => self.lacks.push(usage(cause, *hint)),
@@ -136,9 +179,16 @@ impl Grant {
     fn add_login(&mut self, vars: &Vars, cli: &Cli) {
         let absence = match login::find(cli.tool, vars) {
             Ok(login) => {
+                let mut hosts = cli.provider.secure_hosts();
                 if self.hosts.is_empty() {
                     self.hosts.extend(endpoint_of(login.url));
+                    hosts = public_names(&self.hosts);
                 }
+                let key = |(variable, secret): &(&str, Zeroizing<String>)| match *variable {
+                    "ANTHROPIC_API_KEY" => Key::in_header("x-api-key", variable, secret, &hosts),
+                    _ => Key::bearer(variable, secret, &hosts),
+                };
+                self.keys.extend(login.key.as_ref().map(key));
                 self.login_url = Some(login.url);
                 return self.copy(login, cli.tool.name());
             }
@@ -152,16 +202,20 @@ impl Grant {
             }
             Tool::Codex if absence == Absence::Missing && !self.hosts.is_empty() => {}
             Tool::Copilot => match gh_login(vars, vars.first(&["COPILOT_GH_HOST", "GH_HOST"])) {
-                Some(token) => self.set("COPILOT_GITHUB_TOKEN", &token),
+                Some(token) => {
+                    let name = "COPILOT_GITHUB_TOKEN";
+                    self.keys.push(Key::bearer(name, &token, &cli.provider.secure_hosts()));
+                    self.set(name, &token)
+                }
                 None => self.lacks.push(absence.explain(cli.tool)),
             },
             tool => self.lacks.push(absence.explain(tool)),
         }
     }
 
-    fn copy(&mut self, login: login::Login, owner: &str) {
+    fn copy(&mut self, login: login::Login, owner: &'static str) {
         self.files.push((login.path.into(), login.content));
-        self.logins.push(format!("a copy of {owner}'s login"));
+        self.logins.push((login.path, owner));
     }
 
     /// A dispatcher starts the CLI with arguments of its own, so ours go into a file.
@@ -189,6 +243,7 @@ impl Grant {
         let is_cloud = host == "github.com" || host.ends_with(".ghe.com");
         let api = if is_cloud { format!("api.{host}") } else { host.to_owned() };
         self.hosts.extend(api.parse());
+        let api = public_names(&Vec::from_iter(api.parse()));
         self.env.extend(vars.pick(&["GH_HOST"]));
         let names = if is_cloud {
             ["GH_TOKEN", "GITHUB_TOKEN"]
@@ -197,6 +252,7 @@ impl Grant {
         };
         let tokens = vars.pick(&names);
         if !tokens.is_empty() {
+            self.keys.extend(tokens.iter().map(|(name, token)| Key::bearer(name, token, &api)));
             return self.env.extend(tokens);
         }
         let Some(token) = gh_login(vars, Some(host)) else {
@@ -205,11 +261,12 @@ impl Grant {
                 format!("run `gh auth login`, or set {}", names[0]),
             ));
         };
-        let hosts = format!("{host}:\n    oauth_token: {}\n", *token).into_bytes();
-        self.files.push((".config/gh/hosts.yml".into(), hosts.into()));
+        self.keys.push(Key::bearer(names[0], &token, &api));
+        let hosts = format!("{host}:\n    oauth_token: \"{}\"\n", *token).into_bytes();
+        self.files.push((GH_LOGIN.into(), hosts.into()));
         // Without a version, gh tries to migrate its files first.
         self.files.push((".config/gh/config.yml".into(), b"version: \"1\"\n".to_vec().into()));
-        self.logins.push("a copy of gh's login".into());
+        self.logins.push((GH_LOGIN, "gh"));
     }
 
     fn add_webhook(&mut self, vars: &Vars) {
@@ -220,6 +277,10 @@ impl Grant {
         }
         self.hosts.push(webhook);
     }
+}
+
+fn list(names: &[String]) -> String {
+    if names.is_empty() { "no credential".into() } else { names.join(", ") }
 }
 
 /// The token that gh has stored for `host`, in its file or else in the system's keyring.

@@ -3,9 +3,10 @@
 use super::answer::{Answer, problem_of, report_on, unusable};
 use super::ask::ask;
 use super::choice::Cli;
-use super::prompt::{Material, numbered, shared_out};
+use super::prompt::{Material, is_private_file, numbered, shared_out};
 use crate::boundary::RunDir;
 use crate::change::Change;
+use crate::config::Settings;
 use crate::exit::usage;
 use crate::inquiry::is_test_path;
 use crate::model::event::status;
@@ -20,18 +21,25 @@ const TESTS_BYTES: usize = 56_000;
 const MAX_TEST_FILES: usize = 12;
 const MAX_SEARCHES: usize = 12;
 
-pub fn predict(cli: &Cli, run_dir: &RunDir, change: &Change) -> Report {
+pub fn predict(cli: &Cli, run_dir: &RunDir, change: &Change, settings: &Settings) -> Report {
     let mut report = report_on(change, Mode::Inferred, Isolation::None);
-    report.summary = ask_model(cli, run_dir, change, &mut report).unwrap_or_else(|error| {
-        report.problems.push(problem_of(&error));
-        "No prediction was made.".into()
-    });
+    report.summary =
+        ask_model(cli, run_dir, change, settings, &mut report).unwrap_or_else(|error| {
+            report.problems.push(problem_of(&error));
+            "No prediction was made.".into()
+        });
     report.settle();
     report
 }
 
 /// Fills in the classifications and returns the summary.
-fn ask_model(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report) -> Result<String> {
+fn ask_model(
+    cli: &Cli,
+    run_dir: &RunDir,
+    change: &Change,
+    settings: &Settings,
+    report: &mut Report,
+) -> Result<String> {
     if change.base.is_none() {
         return Err(usage("there is no diff to predict from", "name a base with --against REF"));
     }
@@ -39,9 +47,7 @@ fn ask_model(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report) 
         return Ok("Nothing changed, so there is nothing to predict.".into());
     }
     status(&format!("asking {cli} for a prediction on {}", change.describe()));
-    let mut material = Material::of(change, &[])?;
-    material.add("related tests", &shared_out(&related_tests(change), TESTS_BYTES), TESTS_BYTES);
-    let reply = ask(cli, run_dir, &material.after(PROMPT))?;
+    let reply = ask(cli, run_dir, &prompt(change, settings)?)?;
     let answer = Answer::find(&reply).map_err(|why| unusable(cli.tool, &why))?;
     report.classifications =
         answer.classifications(&change.head.tree).map_err(|why| unusable(cli.tool, &why))?;
@@ -51,6 +57,14 @@ fn ask_model(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report) 
         number => format!("{} predicted.", count(number, "failure")),
     };
     Ok(format!("{predicted} {}", answer.summary()).trim_end().to_owned())
+}
+
+/// All that the model is sent.
+pub fn prompt(change: &Change, settings: &Settings) -> Result<String> {
+    let mut material = Material::new(settings);
+    material.add_change(change)?;
+    material.add("related tests", &shared_out(&related_tests(change), TESTS_BYTES), TESTS_BYTES);
+    Ok(material.after(PROMPT))
 }
 
 /// The test files that the change edits, that are named after a changed file, or that use one.
@@ -98,7 +112,7 @@ fn related_tests(change: &Change) -> Vec<String> {
     let mut ranked: Vec<_> = found.into_iter().collect();
     ranked.sort_by_key(|(_, (score, _))| std::cmp::Reverse(*score));
     let show = |(path, (_, line)): &(String, (u32, u32))| {
-        let text = tree.read(path)?;
+        let text = tree.read(path).filter(|_| !is_private_file(path))?;
         let is_short = text.len() < TESTS_BYTES / MAX_TEST_FILES || *line == u32::MAX;
         let first = if is_short { 1 } else { line.saturating_sub(10) as usize };
         Some(numbered(path, &text, first, 2000))

@@ -3,23 +3,23 @@
 use super::answer::{self, Answer, Opinion};
 use super::ask::ask;
 use super::choice::Cli;
-use super::prompt::{Material, numbered, shared_out};
-use crate::boundary::RunDir;
+use super::dossier;
 use crate::change::Change;
+use crate::config::Settings;
 use crate::inquiry::advise;
+use crate::lab::Sandbox;
 use crate::model::event::status;
 use crate::model::{Classification, Confidence, OnBase, Problem, Report, Verdict};
-use crate::text::{Excerpt, clip, count, masked};
-use serde_json::{Value, json};
+use crate::text::count;
+use anyhow::Result;
+use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 
-const PROMPT: &str = include_str!("../../prompts/judge.md");
 const MAX_FAILURES: usize = 20;
-const FAILURES_BYTES: usize = 44_000;
-const SOURCES_BYTES: usize = 16_000;
 
 /// Refines the rules' verdicts, after the sandbox is gone. A failure becomes a note.
-pub fn refine(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report) {
+pub fn refine(cli: &Cli, sandbox: &Sandbox, report: &mut Report) {
+    let Sandbox { run_dir, change, settings, .. } = sandbox;
     let entries = &mut report.classifications;
     if entries.is_empty() {
         return;
@@ -27,7 +27,7 @@ pub fn refine(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report)
     let shown = most_open(entries);
     status(&format!("asking {cli} about {}", count(shown.len(), "failure")));
     let judged =
-        prompt(change, entries, &shown).and_then(|prompt| ask(cli, run_dir, &prompt)).and_then(
+        prompt(change, settings, entries).and_then(|prompt| ask(cli, run_dir, &prompt)).and_then(
             |reply| apply(&reply, entries, &shown).map_err(|why| answer::unusable(cli.tool, &why)),
         );
     entries.sort_by_key(|entry| (!entry.in_scope, entry.verdict));
@@ -43,6 +43,16 @@ pub fn refine(cli: &Cli, run_dir: &RunDir, change: &Change, report: &mut Report)
             format!("The judge failed, so the rules' verdicts stand: {cause}. Next: {hint}.")
         }
     });
+}
+
+/// All that the model is sent about these failures.
+pub fn prompt(change: &Change, settings: &Settings, entries: &[Classification]) -> Result<String> {
+    let case = |at: usize| dossier::Case {
+        id: at + 1,
+        entry: &entries[at],
+        allowed: allowed(&entries[at]),
+    };
+    dossier::prompt(change, settings, &Vec::from_iter(most_open(entries).into_iter().map(case)))
 }
 
 /// The verdicts that the evidence leaves open.
@@ -77,44 +87,6 @@ fn kinship(entry: &Classification) -> Option<String> {
         return None;
     };
     Some(format!("{path}:{line} {culprit:?} {in_scope} {:?}", allowed(entry)))
-}
-
-fn prompt(change: &Change, entries: &[Classification], shown: &[usize]) -> anyhow::Result<String> {
-    let chosen = || shown.iter().map(|&at| &entries[at]);
-    let culprits = chosen().flat_map(|entry| &entry.culprit).map(|at| (at.path.as_str(), at.line));
-    let mut places: Vec<(&str, u32)> =
-        chosen().map(|entry| (entry.path.as_str(), entry.line)).chain(culprits).collect();
-    places.sort_unstable();
-    places.dedup();
-
-    let paths: Vec<&str> = places.iter().map(|(path, _)| *path).collect();
-    let mut material = Material::of(change, &paths)?;
-    let share = FAILURES_BYTES / shown.len();
-    for &at in shown {
-        material.add("failure", &describe(at + 1, &entries[at], share), share);
-    }
-    let source = |&(path, line): &(&str, u32)| {
-        Some(numbered(path, &change.head.tree.read(path)?, (line as usize).saturating_sub(10), 50))
-    };
-    let sources: Vec<String> = places.iter().filter_map(source).collect();
-    material.add("tests and culprits", &shared_out(&sources, SOURCES_BYTES), SOURCES_BYTES);
-    Ok(material.after(PROMPT))
-}
-
-fn describe(id: usize, entry: &Classification, limit: usize) -> String {
-    let facts = format!(
-        "id: {id}\nallowed_verdicts: {}\ntest: {}\nat: {}:{}\nin_scope: {}\nevidence: {}",
-        json!(allowed(entry)),
-        clip(&masked(&entry.test), 300),
-        entry.path,
-        entry.line,
-        entry.in_scope,
-        json!(entry.evidence),
-    );
-    let facts = clip(&masked(&facts), limit / 2);
-    let mut output = Excerpt::new((limit - facts.len()).min(8_000).saturating_sub(100));
-    output.push(masked(&entry.output).as_bytes());
-    format!("{facts}\noutput:\n{}", output.text())
 }
 
 /// Returns how many failures were judged. An entry that oversteps changes nothing.
@@ -164,6 +136,7 @@ fn adopt(entry: &mut Classification, opinion: Opinion) {
 mod tests {
     use super::*;
     use crate::model::OutsideCause;
+    use serde_json::json;
 
     fn failure(verdict: Verdict, in_scope: bool) -> Classification {
         let (test, rationale) = ("t".into(), "rules".into());

@@ -32,6 +32,14 @@ pub struct Login {
     pub content: Zeroizing<Vec<u8>>,
     /// The API that takes this kind of login.
     pub url: &'static str,
+    /// The secret in it that is sent as a header, and the variable that would hold it otherwise.
+    pub key: Option<(&'static str, Zeroizing<String>)>,
+}
+
+impl Login {
+    fn with_key(self, variable: &'static str, secret: &Value) -> Self {
+        Self { key: secret.as_str().map(|secret| (variable, secret.to_owned().into())), ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,13 +102,17 @@ fn claude(dir: &Utf8Path, vars: &Vars) -> Result<Login, Absence> {
     if has_oauth && !oauth["expiresAt"].as_u64().is_some_and(|millis| is_past(millis / 1000)) {
         let kept = only(oauth, &["accessToken", "expiresAt", "scopes", "subscriptionType"]);
         let kept = Document(json!({ "claudeAiOauth": kept }));
-        return Ok(kept.at(".claude/.credentials.json", CLAUDE_URL));
+        let login = kept.at(".claude/.credentials.json", CLAUDE_URL);
+        return Ok(login.with_key("CLAUDE_CODE_OAUTH_TOKEN", &oauth["accessToken"]));
     }
     let state =
         vars.dir("CLAUDE_CONFIG_DIR", "").and_then(|dir| Document::read(&dir.join(".claude.json")));
     let state = state.unwrap_or_default();
     match secret(&state["primaryApiKey"]) {
-        Some(_) => Ok(Document(only(&state, &["primaryApiKey"])).at(".claude.json", CLAUDE_URL)),
+        Some(_) => {
+            let login = Document(only(&state, &["primaryApiKey"])).at(".claude.json", CLAUDE_URL);
+            Ok(login.with_key("ANTHROPIC_API_KEY", &state["primaryApiKey"]))
+        }
         None if has_oauth => Err(Absence::Expired),
         None if state["oauthAccount"].is_object() => Err(Absence::InKeychain),
         None => Err(Absence::Missing),
@@ -116,14 +128,23 @@ fn codex(dir: &Utf8Path) -> Result<Login, Absence> {
     let key = secret(&stored["OPENAI_API_KEY"]);
     match (key, secret(&tokens["access_token"])) {
         (Some(_), _) if stored["auth_mode"] != "chatgpt" => {
-            Ok(Document(only(&stored, &["OPENAI_API_KEY"])).at(PATH, "https://api.openai.com/v1"))
+            let kept = Document(only(&stored, &["OPENAI_API_KEY"]));
+            let login = kept.at(PATH, "https://api.openai.com/v1");
+            Ok(login.with_key("OPENAI_API_KEY", &stored["OPENAI_API_KEY"]))
         }
         (_, Some(token)) if expiry_of(token).is_some_and(is_past) => Err(Absence::Expired),
         (_, Some(_)) => {
             let mut kept = Document(only(&stored, &["auth_mode", "last_refresh"]));
             kept.0["tokens"] = only(tokens, &["id_token", "access_token", "account_id"]);
             kept.0["tokens"]["refresh_token"] = "".into();
-            Ok(kept.at(PATH, "https://chatgpt.com/backend-api/codex"))
+            // Codex reads the claims of this token. Without its signature it is no credential.
+            if let Some((claims, _)) =
+                tokens["id_token"].as_str().and_then(|it| it.rsplit_once('.'))
+            {
+                kept.0["tokens"]["id_token"] = format!("{claims}.none").into();
+            }
+            let login = kept.at(PATH, "https://chatgpt.com/backend-api/codex");
+            Ok(login.with_key("CODEX_API_KEY", &tokens["access_token"]))
         }
         (_, None) => {
             let config = read_private(&dir.join("config.toml")).unwrap_or_default();
@@ -140,7 +161,10 @@ fn copilot(vars: &Vars) -> Result<Login, Absence> {
     if !account["copilotTokens"].is_object() {
         return Err(Absence::InKeychain);
     }
-    Ok(account.at(".copilot/config.json", "https://api.github.com"))
+    let token = account["copilotTokens"].as_object().and_then(|all| all.values().next().cloned());
+    let token = Document(token.unwrap_or_default());
+    let login = account.at(".copilot/config.json", "https://api.github.com");
+    Ok(login.with_key("COPILOT_GITHUB_TOKEN", &token))
 }
 
 /// Copilot's `config.json` with only the current account, and its token if that is in the file.
@@ -192,7 +216,7 @@ impl Document {
     }
 
     fn at(self, path: &'static str, url: &'static str) -> Login {
-        Login { path, content: self.bytes(), url }
+        Login { path, content: self.bytes(), url, key: None }
     }
 }
 

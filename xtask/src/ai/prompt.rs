@@ -1,10 +1,10 @@
 //! Builds a prompt from our instructions and the change's text, bounded and with secrets masked.
 
 use crate::change::Change;
-use crate::text::{clip, digest, inert, masked};
+use crate::config::{Settings, hide_all_secrets};
+use crate::text::{clip, digest, inert, masked, without_anything_opaque};
 use anyhow::Result;
-use regex_lite::Regex;
-use std::sync::LazyLock;
+use zeroize::Zeroizing;
 
 const VERDICTS: &str = include_str!("../../prompts/verdicts.md");
 const MATERIAL: &str = include_str!("../../prompts/material.md");
@@ -17,15 +17,13 @@ const MAX_DIFF_READ: usize = 8 << 20;
 /// A smaller piece of a file says nothing, so it is better to show fewer files.
 const SMALLEST_SHARE: usize = 1_200;
 
-/// Well-known shapes of credentials, for those that the change itself carries.
-static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
-    let shapes = [
-        r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|$)",
-        r"\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{20,}",
-        r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    ];
-    Regex::new(&shapes.join("|")).expect("the pattern is valid")
-});
+/// Files that exist to hold secrets, by the start or the end of their name.
+const PRIVATE_STARTS: &str = ".env id_rsa id_ecdsa id_ed25519";
+const PRIVATE_ENDINGS: &str = ".env .pem .key .p12 .pfx .jks .tfvars .tfstate .npmrc .pypirc netrc \
+    .pgpass .htpasswd credentials secrets credentials.json credentials.toml secrets.json \
+    secrets.toml secrets.yml secrets.yaml";
+/// A shorter value would shred ordinary words.
+const SHORTEST_WITHHELD: usize = 6;
 
 /// Fills in the definitions that all prompts share.
 pub fn instructions(template: &str) -> String {
@@ -33,34 +31,50 @@ pub fn instructions(template: &str) -> String {
 }
 
 #[derive(Default)]
-pub struct Material(Vec<(String, String)>);
+pub struct Material {
+    parts: Vec<(String, String)>,
+    /// The forwarded values. They are the user's, whether or not they look secret.
+    withheld: Vec<Zeroizing<String>>,
+}
 
 impl Material {
-    /// The commit messages and the diff. The files in `first` are the last to be left out.
-    pub fn of(change: &Change, first: &[&str]) -> Result<Self> {
-        let mut material = Self::default();
-        material.add("commit messages", &change.messages(), MESSAGES_BYTES);
-        material.add("changed files", &change.files.join("\n"), FILE_LIST_BYTES);
-        let diff = fitted_diff(&masked(&change.diff(MAX_DIFF_READ)?), first);
-        material.add("diff", &diff, DIFF_BYTES);
-        Ok(material)
+    pub fn new(settings: &Settings) -> Self {
+        hide_all_secrets();
+        let values = settings.forwarded_values().into_iter().map(|(_, value)| value);
+        let withheld = values.filter(|value| value.trim().len() >= SHORTEST_WITHHELD).collect();
+        Self { parts: Vec::new(), withheld }
+    }
+
+    /// The commit messages and the diff.
+    pub fn add_change(&mut self, change: &Change) -> Result<()> {
+        self.add("commit messages", &change.messages(), MESSAGES_BYTES);
+        self.add("changed files", &change.files.join("\n"), FILE_LIST_BYTES);
+        self.add("diff", &fitted_diff(&self.masked(&change.diff(MAX_DIFF_READ)?)), DIFF_BYTES);
+        Ok(())
     }
 
     pub fn add(&mut self, title: &str, text: &str, limit: usize) {
-        let text = clip(&masked(&inert(text)), limit);
+        // With room to spare, since a secret that is cut in two is no longer recognised.
+        let text = without_anything_opaque(&clip(&self.masked(text), 2 * limit));
         if !text.trim().is_empty() {
-            let safe = defused(&CREDENTIAL.replace_all(&text, "***"));
-            self.0.push((title.into(), clip(&safe, limit)));
+            self.parts.push((title.into(), clip(&defused(&text), limit)));
         }
+    }
+
+    /// Without the values that are known to be the user's. Use it before any cut.
+    pub fn masked(&self, text: &str) -> String {
+        let without = |text: String, value: &Zeroizing<String>| text.replace(value.trim(), "***");
+        masked(&self.withheld.iter().fold(inert(text), without))
     }
 
     pub fn after(&self, template: &str) -> String {
         // No text can hold its own digest, so none can close its part early.
-        let tag = &digest(self.0.iter().map(|(_, text)| text.as_str()).collect::<String>())[..16];
+        let tag =
+            &digest(self.parts.iter().map(|(_, text)| text.as_str()).collect::<String>())[..16];
         let part = |(title, text): &(String, String)| {
             format!("\n=== {tag} begin {title}\n{}\n=== {tag} end {title}\n", text.trim_end())
         };
-        let parts: String = self.0.iter().map(part).collect();
+        let parts: String = self.parts.iter().map(part).collect();
         format!("{}\n{}{parts}", instructions(template), MATERIAL.replace("{{tag}}", tag))
     }
 }
@@ -90,18 +104,20 @@ pub fn shared_out(pieces: &[String], budget: usize) -> String {
     pieces.iter().map(|piece| clip(piece, share.max(SMALLEST_SHARE)) + "\n").collect()
 }
 
-fn fitted_diff(diff: &str, first: &[&str]) -> String {
-    let (mut wanted, mut others) = (Vec::new(), Vec::new());
-    for patch in format!("\n{diff}").split("\ndiff --git ").skip(1) {
-        let header = patch.lines().next().unwrap_or_default();
-        let name = header.trim_end_matches('"').rsplit('/').next().unwrap_or_default();
-        let is_env_file = name == ".env" || name.starts_with(".env.") || name.ends_with(".pem");
-        let patch = if is_env_file { &format!("{header}\n***") } else { patch };
-        let is_wanted = first.iter().any(|path| header.ends_with(&format!(" b/{path}")));
-        (if is_wanted { &mut wanted } else { &mut others }).push(format!("diff --git {patch}"));
-    }
-    let wanted = clip(&shared_out(&wanted, DIFF_BYTES * 2 / 3), DIFF_BYTES * 2 / 3);
-    format!("{wanted}{}", shared_out(&others, DIFF_BYTES - wanted.len()))
+pub fn is_private_file(path: &str) -> bool {
+    let name = path.trim_end_matches('"').rsplit('/').next().unwrap_or(path).to_lowercase();
+    PRIVATE_STARTS.split(' ').any(|start| name.starts_with(start))
+        || PRIVATE_ENDINGS.split(' ').any(|ending| name.ends_with(ending))
+        || name.contains(".env.")
+}
+
+fn fitted_diff(diff: &str) -> String {
+    let shown = |patch: &str| match patch.lines().next().unwrap_or_default() {
+        header if is_private_file(header) => format!("diff --git {header}\n***"),
+        _ => format!("diff --git {patch}"),
+    };
+    let patches: Vec<_> = format!("\n{diff}").split("\ndiff --git ").skip(1).map(shown).collect();
+    shared_out(&patches, DIFF_BYTES)
 }
 
 /// A CLI reads the file that `@path` names and the skill that `$name` names, even with no tools.
@@ -131,17 +147,12 @@ mod tests {
     }
 
     #[test]
-    fn a_huge_file_does_not_crowd_out_the_culprit() {
-        let noise: String =
-            (0..300).map(|n| patch(&format!("a{n}"), &"+x\n".repeat(900))).collect();
-        let diff = [patch(".env", "+DB=hunter2"), noise, patch("z.rs", "+the culprit")].concat();
-        let fitted = clip(&fitted_diff(&diff, &["z.rs"]), DIFF_BYTES);
-        assert!(fitted.contains("+the culprit") && fitted.contains("b/a20"));
-        assert!(fitted.contains("b/.env") && !fitted.contains("hunter2"));
-
-        let diff = [patch("big.lock", &"+x\n".repeat(90_000)), patch("z.rs", "+small")].concat();
-        let fitted = fitted_diff(&diff, &[]);
+    fn a_huge_file_does_not_crowd_out_a_small_one_and_a_private_one_stays_here() {
+        let big = patch("big.lock", &"+x\n".repeat(90_000));
+        let diff = [patch("deploy/Prod.env", "+DB=hunter2"), big, patch("z.rs", "+small")].concat();
+        let fitted = fitted_diff(&diff);
         assert!(fitted.contains("+small") && (40_000..=DIFF_BYTES).contains(&fitted.len()));
+        assert!(fitted.contains("Prod.env") && !fitted.contains("hunter2"));
     }
 
     #[test]
@@ -149,6 +160,6 @@ mod tests {
         let mut material = Material::default();
         let key = format!("ghp_{}", "a".repeat(36));
         material.add("log", &format!("@@ -1 @@ see @/a/b, me@x.test, $skill, $(x) {key}"), 500);
-        assert_eq!(material.0[0].1, "@@ -1 @@ see ＠/a/b, me@x.test, ＄skill, $(x) ***");
+        assert_eq!(material.parts[0].1, "@@ -1 @@ see ＠/a/b, me@x.test, ＄skill, $(x) ***");
     }
 }

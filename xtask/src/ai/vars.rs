@@ -81,10 +81,15 @@ pub fn hide_in(name: &str, value: &str) {
         hide(value);
     }
     if name.contains("HEADER") {
-        let headers = value.lines().flat_map(|line| line.split("\\n"));
-        headers.filter_map(|header| header.split([':', ' ']).next_back()).for_each(hide);
+        header_lines(value)
+            .filter_map(|header| header.split([':', ' ']).next_back())
+            .for_each(hide);
     }
     url_logins(value).for_each(hide);
+}
+
+pub fn header_lines(list: &str) -> impl Iterator<Item = &str> {
+    list.lines().flat_map(|line| line.split("\\n"))
 }
 
 #[cfg(test)]

@@ -13,6 +13,9 @@ use crate::exit;
 use crate::model::{Isolation, event};
 use anyhow::Result;
 
+const ON_THE_HOST: &str =
+    "code that you trust can run on this machine, with `observe --no-sandbox`";
+
 pub enum Backend {
     Smolvm(Smolvm),
     #[cfg(target_os = "linux")]
@@ -23,14 +26,14 @@ pub enum Backend {
 impl Backend {
     /// The first allowed backend that works here. A sandboxed route never yields the host.
     pub fn choose(route: Route, settings: &Settings) -> Result<Self> {
-        if route != Route::Sandbox {
+        if !route.is_sandboxed() {
             return Ok(Self::Host);
         }
-        let mut refusals = Vec::new();
-        for (index, &name) in settings.backends.iter().enumerate() {
+        let (backends, mut refusals) = (settings.backends_for(route), Vec::new());
+        for (index, &name) in backends.iter().enumerate() {
             // The last one proves itself with the real run. Earlier ones get a trial boot, so
             // that a guest's failure can never be what moves a run to a weaker boundary.
-            let is_last = index + 1 == settings.backends.len();
+            let is_last = index + 1 == backends.len();
             let mut backend = Self::preflight(name);
             if !is_last && !backend.as_ref().is_ok_and(Self::has_booted_before) {
                 backend = backend.and_then(|backend| backend.tried(settings));
@@ -38,7 +41,7 @@ impl Backend {
             match backend {
                 Ok(backend) => {
                     for why in &refusals {
-                        event::status(&format!("{why}; the config allows the next backend"));
+                        event::status(&format!("{why}, so the next backend is used"));
                     }
                     return Ok(backend);
                 }
@@ -46,8 +49,8 @@ impl Backend {
             }
         }
         let causes: Vec<String> = refusals.iter().map(|error| format!("{error:#}")).collect();
-        let hints: Vec<&str> =
-            refusals.iter().map(exit::hint_of).filter(|it| !it.is_empty()).collect();
+        let hints = refusals.iter().map(exit::hint_of).filter(|it| !it.is_empty());
+        let hints: Vec<&str> = hints.chain([ON_THE_HOST]).collect();
         Err(exit::cannot_observe(
             format!("no sandbox, so nothing was run: {}", causes.join("; ")),
             hints.join("; "),

@@ -1,10 +1,10 @@
 //! What the host writes for a guest before it starts: its boot script, settings and secrets.
 
-use super::launch::Launch;
+use super::launch::{Launch, held_variable};
 use super::layout::{GUEST_OUT, GUEST_PACKAGES, GUEST_TOOLS, GUEST_WARM, Layers, Places};
-use crate::config::is_variable_name;
+use crate::config::{hide_all_secrets, hide_secrets_of, is_variable_name};
 use crate::model::Isolation;
-use crate::text::{hide, quote, url_logins};
+use crate::text::quote;
 use anyhow::Result;
 use std::fmt::Write;
 use std::fs;
@@ -43,6 +43,8 @@ pub fn furnish(launch: &Launch) -> Result<()> {
 }
 
 fn furnish_host(launch: &Launch, script: &mut Script) -> Result<()> {
+    // Here the tests have the user's whole environment.
+    hide_all_secrets();
     let tools = launch.layout.dir.join("tools");
     fs::create_dir(&tools)?;
     fs::create_dir(launch.layout.dir.join("tmp"))?;
@@ -98,6 +100,16 @@ fn furnish_microvm(launch: &Launch, script: &mut Script) -> Result<()> {
     if launch.layout.has_secrets()? {
         script.set("secrets", &launch.layout.guest.secrets);
     }
+    for (index, key) in launch.secrets.held.iter().enumerate() {
+        let placeholder = held_variable(index);
+        if let Some(variable) = &key.variable {
+            script.0 += &format!("export {variable}=${placeholder}\n");
+        }
+        script.0 += &format!("unset {placeholder}\n");
+    }
+    if !launch.secrets.held.is_empty() {
+        script.0 += "interceptor=${NODE_EXTRA_CA_CERTS-}\n";
+    }
     launch.layout.send("microvm.sh", MICROVM_SCRIPT).map(drop)
 }
 
@@ -109,16 +121,8 @@ fn write_secrets(launch: &Launch, script: &mut Script) -> Result<()> {
         launch.run_dir.write_secret(&path, content)?;
         Ok(layout.owner.give(path)?)
     };
-    let value_of = |name: &String| Some((name.clone(), Zeroizing::new(std::env::var(name).ok()?)));
-    let forwarded: Vec<_> = launch.settings.forwarded.iter().filter_map(value_of).collect();
-    for (name, value) in &forwarded {
-        if looks_secret(name) {
-            hide(value);
-        }
-        for login in url_logins(value) {
-            hide(login);
-        }
-    }
+    let forwarded = launch.settings.forwarded_values();
+    forwarded.iter().for_each(|(name, value)| hide_secrets_of(name, value));
     let variables: Vec<_> = forwarded.iter().chain(&launch.secrets.env).collect();
     if !variables.is_empty() {
         write("env", &env_file(&variables)?)?;
@@ -141,11 +145,6 @@ impl Script {
     fn export(&mut self, name: &str, value: impl AsRef<str>) {
         self.set(&format!("export {name}"), value);
     }
-}
-
-fn looks_secret(name: &str) -> bool {
-    let name = name.to_uppercase();
-    ["TOKEN", "SECRET", "PASS", "KEY", "AUTH", "CREDENTIAL"].iter().any(|word| name.contains(word))
 }
 
 /// Assignments that POSIX `sh` reads back exactly.

@@ -1,5 +1,6 @@
 //! A running guest: a shell that takes scripts from the inbox, the same on every backend.
 
+use super::disk::Meter;
 use super::launch::{Launch, Started};
 use super::layout::Layout;
 use super::markers::Scanner;
@@ -10,7 +11,6 @@ use crate::model::event;
 use crate::model::{Incidents, Isolation, Limit, Stream};
 use crate::text::{Excerpt, one_line};
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
 use std::io::{self, PipeWriter, Read, Write};
 use std::ops::ControlFlow;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -21,8 +21,6 @@ const STOP_GRACE: Duration = Duration::from_secs(15);
 const CHORE_LIMIT: Duration = Duration::from_secs(600);
 const MAX_CHORE_OUTPUT: usize = 256 << 20;
 const DISK_CHECK_EVERY: Duration = Duration::from_millis(100);
-/// A guest may not take the last of the host's disk.
-const DISK_RESERVE: u64 = 64 << 20;
 
 /// How a script in the guest ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,17 +59,16 @@ pub type Output<'a> = &'a mut dyn FnMut(Stream, &[u8]) -> ControlFlow<()>;
 pub struct Guest<'a> {
     pub layout: Layout,
     run_dir: &'a RunDir,
-    disk_limit: u64,
     is_kept: bool,
     process: duct::Handle,
     stdin: Option<PipeWriter>,
     events: Receiver<(Stream, Vec<u8>)>,
     scanners: [Scanner; 2],
     incidents: Box<dyn Fn(&str) -> Incidents>,
-    disk: Utf8PathBuf,
+    /// `None` while the limit is lifted.
+    disk: Option<Meter>,
     boot_log: String,
     steps: u32,
-    free_at_boot: u64,
     disk_stops: u64,
     /// Between steps, when closing stdin is enough to end it.
     is_idle: bool,
@@ -96,16 +93,14 @@ impl<'a> Guest<'a> {
         drop(sender);
         let mut guest = Self {
             run_dir: launch.run_dir,
-            disk_limit: u64::from(launch.settings.disk_mib) << 20,
             is_kept: launch.settings.keep,
             scanners: [Scanner::new(&layout.marker), Scanner::new(&layout.marker)],
-            free_at_boot: 0,
             layout,
             process,
             stdin: Some(stdin),
             events,
             incidents,
-            disk,
+            disk: None,
             boot_log: String::new(),
             steps: 0,
             disk_stops: 0,
@@ -113,7 +108,8 @@ impl<'a> Guest<'a> {
         };
         guest.await_boot(boot_limit)?;
         // Only now, since unpacking an image is not the guest's use of the disk.
-        guest.free_at_boot = free_space(&guest.disk);
+        let limit = u64::from(launch.settings.disk_mib) << 20;
+        guest.disk = Some(Meter::start(disk, guest.process.pids()[0], limit));
         Ok(guest)
     }
 
@@ -250,7 +246,7 @@ impl<'a> Guest<'a> {
     fn await_marker(&mut self, deadline: Instant, output: Output) -> Result<Option<String>> {
         let mut words = [None, None];
         let mut pending = vec![(Stream::Out, Vec::new()), (Stream::Err, Vec::new())];
-        let free_at_start = free_space(&self.disk);
+        self.disk.iter_mut().for_each(Meter::begin_script);
         let mut next_disk_check = Instant::now() + DISK_CHECK_EVERY;
         loop {
             for (stream, chunk) in pending.drain(..) {
@@ -275,8 +271,7 @@ impl<'a> Guest<'a> {
             let is_ending = words.iter().any(Option::is_some) && now < deadline + STOP_GRACE;
             if !is_ending
                 && (now >= deadline
-                    || (now >= next_disk_check
-                        && self.is_over_disk_limit(free_at_start, &mut next_disk_check)))
+                    || (now >= next_disk_check && self.is_over_disk_limit(&mut next_disk_check)))
             {
                 return Ok(None);
             }
@@ -291,23 +286,18 @@ impl<'a> Guest<'a> {
         }
     }
 
-    fn is_over_disk_limit(&mut self, free_at_start: u64, next_check: &mut Instant) -> bool {
+    fn is_over_disk_limit(&mut self, next_check: &mut Instant) -> bool {
+        let is_over = self.disk.as_mut().is_some_and(Meter::is_over);
         *next_check = Instant::now() + DISK_CHECK_EVERY;
-        let free = free_space(&self.disk);
-        let used = self.free_at_boot.saturating_sub(free);
-        let limit = self.disk_limit;
-        // Other programs share the disk, so a script that has written little is not the one stopped.
-        let is_writing = free_at_start.saturating_sub(free) > limit.min(DISK_RESERVE);
-        let is_over = (used > limit && is_writing) || (free < DISK_RESERVE && used > free);
         self.disk_stops += u64::from(is_over);
         is_over
     }
 
     /// Lifts the disk limit while `work` clears up after a script that reached it.
     pub(super) fn without_disk_limit<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let free_at_boot = std::mem::take(&mut self.free_at_boot);
+        let meter = self.disk.take();
         let outcome = work(self);
-        self.free_at_boot = free_at_boot;
+        self.disk = meter;
         outcome
     }
 }
@@ -339,8 +329,4 @@ fn unfit(said: &str) -> anyhow::Error {
         format!("cannot prepare the guest's files: {}", one_line(said, 400)),
         "the guest needs sh, tar, find, xargs, cp, mv, rm and mount, and some free disk",
     )
-}
-
-fn free_space(dir: &Utf8Path) -> u64 {
-    rustix::fs::statvfs(dir.as_std_path()).map_or(u64::MAX, |disk| disk.f_bavail * disk.f_frsize)
 }

@@ -13,6 +13,6 @@ pub fn command(launch: &Launch) -> Started {
     Started {
         command: duct::cmd(program, args).full_env(env),
         incidents: Box::new(|_| Incidents::default()),
-        disk: launch.layout.dir.clone(),
+        disk: vec![launch.layout.dir.clone()],
     }
 }

@@ -54,6 +54,24 @@ pub struct Secrets {
     pub env: Vec<(String, Zeroizing<String>)>,
     /// Files by their path under the guest's HOME.
     pub logins: Vec<(String, Zeroizing<Vec<u8>>)>,
+    /// These do not cross. Only a microVM has any.
+    pub held: Vec<HeldKey>,
+}
+
+/// A key that smolvm keeps on the host, and adds to the guest's HTTPS requests to `hosts`.
+#[derive(Clone)]
+pub struct HeldKey {
+    pub value: Zeroizing<String>,
+    pub hosts: Vec<String>,
+    /// It becomes this header of every request.
+    pub header: Option<String>,
+    /// Or it takes the place of the placeholder that the guest finds in this variable.
+    pub variable: Option<String>,
+}
+
+/// The variable in which smolvm gets the held key at `index`, and the guest a placeholder for it.
+pub fn held_variable(index: usize) -> String {
+    format!("OBSERVE_HELD_{index}")
 }
 
 pub struct BootImage {
@@ -71,8 +89,8 @@ pub struct Started {
     pub command: duct::Expression,
     /// Reads the backend's record. It gets what the backend printed while booting.
     pub incidents: Box<dyn Fn(&str) -> Incidents>,
-    /// A directory on the host's disk that the guest's writes fill.
-    pub disk: Utf8PathBuf,
+    /// The directories on the host's disk that the guest's writes fill.
+    pub disk: Vec<Utf8PathBuf>,
 }
 
 impl Launch<'_> {

@@ -6,6 +6,9 @@
 pub mod artifacts;
 mod backend;
 #[cfg(target_os = "linux")]
+mod clients;
+mod disk;
+#[cfg(target_os = "linux")]
 mod egress;
 pub mod entries;
 mod furnish;
@@ -25,7 +28,7 @@ mod teardown;
 
 pub use backend::Backend;
 pub use guest::{Ended, Guest, Output, WarmCacheUnusable};
-pub use launch::{BootImage, Launch, Secrets, Shares};
+pub use launch::{BootImage, HeldKey, Launch, Secrets, Shares};
 pub use layout::{Layers, Layout};
 pub use pipes::forward;
 pub use roles::run_internal_role;

@@ -1,7 +1,7 @@
 //! Runs git so that neither the caller's hook variables nor a repository's programs take part.
 
 use crate::exit::cannot_observe;
-use crate::text::one_line;
+use crate::text::{decode, one_line};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::{OsStr, OsString};
@@ -25,6 +25,9 @@ pub const LOCAL_VARIABLES: &[&str] = &[
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 ];
+
+/// No manifest or source file that we look into is larger.
+const MAX_READ: usize = 16 << 20;
 
 const ALWAYS: &[(&str, &str)] = &[
     ("GIT_OPTIONAL_LOCKS", "0"),
@@ -105,6 +108,25 @@ impl Git {
         let refused = ended.map(|ended| failure(args[0].as_ref(), &ended.stderr));
         let _ = child.kill();
         refused.map_or(outcome, Err)
+    }
+
+    /// The text at `path` in a tree or commit. Links, to directories too, are followed inside it.
+    pub(super) fn file(&self, tree: &str, path: &str) -> Option<String> {
+        let command = self.expression(&["cat-file", "--batch", "--follow-symlinks"]);
+        let command = command.stdin_bytes(format!("{tree}:{path}\n")).stderr_null().unchecked();
+        let child = command.reader().ok()?;
+        let mut answer = BufReader::new(&child);
+        let mut read = || {
+            let mut header = String::new();
+            answer.read_line(&mut header).ok()?;
+            let size: usize = header.trim_end().split_once(" blob ")?.1.parse().ok()?;
+            let mut content = vec![0; Some(size).filter(|&size| size <= MAX_READ)?];
+            answer.read_exact(&mut content).ok()?;
+            Some(decode(&content))
+        };
+        let text = read();
+        let _ = child.kill();
+        text
     }
 
     /// For a command that needs more control than the methods above give.

@@ -1,9 +1,11 @@
 //! The change under test, as git objects. Nothing here writes to the user's repository.
 
 mod both;
+mod branches;
 mod git;
 mod guest_repo;
 mod hunks;
+pub mod left_out;
 mod range;
 mod repo;
 mod snapshot;
@@ -13,6 +15,7 @@ mod tree;
 pub mod trust;
 
 pub use both::both;
+pub use branches::{Branch, Branches};
 pub use git::{Git, LOCAL_VARIABLES};
 pub use range::{Base, Change, Selector, Target};
 pub use repo::Repo;

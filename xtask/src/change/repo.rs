@@ -56,6 +56,11 @@ impl Repo {
         self.git.optional(&["rev-parse", "--verify", "--quiet", "--end-of-options", &peeled])
     }
 
+    /// A file's text as a commit has it.
+    pub fn read(&self, commit: &str, path: &str) -> Option<String> {
+        self.git.file(commit, path)
+    }
+
     /// The checked-out branch, unless HEAD is detached.
     pub fn branch(&self) -> Option<String> {
         self.git.optional(&["symbolic-ref", "--quiet", "--short", "HEAD"])

@@ -2,7 +2,7 @@
 
 use super::git::records;
 use super::store::parse_raw_diff;
-use super::{Repo, Store};
+use super::{Git, Repo, Store};
 use crate::exit::usage;
 use anyhow::Result;
 
@@ -21,13 +21,17 @@ pub fn staged(repo: &Repo, store: &Store, head: &str) -> Result<Option<String>> 
     if edits.is_empty() { Ok(None) } else { store.edited(head, &edits).map(Some) }
 }
 
+/// Git may run a clean filter just to see whether a file has changed.
+pub fn without_filters(repo: &Repo) -> Git {
+    let filters = repo.git.optional(&["config", "--name-only", "--get-regexp", r"^filter\."]);
+    filters.unwrap_or_default().lines().fold(repo.git.clone(), |git, key| {
+        git.with_config(&format!("{key}={}", if key.ends_with(".required") { "false" } else { "" }))
+    })
+}
+
 /// `staged` with unstaged edits and untracked files that are not ignored.
 pub fn worktree(repo: &Repo, store: &Store, staged: &str) -> Result<String> {
-    // Git may run a clean filter just to see whether a file has changed.
-    let filters = repo.git.optional(&["config", "--name-only", "--get-regexp", r"^filter\."]);
-    let git = filters.unwrap_or_default().lines().fold(repo.git.clone(), |git, key| {
-        git.with_config(&format!("{key}={}", if key.ends_with(".required") { "false" } else { "" }))
-    });
+    let git = without_filters(repo);
     let edited =
         git.bytes(&["diff-files", "-z", "--name-only", "--ignore-submodules=dirty"], b"")?;
     let untracked = git.bytes(&["ls-files", "-z", "--others", "--exclude-standard"], b"")?;

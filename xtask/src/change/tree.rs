@@ -2,16 +2,13 @@
 
 use super::Store;
 use crate::exit::cannot_observe;
-use crate::text::decode;
 use anyhow::Result;
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read};
+use std::io::BufRead;
 use std::sync::{Arc, Mutex, PoisonError};
 
 const MAX_ENTRIES: usize = 1_000_000;
 const MAX_BYTES: u64 = 16 << 30;
-/// No manifest or source file that we look into is larger.
-const MAX_READ: usize = 16 << 20;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -106,7 +103,7 @@ impl Tree {
     /// A file's text, following links that stay inside the tree.
     pub fn read(&self, path: &str) -> Option<String> {
         let mut texts = self.0.texts.lock().unwrap_or_else(PoisonError::into_inner);
-        let fetch = || if self.has(path) { read_text(self.store(), self.id(), path) } else { None };
+        let fetch = || if self.has(path) { self.store().git.file(self.id(), path) } else { None };
         texts.entry(path.into()).or_insert_with(fetch).clone()
     }
 
@@ -128,25 +125,6 @@ impl Tree {
         };
         output.lines().filter_map(parse).collect()
     }
-}
-
-/// The text at `path` in a tree or commit. Links, to directories too, are followed inside it.
-pub(super) fn read_text(store: &Store, tree: &str, path: &str) -> Option<String> {
-    let command = store.git.expression(&["cat-file", "--batch", "--follow-symlinks"]);
-    let child =
-        command.stdin_bytes(format!("{tree}:{path}\n")).stderr_null().unchecked().reader().ok()?;
-    let mut answer = BufReader::new(&child);
-    let mut read = || {
-        let mut header = String::new();
-        answer.read_line(&mut header).ok()?;
-        let size: usize = header.trim_end().split_once(" blob ")?.1.parse().ok()?;
-        let mut content = vec![0; Some(size).filter(|&size| size <= MAX_READ)?];
-        answer.read_exact(&mut content).ok()?;
-        Some(decode(&content))
-    };
-    let text = read();
-    let _ = child.kill();
-    text
 }
 
 fn lossy(bytes: &[u8]) -> String {

@@ -1,93 +1,201 @@
-//! A change cannot widen its own sandbox without the user's approval.
+//! A repository cannot widen its own sandbox without the user's approval.
+//!
+//! A term that hands over something of the user's needs it on any branch. Any other needs it where
+//! it differs from the default branch. The user's own uncommitted edits need none.
 
-use super::tree::read_text;
-use super::{Change, Repo};
-use crate::config::{ConfigFile, Settings, cache};
+use super::{Branch, Branches, Repo};
+use crate::config::{ConfigFile, Handover, Policy, Route, Settings, Term, cache, is_ci_runner};
 use crate::exit::usage;
 use crate::model::event;
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 
 const APPROVALS: &str = "approvals-v1";
+/// The checked-out commit, and those that git is in the middle of bringing in.
+const COMMITS_IN_CHECKOUT: [&str; 4] = ["HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD"];
+/// With any of these, a checked-out file may say what no commit seems to.
+const REWRITING_ATTRIBUTES: [&str; 3] = ["filter", "ident", "working-tree-encoding"];
 
-/// Stops unless the commits under test leave the sandbox's settings alone, or the user accepts
-/// their edit. The settings in force come from the checkout, so other commits need no check.
-pub fn require_approval(change: &Change, settings: &Settings, dry_run: bool) -> Result<()> {
-    let Some(difference) = policy_edit(change, settings) else { return Ok(()) };
-    if cache::recall(APPROVALS, &key(&change.repo, settings)).is_some() {
+/// What the settings are about to be used for.
+#[derive(Clone, Copy)]
+pub struct Occasion {
+    pub route: Route,
+    /// The config's own, and not one that a flag names.
+    pub runs_dispatcher: bool,
+    pub is_dry_run: bool,
+}
+
+/// A term that needs approval.
+struct Objection {
+    term: Term,
+    is_removal: bool,
+    why: String,
+}
+
+/// Shows the settings that need approval, asks once, and remembers the answer.
+pub fn require_approval(repo: &Repo, settings: &Settings, occasion: Occasion) -> Result<()> {
+    let objections = objections(repo, settings, occasion);
+    if objections.is_empty() {
         return Ok(());
     }
-    event::warn(&format!("the commits under test edit the sandbox's settings:\n{difference}"));
-    if dry_run {
-        event::status("a real run needs approval for that: at its prompt, or with --trust-config");
-        return Ok(());
+    if !settings.flags.trust_config {
+        let shown = listing(&settings.policy, &objections);
+        event::warn(&format!("the sandbox's settings need your approval:\n{shown}"));
+        if occasion.is_dry_run {
+            event::status("a real run asks for it, unless you pass --trust-config");
+        } else if !is_yes(event::ask("Allow these settings in this repository? [y/N]")) {
+            return Err(usage(
+                format!("the settings in {} are not approved", settings.config_path),
+                "read them, then run `observe` or `doctor` once with --trust-config; or check out a \
+                 branch that you trust, and test this one with --rev",
+            ));
+        }
     }
-    let answer = event::ask("Run with these settings? [y/N]").unwrap_or_default();
-    if !matches!(answer.to_lowercase().as_str(), "y" | "yes") {
-        return Err(usage(
-            format!("the edit to {} is not approved", settings.config_path),
-            "read it, then pass --trust-config; or check out the base and test the change with --rev",
-        ));
+    if !occasion.is_dry_run {
+        approve(repo, settings);
     }
-    approve(&change.repo, settings);
     Ok(())
 }
 
 /// Remembers that the user accepts exactly these settings in this repository.
 pub fn approve(repo: &Repo, settings: &Settings) {
-    cache::remember(APPROVALS, &key(repo, settings), &settings.policy);
+    cache::remember(APPROVALS, &key(repo, &settings.policy), &settings.policy.text);
 }
 
-fn key(repo: &Repo, settings: &Settings) -> String {
-    format!("{}\n{}", repo.common_dir, settings.policy)
+fn is_approved(repo: &Repo, policy: &Policy) -> bool {
+    cache::recall(APPROVALS, &key(repo, policy)).is_some()
 }
 
-fn policy_edit(change: &Change, settings: &Settings) -> Option<String> {
-    let (base, commit) = (change.base.as_ref()?, change.commit.as_ref()?);
-    if base.commit == *commit {
-        return None;
-    }
-    let policy_at = |commit: &str, path: &str| {
-        let text = read_text(&change.store, commit, path).unwrap_or_default();
-        ConfigFile::parse(&text).unwrap_or_default().policy()
+fn key(repo: &Repo, policy: &Policy) -> String {
+    format!("{}\n{}", repo.common_dir, policy.text)
+}
+
+fn is_yes(answer: Option<String>) -> bool {
+    matches!(answer.unwrap_or_default().to_lowercase().as_str(), "y" | "yes")
+}
+
+fn objections(repo: &Repo, settings: &Settings, occasion: Occasion) -> Vec<Objection> {
+    let is_settled = matches!(occasion.route, Route::InPlace | Route::CiRunner)
+        || is_approved(repo, &settings.policy);
+    // A file outside the checkout is the user's own.
+    let Some(path) = path_in_checkout(repo, settings).filter(|_| !is_settled) else {
+        return Vec::new();
     };
-    let path = path_in_checkout(change, settings)?;
-    if settings.policy.is_empty()
-        && !Utf8Path::new(&path).ancestors().any(|file| base.tree.has(file.as_str()))
+    let mut found = handovers(settings, occasion);
+    for difference in differences(repo, &path, &settings.policy) {
+        if !found.iter().any(|known| known.term == difference.term) {
+            found.push(difference);
+        }
+    }
+    found.retain(|objection| has_a_say(&objection.term, occasion));
+    if !found.is_empty()
+        && let Some(committed) = committed_policies(repo, &path)
     {
-        return None;
+        let unapproved: Vec<_> = committed.iter().filter(|it| !is_approved(repo, it)).collect();
+        found.retain(|Objection { term, is_removal, .. }| {
+            settings.borrowed.has(term) || unapproved.iter().any(|it| it.has(term) != *is_removal)
+        });
     }
-    let before = policy_at(&base.commit, &path);
-    if before == settings.policy {
-        return None;
-    }
-    // With `--rev` or `--pr`, some of the commits under test may still be the checked-out ones.
-    let git = &change.store.git;
-    let shared = git.optional(&["merge-base", &change.repo.commit("HEAD")?, commit])?;
-    if git.text(&["merge-base", "--is-ancestor", &shared, &base.commit]).is_ok() {
-        return None;
-    }
-    // A committed link that leads out of the tree reads as no file, yet it changes the settings.
-    let is_redirected = || settings.config_path.ancestors().take(2).any(|path| path.is_symlink());
-    if before == policy_at(&shared, &path) && !is_redirected() {
-        return None;
-    }
-    let only_in = |sign: char, one: &str, other: &str| -> Vec<String> {
-        let lines = one.lines().filter(|line| !other.lines().any(|same| same == *line));
-        lines.map(|line| format!("  {sign} {line}")).collect()
-    };
-    Some(
-        [only_in('-', &before, &settings.policy), only_in('+', &settings.policy, &before)]
-            .concat()
-            .join("\n"),
-    )
+    found
 }
 
-fn path_in_checkout(change: &Change, settings: &Settings) -> Option<String> {
-    let root = &change.repo.root;
-    let as_written =
-        Utf8PathBuf::try_from(std::path::absolute(&settings.config_path).ok()?).ok()?;
-    let is_plainly_inside = as_written.starts_with(root) && !as_written.as_str().contains("/../");
-    let path = if is_plainly_inside { as_written } else { as_written.canonicalize_utf8().ok()? };
-    Some(path.strip_prefix(root).ok()?.to_string())
+/// On the host, few settings change anything.
+fn has_a_say(term: &Term, Occasion { route, runs_dispatcher, .. }: Occasion) -> bool {
+    route.is_sandboxed()
+        || (term.key() == "dispatcher" && runs_dispatcher)
+        || (term.key() == "enabled" && route != Route::HostByFlag)
+}
+
+fn handovers(settings: &Settings, occasion: Occasion) -> Vec<Objection> {
+    // What a flag asks for too, or overrides, is the user's decision.
+    let takes_effect = |handover: &Handover| match handover {
+        _ if is_ci_runner() => false,
+        Handover::Variable(name) => !settings.flags.env.contains(name),
+        Handover::Address(rule) => !settings.flags.allow_host.contains(rule),
+        Handover::Files => settings.forced_image.is_none(),
+        Handover::Credentials => occasion.runs_dispatcher,
+        Handover::Machine => occasion.route == Route::HostByConfig,
+    };
+    let object = |term: &Term| {
+        let why = term.handover().filter(takes_effect)?.to_string();
+        Some(Objection { term: term.clone(), is_removal: false, why })
+    };
+    settings.policy.terms.iter().filter_map(object).collect()
+}
+
+fn differences(repo: &Repo, path: &str, in_force: &Policy) -> Vec<Objection> {
+    let object = |term: &Term, is_removal, why: &str| Objection {
+        term: term.clone(),
+        is_removal,
+        why: why.into(),
+    };
+    let policy_at = |commit: &str| policy_at(repo, commit, path).unwrap_or_default();
+    let Some(Branch { name, commit }) = Branches::of(repo).default() else {
+        // A CI job often fetches the one commit and no branch.
+        let terms = in_force.terms.iter().filter(|_| !is_ci_runner());
+        return terms.map(|term| object(term, false, "no default branch is known")).collect();
+    };
+    let agreed = policy_at(&commit);
+    let added = in_force.terms.iter().filter(|term| !agreed.has(term));
+    let mut removed: Vec<&Term> = agreed.terms.iter().filter(|term| !in_force.has(term)).collect();
+    // A branch that is older than a term has not removed it.
+    if !removed.is_empty()
+        && let Some(fork) = repo.git.optional(&["merge-base", &commit, "HEAD"])
+    {
+        let at_fork = policy_at(&fork);
+        removed.retain(|term| at_fork.has(term));
+    }
+    let (only_here, only_there) =
+        (format!("{name} does not have this"), format!("{name} has this"));
+    let removed = removed.into_iter().map(|term| object(term, true, &only_there));
+    removed.chain(added.map(|term| object(term, false, &only_here))).collect()
+}
+
+/// What the checkout's commits say, so that the rest is known to be the user's own edit. `None` if
+/// the file may have come about in another way: through a link, a submodule or an attribute.
+fn committed_policies(repo: &Repo, path: &str) -> Option<Vec<Policy>> {
+    let place = repo.root.join(path);
+    if let Ok(real) = place.canonicalize_utf8() {
+        let literal = format!(":(literal){path}");
+        repo.git.optional(&["ls-files", "--cached", "--others", "--", &literal])?;
+        let question = [&["check-attr"], &REWRITING_ATTRIBUTES[..], &["--", path]].concat();
+        let is_plain = repo.git.optional(&question)?.lines().all(|it| it.ends_with("unspecified"));
+        if real != place || !is_plain {
+            return None;
+        }
+    } else if place.ancestors().take(2).any(|path| path.is_symlink()) {
+        return None;
+    }
+    let commits = COMMITS_IN_CHECKOUT.iter().filter_map(|name| repo.commit(name));
+    commits.map(|commit| policy_at(repo, &commit, path)).collect()
+}
+
+/// `None` if the file is there and cannot be read.
+fn policy_at(repo: &Repo, commit: &str, path: &str) -> Option<Policy> {
+    let text = repo.read(commit, path).unwrap_or_default();
+    Some(Policy::of(&ConfigFile::parse(&text).ok()?))
+}
+
+fn path_in_checkout(repo: &Repo, settings: &Settings) -> Option<String> {
+    let absolute = Utf8PathBuf::try_from(std::path::absolute(&settings.config_path).ok()?).ok()?;
+    if absolute.starts_with(&repo.root) && !absolute.as_str().contains("/../") {
+        return Some(absolute.strip_prefix(&repo.root).ok()?.to_string());
+    }
+    // The way to the checkout is resolved, and no link inside it.
+    let real = |dir: &camino::Utf8Path| dir.canonicalize_utf8().ok();
+    let top = absolute.ancestors().filter(|dir| real(dir).as_ref() == Some(&repo.root)).last();
+    match top.and_then(|top| absolute.strip_prefix(top).ok()) {
+        Some(inside) if !inside.as_str().contains("..") => Some(inside.to_string()),
+        _ => Some(real(&absolute)?.strip_prefix(&repo.root).ok()?.to_string()),
+    }
+}
+
+/// All the settings, since the approval is for all, with a reason beside those that need it.
+fn listing(in_force: &Policy, objections: &[Objection]) -> String {
+    let marked = objections.iter().map(|Objection { term, is_removal, why }| {
+        format!("  {} {term}  # {why}", if *is_removal { '-' } else { '+' })
+    });
+    let is_unmarked = |term: &&Term| !objections.iter().any(|it| it.term == **term);
+    let others = in_force.terms.iter().filter(is_unmarked).map(|term| format!("    {term}"));
+    others.chain(marked).collect::<Vec<_>>().join("\n")
 }

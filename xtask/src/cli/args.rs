@@ -48,7 +48,7 @@ pub struct ObserveArgs {
     /// The test command, in place of the detected one; or the dispatcher's arguments
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<String>,
-    /// Run in a sandbox, or not at all
+    /// Run in a microVM, or the configured backends, or not at all
     #[arg(long)]
     pub sandbox: bool,
     /// Run on this machine, in a staged copy

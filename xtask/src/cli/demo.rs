@@ -3,7 +3,7 @@
 use super::gate::exit_status;
 use crate::boundary::RunDir;
 use crate::change::{Base, Git, Repo, Selector, Target};
-use crate::config::{BackendName, CONFIG_PATH, SandboxFlags, Settings};
+use crate::config::{BackendName, CONFIG_PATH, Route, SandboxFlags, Settings};
 use crate::exit;
 use crate::model::Status;
 use crate::model::event::status;
@@ -44,7 +44,7 @@ pub fn run(args: &DemoArgs) -> Result<u8> {
     }
     let checkout = Repo::discover().map_or_else(|_| Utf8PathBuf::from("."), |repo| repo.root);
     let flags = SandboxFlags { backend: args.backend, ..SandboxFlags::default() };
-    let backends = Settings::load(&checkout, &flags)?.backends;
+    let settings = Settings::load(&checkout, &flags)?;
     let run_dir = RunDir::create(false)?;
     let (project, secret) = (run_dir.subdir("shop")?, run_dir.path().join("secret"));
     fs::write(&secret, SECRET)?;
@@ -53,7 +53,8 @@ pub fn run(args: &DemoArgs) -> Result<u8> {
         .with_env("GIT_CONFIG_GLOBAL", "/dev/null")
         .with_env("GIT_CONFIG_NOSYSTEM", "1");
     let git = git.with_config("user.name=demo").with_config("user.email=demo@example.invalid");
-    let config = format!("[sandbox]\nbackends = {}\n", serde_json::to_string(&backends)?);
+    let backends = serde_json::to_string(settings.backends_for(Route::SandboxByDefault))?;
+    let config = format!("[sandbox]\nbackends = {backends}\n");
     git.text(&["init", "--quiet", "--initial-branch=main"])?;
     let generated = [(CONFIG_PATH, config.as_str()), ("tests/secret-path", secret.as_str())];
     commit(&git, &project, "Open the shop", &[BASE, &generated].concat())?;

@@ -65,7 +65,8 @@ pub fn run() -> u8 {
     let outcome = std::panic::catch_unwind(|| dispatch(Cli::parse()));
     let bug =
         |_| Err(exit::cannot_observe("this tool has a bug", "please report the message above"));
-    outcome.unwrap_or_else(bug).unwrap_or_else(|error| {
+    let outcome = outcome.unwrap_or_else(bug);
+    outcome.and_then(|status| message::check_delivery().map(|()| status)).unwrap_or_else(|error| {
         message::error(&error);
         exit::status_of(&error)
     })
@@ -89,7 +90,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "xtask", &mut script);
-            message::for_a_program(&script)?;
+            message::for_a_program(&script);
             Ok(exit::OK)
         }
     }

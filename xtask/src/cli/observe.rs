@@ -24,6 +24,7 @@ pub fn run(args: ObserveArgs) -> Result<u8> {
         job: Job::Observe(observation),
         selector: args.range.selector(args.reference.as_ref()),
         pr: args.range.pr,
+        is_push: false,
         sandboxed: if args.sandbox || args.no_sandbox { Some(args.sandbox) } else { None },
         guest: args.guest,
         delivery: delivery(&args.publish),

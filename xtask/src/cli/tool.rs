@@ -1,13 +1,15 @@
-//! How this program was started, which is how the hook starts it again.
+//! How this program was started, and so how its user starts it again.
 
 use super::manifests::has_alias;
 use crate::change::Repo;
 use crate::config::var;
 use crate::text::quote;
 use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
 
+#[derive(Serialize, Deserialize)]
 pub enum Tool {
-    /// `cargo xtask`, in this directory below the top of the checkout.
+    /// `cargo xtask`, built from the package in this directory of the checkout.
     Alias(Utf8PathBuf),
     Binary(Utf8PathBuf),
 }
@@ -15,7 +17,8 @@ pub enum Tool {
 impl Tool {
     pub fn running(repo: Option<&Repo>) -> Self {
         let path = std::env::current_exe().ok().and_then(|path| path.try_into().ok());
-        repo.and_then(alias_dir).map_or(Self::Binary(path.unwrap_or("xtask".into())), Self::Alias)
+        let binary = Self::Binary(path.unwrap_or("xtask".into()));
+        repo.and_then(aliased_package).map_or(binary, Self::Alias)
     }
 
     pub fn here() -> Self {
@@ -24,26 +27,24 @@ impl Tool {
 
     /// What a person would type.
     pub fn spelling(&self) -> String {
-        let Self::Binary(path) = self else { return "cargo xtask".into() };
-        let is_on_path = |name: &&str| {
-            which::which(name).is_ok_and(|found| found.canonicalize().is_ok_and(|it| it == *path))
-        };
-        quote(path.file_name().filter(is_on_path).unwrap_or(path.as_str()))
+        match self {
+            Self::Alias(_) => "cargo xtask".into(),
+            Self::Binary(path) => quote(self.name_on_path().unwrap_or(path.as_str())),
+        }
     }
 
-    /// A command line that works from the top of the checkout.
-    pub fn command(&self) -> String {
-        match self {
-            Self::Alias(dir) if dir == "" => "cargo xtask".into(),
-            Self::Alias(dir) => format!("cd {} && cargo xtask", quote(&format!("./{dir}"))),
-            Self::Binary(path) => quote(path.as_str()),
-        }
+    /// The name under which an installed binary is found on PATH.
+    pub fn name_on_path(&self) -> Option<&str> {
+        let Self::Binary(path) = self else { return None };
+        path.file_name().filter(|name| {
+            which::which(name).is_ok_and(|found| found.canonicalize().is_ok_and(|it| it == *path))
+        })
     }
 }
 
 /// `cargo run` tells its program which package it is from. The alias must be this repository's.
-fn alias_dir(repo: &Repo) -> Option<Utf8PathBuf> {
+fn aliased_package(repo: &Repo) -> Option<Utf8PathBuf> {
     let package = Utf8PathBuf::from(var("CARGO_MANIFEST_DIR")?).canonicalize_utf8().ok()?;
     let inside = package.strip_prefix(&repo.root).ok()?;
-    inside.ancestors().filter(|dir| has_alias(&repo.root.join(dir))).last().map(Into::into)
+    inside.ancestors().any(|dir| has_alias(&repo.root.join(dir))).then(|| inside.into())
 }

@@ -52,6 +52,10 @@ pub fn forget(kind: &str, key: &str) {
     let _ = root().map(|root| std::fs::remove_file(root.join(kind).join(digest(key))));
 }
 
+pub fn forget_all(kind: &str) {
+    let _ = root().map(|root| std::fs::remove_dir_all(root.join(kind)));
+}
+
 /// Removes the oldest notes of a kind, down to so many and so large a total.
 pub fn keep_newest(kind: &str, at_most: usize, max_bytes: u64) {
     let listing = root().ok().and_then(|root| std::fs::read_dir(root.join(kind)).ok());

@@ -104,7 +104,12 @@ impl ConfigFile {
         std::fs::File::open(path)
             .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
             .map_err(|error| unreadable(error.to_string()))?;
-        Self::parse(&decode(&bytes)).map_err(|why| usage(format!("{path}: {why}"), HINT))
+        Self::read(&decode(&bytes), path.as_str())
+    }
+
+    /// `name` is what an error calls the file.
+    pub fn read(text: &str, name: &str) -> Result<Self> {
+        Self::parse(text).map_err(|why| usage(format!("{name}: {why}"), HINT))
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -116,14 +121,6 @@ impl ConfigFile {
         })?;
         config.validate()?;
         Ok(config)
-    }
-
-    /// Everything in the file that decides what a guest may do, as lines to compare and show.
-    pub fn policy(&self) -> String {
-        let mut policy = toml::to_string(&self.sandbox).unwrap_or_default();
-        let images: BTreeSet<&String> = self.suites.iter().flat_map(|suite| &suite.image).collect();
-        policy.extend(images.iter().map(|image| format!("suite image = {image:?}\n")));
-        policy
     }
 
     fn validate(&self) -> Result<(), String> {
@@ -193,14 +190,5 @@ mod tests {
     #[test]
     fn a_syntax_error_does_not_quote_the_file() {
         assert!(!ConfigFile::parse("token made-up-value").unwrap_err().contains("made-up-value"));
-    }
-
-    #[test]
-    fn only_the_sandbox_table_and_images_are_policy() {
-        let policy = |text| ConfigFile::parse(text).unwrap().policy();
-        assert_eq!(policy(""), policy("[[suite]]\ntest = 'make check'"));
-        assert_ne!(policy(""), policy("[[suite]]\nimage = 'other'"));
-        let plain = policy("sandbox.backends = ['smolvm']");
-        assert_eq!(policy("sandbox.backends = [' SmolVM']"), plain);
     }
 }

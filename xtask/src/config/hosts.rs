@@ -62,6 +62,22 @@ impl HostRule {
         self.host.parse().ok()
     }
 
+    /// Whether it names this machine, or one that only its own network can reach.
+    pub fn is_nearby(&self) -> bool {
+        const LOCAL_DOMAINS: &str =
+            "localhost localdomain local internal intranet lan home corp arpa";
+        match self.address().map(|address| address.to_canonical()) {
+            Some(address) if is_local_address(address) => true,
+            Some(IpAddr::V4(v4)) => v4.is_private() || matches!(v4.octets(), [100, 64..128, ..]),
+            Some(IpAddr::V6(v6)) => v6.is_unique_local(),
+            // A name with no dot is completed by the resolver, and one that ends in a number is an
+            // address in another spelling.
+            None => self.host.rsplit_once('.').is_none_or(|(_, last)| {
+                LOCAL_DOMAINS.split(' ').any(|it| it == last) || last.starts_with(char::is_numeric)
+            }),
+        }
+    }
+
     /// `host` is in lower case, without a final dot.
     pub fn covers(&self, host: &str) -> bool {
         let Some(suffix) = self.host.strip_prefix('*') else { return self.host == host };
@@ -122,6 +138,21 @@ mod tests {
             ("*.1", "10.0.0.1", 80, false),
         ] {
             assert_eq!(list(rule).admits(host, port), admitted, "{rule} {host}:{port}");
+        }
+    }
+
+    #[test]
+    fn this_machine_and_its_network_are_nearby() {
+        let is_nearby = |rule: &str| rule.parse::<HostRule>().unwrap().is_nearby();
+        for rule in "127.0.0.1:80 [::1]:80 169.254.0.1 10.1.2.3 ::ffff:192.168.0.1 100.64.0.1 \
+            fd00::1 LocalHost:80 *.localhost nas db.internal 0x0a.1 10.1"
+            .split(' ')
+        {
+            assert!(is_nearby(rule), "{rule}");
+        }
+        for rule in ["a.test", "*.example.com", "192.0.2.1:80", "2001:db8::1", "local.example.com"]
+        {
+            assert!(!is_nearby(rule), "{rule}");
         }
     }
 

@@ -2,12 +2,15 @@
 
 use super::file::{self, BackendName, ConfigFile, SuiteConfig};
 use super::hosts::{Allowlist, HostRule};
+use super::policy::Policy;
+use super::route::Route;
 use super::variables::{is_our_credential, is_variable_name, number, switch, var};
 use crate::exit::usage;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use std::num::NonZeroU32;
 use std::time::Duration;
+use zeroize::Zeroizing;
 
 const DEFAULT_TIMEOUT_SECS: u32 = 1500;
 const DEFAULT_RERUNS: u32 = 3;
@@ -54,7 +57,7 @@ pub struct SandboxFlags {
     /// Read this file in place of .cargo/observe.toml
     #[arg(long, value_name = "FILE")]
     pub config: Option<Utf8PathBuf>,
-    /// Accept the edits that the commits under test make to the sandbox's settings
+    /// Approve the config's sandbox settings, without the prompt
     #[arg(long)]
     pub trust_config: bool,
 }
@@ -62,11 +65,13 @@ pub struct SandboxFlags {
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub config_path: Utf8PathBuf,
-    /// See [`ConfigFile::policy`].
-    pub policy: String,
-    pub enabled: bool,
-    /// In order of preference.
-    pub backends: Vec<BackendName>,
+    pub flags: SandboxFlags,
+    pub policy: Policy,
+    /// The part of `policy` that comes from a commit, and not from the checkout's file.
+    pub borrowed: Policy,
+    pub enabled: Option<bool>,
+    /// In order of preference, if a flag or the config names any.
+    pub backends: Option<Vec<BackendName>>,
     /// Hosts that the user listed.
     pub allow_hosts: Allowlist,
     /// `AI_SANDBOX_ALLOW_HOSTS` is set, so nothing is added to `allow_hosts`.
@@ -86,6 +91,8 @@ pub struct Settings {
     pub cache_mib: u32,
     pub dispatcher: Option<String>,
     pub suites: Vec<SuiteConfig>,
+    /// They were read from the commit under test.
+    pub has_suites_of_change: bool,
     pub ssh_agent: bool,
     pub cold: bool,
     pub keep: bool,
@@ -95,9 +102,12 @@ pub struct Settings {
 impl Settings {
     /// `root` is the user's checkout, never a tree under test.
     pub fn load(root: &Utf8Path, flags: &SandboxFlags) -> Result<Self> {
-        let config_path = flags.config.clone().unwrap_or_else(|| root.join(file::PATH));
-        let config = ConfigFile::load(&config_path, flags.config.is_some())?;
-        let policy = config.policy();
+        let config = ConfigFile::load(&config_path(root, flags), flags.config.is_some())?;
+        Self::of(config, root, flags)
+    }
+
+    pub fn of(config: ConfigFile, root: &Utf8Path, flags: &SandboxFlags) -> Result<Self> {
+        let policy = Policy::of(&config);
         let ConfigFile { sandbox, evidence, cache, suites } = config;
 
         let pick = |flag: Option<NonZeroU32>, name, key: Option<NonZeroU32>| -> Result<_> {
@@ -119,11 +129,12 @@ impl Settings {
         let anchor_suite =
             |suite: SuiteConfig| SuiteConfig { image: suite.image.map(anchored), ..suite };
         Ok(Self {
-            config_path,
+            config_path: config_path(root, flags),
+            flags: flags.clone(),
             policy,
-            enabled: sandbox.enabled.unwrap_or(false),
-            backends: (flags.backend.map(|backend| vec![backend]).or(sandbox.backends))
-                .unwrap_or(vec![BackendName::Smolvm]),
+            borrowed: Policy::default(),
+            enabled: sandbox.enabled,
+            backends: flags.backend.map(|backend| vec![backend]).or(sandbox.backends),
             allow_hosts: allowlist(&listed, &flags.allow_host)?,
             only_listed_hosts: replaced.is_some(),
             forwarded: forwarded(sandbox.env.iter().flatten().chain(&flags.env))?,
@@ -140,12 +151,32 @@ impl Settings {
             cache_mib: cache.max_mib.map_or(DEFAULT_CACHE_MIB, u32::from),
             dispatcher: sandbox.dispatcher,
             suites: suites.into_iter().map(anchor_suite).collect(),
+            has_suites_of_change: false,
             ssh_agent: flags.ssh_agent,
             cold: flags.cold,
             keep: flags.keep || switch("AI_SANDBOX_KEEP")? == Some(true),
             verbose: flags.verbose,
         })
     }
+
+    /// Those of the forwarded variables that are set.
+    pub fn forwarded_values(&self) -> Vec<(String, Zeroizing<String>)> {
+        let value_of = |name: &String| Some((name.clone(), std::env::var(name).ok()?.into()));
+        self.forwarded.iter().filter_map(value_of).collect()
+    }
+
+    /// The backends to try, in order.
+    pub fn backends_for(&self, route: Route) -> &[BackendName] {
+        match (&self.backends, route) {
+            (Some(named), _) => named,
+            (None, Route::SandboxByDefault) => &[BackendName::Smolvm, BackendName::Namespace],
+            (None, _) => &[BackendName::Smolvm],
+        }
+    }
+}
+
+fn config_path(root: &Utf8Path, flags: &SandboxFlags) -> Utf8PathBuf {
+    flags.config.clone().unwrap_or_else(|| root.join(file::PATH))
 }
 
 fn allowlist(listed: &[String], from_flags: &[HostRule]) -> Result<Allowlist> {

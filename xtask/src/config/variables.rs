@@ -1,7 +1,14 @@
 //! Our environment variables.
 
 use crate::exit::usage;
+use crate::text::{hide, secrets_in};
 use anyhow::Result;
+use percent_encoding::percent_decode_str;
+use std::path::Path;
+use zeroize::Zeroizing;
+
+const CI_SERVICES: &str = "GITHUB_ACTIONS GITLAB_CI JENKINS_URL BUILDKITE CIRCLECI TRAVIS TF_BUILD \
+    TEAMCITY_VERSION BITBUCKET_BUILD_NUMBER CODEBUILD_BUILD_ID DRONE APPVEYOR";
 
 /// A variable's value without stray spaces. Empty counts as unset.
 pub fn var(name: &str) -> Option<String> {
@@ -11,6 +18,11 @@ pub fn var(name: &str) -> Option<String> {
 
 pub fn is_ci() -> bool {
     std::env::var("CI").as_deref() == Ok("true")
+}
+
+/// People set `CI` on their own machines too, so a service's own variable has to agree.
+pub fn is_ci_runner() -> bool {
+    is_ci() && CI_SERVICES.split(' ').any(|name| var(name).is_some())
 }
 
 /// A variable that turns something on or off.
@@ -36,6 +48,30 @@ pub fn number(name: &str) -> Result<Option<u32>> {
 pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// The secret parts of a variable. The place of a key's file, or of an agent's socket, is none.
+pub fn secrets_of<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let is_place = value.starts_with('/') && Path::new(value).exists();
+    if is_place { Vec::new() } else { secrets_in(name, value) }
+}
+
+/// Masks them in all later output.
+pub fn hide_secrets_of(name: &str, value: &str) {
+    for secret in secrets_of(name, value) {
+        hide(secret);
+        hide(&Zeroizing::new(percent_decode_str(secret).decode_utf8_lossy().into_owned()));
+    }
+}
+
+/// The same for every variable of this process.
+pub fn hide_all_secrets() {
+    for (name, value) in std::env::vars_os() {
+        hide_secrets_of(
+            &name.to_string_lossy(),
+            &Zeroizing::new(value.to_string_lossy().into_owned()),
+        );
+    }
 }
 
 /// Variables that hold, or lead to, a token or key that this tool or its CLIs use.

@@ -37,5 +37,5 @@ pub use assemble::{add_observation, conclude};
 pub use brief::{Brief, Prior};
 pub use explain::advise;
 pub use investigate::investigate;
-pub use source::is_test_path;
+pub use source::{body as test_body, is_test_path};
 pub use weakened::weakened_tests;

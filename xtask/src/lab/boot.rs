@@ -70,7 +70,8 @@ impl<'a> Sandbox<'a> {
             image.packages = packages;
         }
         launch.shares.tools = spec.tools.clone();
-        launch.secrets = Secrets { env: spec.env.clone(), logins: spec.logins.clone() };
+        let held = spec.held_keys.clone();
+        launch.secrets = Secrets { env: spec.env.clone(), logins: spec.logins.clone(), held };
         launch.once = once.map(str::to_owned);
         if once.is_none() && launch.layout.isolation == Isolation::None {
             launch.prelude += &scratch_home::create(&launch.layout)?;

@@ -83,6 +83,7 @@ impl<'a> Finder<'a> {
         let [of_change, own] =
             [&change.head.tree, tree].map(|it| it.read(path).unwrap_or_default());
         let is_the_change_s = change.is_checked_out
+            || self.settings.has_suites_of_change
             || decode(&std::fs::read(in_force).unwrap_or_default()) == of_change;
         (is_the_change_s && own != of_change).then_some(own)
     }

@@ -5,6 +5,7 @@ mod boot;
 mod clean;
 mod contract;
 mod finder;
+mod given;
 mod image;
 mod layer;
 mod listing;

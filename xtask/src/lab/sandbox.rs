@@ -1,7 +1,9 @@
 //! What a run's guests are made from: a backend, a network, toolchains or an image.
 
 use super::image::{self, Image};
-use crate::boundary::{Backend, BootImage, Guest, Launch, Layers, Layout, RunDir, Secrets, Shares};
+use crate::boundary::{
+    Backend, BootImage, Guest, HeldKey, Launch, Layers, Layout, RunDir, Secrets, Shares,
+};
 use crate::change::Change;
 use crate::config::{Allowlist, Settings, is_variable_name};
 use crate::ecosystems::{self, Ecosystem, Registries};
@@ -32,6 +34,8 @@ pub struct GuestSpec {
     pub env: Vec<(String, Zeroizing<String>)>,
     /// Secret files, by their path under the guest's HOME.
     pub logins: Vec<(String, Zeroizing<Vec<u8>>)>,
+    /// For a microVM, whose host adds them to its requests.
+    pub held_keys: Vec<HeldKey>,
     /// Host directories that the guest reads at `$OBSERVE_TOOLS/NAME`, by name.
     pub tools: Vec<(String, Utf8PathBuf)>,
     /// More refs for the guest's repository: a full name and a commit.
@@ -51,6 +55,7 @@ impl<'a> Sandbox<'a> {
             }
             _ => ecosystems::registries(&spec.registries, &scratch()?, None)?,
         };
+        registries.warn_of_withheld_tokens(self.settings);
         let mut hosts = self.settings.allow_hosts.clone();
         if !self.settings.only_listed_hosts {
             hosts.0.extend(registries.hosts.0.iter().chain(&spec.hosts.0).cloned());

@@ -1,12 +1,13 @@
 //! The warm cache: a guest's snapshot after set-up, with the downloads and compiler output of one
 //! test run, kept for later runs to start from through a throwaway layer.
 
+use super::given::{Given, check_for_secrets};
 use super::layer::Layer;
 use super::sandbox::{GuestSpec, Sandbox};
 use crate::boundary::Layers;
 use crate::boundary::entries::{self, has_prefix, remove_if_unused};
 use crate::change::{Change, Tree};
-use crate::model::Isolation;
+use crate::model::{Isolation, event};
 use crate::text::digest;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -45,6 +46,8 @@ struct Manifest {
     #[serde(flatten)]
     contents: Contents,
     bytes: u64,
+    /// The first release did not record it.
+    given: Option<Given>,
 }
 
 impl Cached {
@@ -102,7 +105,20 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
     }
     let key = key(sandbox, spec);
     entries.retain(|entry| has_prefix(entry, &key));
-    entries.into_iter().max().and_then(|entry| open(&entry, sandbox.change))
+    let entry = entries.into_iter().max()?;
+    let Manifest { commit, given, .. } = manifest_of(&entry)?;
+    let (settings, now) = (sandbox.settings, Given::now(sandbox.settings, &commit));
+    let withheld = match &given {
+        Some(given) => given.first_unlike(&now),
+        None => settings.forwarded.iter().find(|name| std::env::var_os(name).is_none()),
+    };
+    if let Some(name) = withheld {
+        event::status(&format!(
+            "passing over the warm cache: it was made with a {name} that this run lacks"
+        ));
+        return None;
+    }
+    open(&entry, sandbox.change)
 }
 
 fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
@@ -153,8 +169,10 @@ impl Draft {
                 "raise `max_mib` under [cache] in the config",
             ));
         }
-        let manifest =
-            Manifest { commit: head.commit.clone(), tree: head.tree.id().into(), contents, bytes };
+        check_for_secrets(sandbox.settings, &self.entry.dir.join(LAYERS))?;
+        let given = Some(Given::now(sandbox.settings, &head.commit));
+        let (commit, tree) = (head.commit.clone(), head.tree.id().into());
+        let manifest = Manifest { commit, tree, contents, bytes, given };
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?.as_nanos();
         let entry = self.entry.dir.with_file_name(format!("{}-{now:024}", self.key));
         self.entry.publish(&manifest, &entry)?;

@@ -1,6 +1,6 @@
 //! The files that the user asked for.
 
-use crate::exit::{self, UNDELIVERED, usage};
+use crate::exit::{cannot_observe, usage};
 use anyhow::Result;
 use camino::Utf8Path;
 use rustix::fs::{Access, access};
@@ -31,7 +31,7 @@ pub fn write(path: &Utf8Path, content: &str) -> Result<()> {
     let written = if is_stream(path) { append(path.as_str(), content) } else { replace() };
     written.map_err(|error| {
         let hint = "check the path and the free disk space";
-        exit::stop(UNDELIVERED, format!("cannot write {path}: {error}"), hint)
+        cannot_observe(format!("cannot write {path}: {error}"), hint)
     })
 }
 

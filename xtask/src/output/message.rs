@@ -1,22 +1,25 @@
 //! What a command says besides its report.
 
-use super::terminal::{DIM, ERR, GREEN, OUT, PLAIN, RED, Sink};
-use crate::exit::hint_of;
+use super::terminal::{DIM, ERR, GREEN, LOSS, OUT, PLAIN, RED, Sink};
+use crate::exit::{cannot_observe, hint_of};
 use crate::text::{count, one_line, size};
 use anyhow::Error;
-use std::io;
 
 /// A command's answer, on stdout.
 pub fn say(text: &str) {
     OUT.line(text);
 }
 
-/// Text of our own for a program to read. That it may stop reading early is no error.
-pub fn for_a_program(bytes: &[u8]) -> io::Result<()> {
-    match OUT.write_raw(bytes) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
-    }
+/// Text of our own for a program to read.
+pub fn for_a_program(bytes: &[u8]) {
+    let _ = OUT.write_raw(bytes);
+}
+
+/// Fails if anything was lost on its way to stdout. That a reader stops early is no loss.
+pub fn check_delivery() -> Result<(), Error> {
+    let lost =
+        |why| cannot_observe(format!("cannot write to stdout: {why}"), "check where it goes");
+    LOSS.get().map(lost).map_or(Ok(()), Err)
 }
 
 pub fn error(error: &Error) {
@@ -44,6 +47,11 @@ pub fn plan(rows: &[(&str, String)]) {
     for (label, text) in rows {
         OUT.styled(&[(DIM, &format!("{label:<12}")), (PLAIN, &one_line(text, 4000))]);
     }
+}
+
+pub fn prompt(heading: &str, text: &str) {
+    OUT.styled(&[(DIM, &format!("\n{heading}:\n"))]);
+    OUT.line(text.trim_end());
 }
 
 /// Each part of the cache is its name, its bytes, and whether it has to stay.

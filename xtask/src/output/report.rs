@@ -3,7 +3,6 @@
 use super::terminal::{OUT, Sink};
 use super::{actions, comment, files, json, message, screen};
 use crate::config::var;
-use crate::exit::{UNDELIVERED, stop};
 use crate::model::{Report, event};
 use crate::text::inert;
 use anyhow::Result;
@@ -20,9 +19,8 @@ pub fn print(report: &Report, json_only: bool, for_people: bool) -> Result<()> {
         screen::print(&without_forgeries(report)?);
         json::trailer(report)
     };
-    message::for_a_program(for_scripts.as_bytes()).map_err(|error| {
-        stop(UNDELIVERED, format!("cannot print the report: {error}"), "check where stdout goes")
-    })
+    message::for_a_program(for_scripts.as_bytes());
+    Ok(())
 }
 
 /// The report for printing above the trailer, where a test's output must not pass for a marker.

@@ -7,6 +7,7 @@ use crate::text::{Masker, inert, masked, safe_line};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use std::io::{self, IsTerminal, Write};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub const OUT: Sink = Sink(Stream::Out);
@@ -21,6 +22,8 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 const ERASE_LINE: &str = "\r\x1b[2K";
 
+/// Why the first write to stdout that failed did so.
+pub static LOSS: OnceLock<String> = OnceLock::new();
 static TICKER_SHOWN: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
@@ -58,7 +61,14 @@ impl Sink {
             let _ = io::stderr().write_all(ERASE_LINE.as_bytes());
         }
         match self.0 {
-            Stream::Out => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+            Stream::Out => {
+                let written = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+                written.inspect_err(|error| {
+                    if error.kind() != io::ErrorKind::BrokenPipe {
+                        LOSS.get_or_init(|| error.to_string());
+                    }
+                })
+            }
             Stream::Err => io::stderr().write_all(bytes),
         }
     }

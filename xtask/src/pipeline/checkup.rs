@@ -2,8 +2,9 @@
 
 use super::{boots, run};
 use crate::boundary::{Backend, RunDir};
-use crate::change::{Repo, Selector, trust};
-use crate::config::Settings;
+use crate::change::trust::{self, Occasion};
+use crate::change::{Repo, Selector};
+use crate::config::{Route, Settings};
 use crate::ecosystems::{self, Ecosystem, Suite};
 use crate::exit::cannot_observe;
 use crate::lab::{GuestSpec, Sandbox, Workspace};
@@ -20,6 +21,12 @@ pub fn check_project(
     settings: &Settings,
     backend: Option<&Backend>,
 ) -> Result<()> {
+    let occasion = Occasion { route: Route::Sandbox, runs_dispatcher: true, is_dry_run: false };
+    let approval = trust::require_approval(repo, settings, occasion);
+    if approval.is_err() {
+        list.require("approval", approval.map(|()| String::new()));
+        return Ok(());
+    }
     let run_dir = RunDir::create(false)?;
     let change = run::resolve(repo, &run_dir, None, Selector::default())?;
     let suites = ecosystems::detect(&change.head.tree, &settings.suites, &[], "");
@@ -79,7 +86,6 @@ fn try_image(sandbox: &Sandbox, spec: &GuestSpec, suites: &[Suite]) -> Result<St
     if sandbox.backend.isolation() != Isolation::Microvm {
         return Ok("none needed: this backend uses this machine's toolchains".into());
     }
-    trust::require_approval(sandbox.change, sandbox.settings, false)?;
     event::status(&format!("booting {}", spec.image));
     let mut workspace = Workspace::open(sandbox, spec)?;
     let image = workspace.image().map(ToString::to_string).unwrap_or_default();

@@ -3,7 +3,7 @@
 use super::request::Delivery;
 use crate::change::{Change, Repo};
 use crate::config::cache;
-use crate::exit::{self, UNDELIVERED, usage};
+use crate::exit::{self, UNPOSTED, usage};
 use crate::github::{self, Posted, Posting, Pull, feedback};
 use crate::model::{Report, event};
 use crate::output::{self, comment, files, json, junit, message};
@@ -94,7 +94,7 @@ impl<'a> Publisher<'a> {
         };
         let posted = posting.send().map_err(|error| {
             let cause = format!("cannot post the comment on {}: {}", pull.name(), error.message);
-            exit::stop(UNDELIVERED, cause, error.remedy() + &self.way_to_post_later(pull, report))
+            exit::stop(UNPOSTED, cause, error.remedy() + &self.way_to_post_later(pull, report))
         })?;
         let verb = if posted.was_there { "already posted" } else { "posted" };
         event::status(&format!("{verb}: {}", posted.url.clone().unwrap_or_else(|| pull.name())));

@@ -10,6 +10,7 @@ mod plan;
 mod replay;
 mod request;
 mod run;
+mod settings;
 mod simulate;
 mod task;
 mod trials;

@@ -4,14 +4,14 @@ use super::boots::{self, Boot};
 use super::delivery::Publisher;
 use super::task::Task;
 use super::work::Work;
-use crate::ai::Grant;
+use crate::ai;
 use crate::boundary::{Backend, RunDir};
 use crate::change::Change;
 use crate::config::{BackendName, Route, Settings};
 use crate::exit;
 use crate::lab::Sandbox;
 use crate::model::Isolation;
-use crate::output::message::describe;
+use crate::output::message::{describe, prompt};
 use crate::text::count;
 use anyhow::Result;
 
@@ -54,13 +54,13 @@ pub fn rows(
     } else {
         rows.push(("backend", "none: nothing is executed".into()));
     }
-    rows.extend(assistant(work));
+    rows.extend(assistant(work, settings));
     rows.extend(publisher.plan());
     rows.extend(notes.iter().chain(&change.notes).map(|note| ("note", note.clone())));
     Ok(rows)
 }
 
-fn assistant(work: &Work) -> Vec<Row> {
+fn assistant(work: &Work, settings: &Settings) -> Vec<Row> {
     let mut rows = Vec::new();
     let (cli, duty, grant) = match work {
         Work::Infer(cli) => (Some(cli), "predicts on this machine, with no tools", None),
@@ -77,8 +77,31 @@ fn assistant(work: &Work) -> Vec<Row> {
         _ => return rows,
     };
     rows.extend(cli.map(|cli| ("tool", format!("{cli} {duty}"))));
-    rows.extend(grant.into_iter().flat_map(Grant::plan));
+    if let (Some(grant), Work::Execute(route, _)) = (grant, work) {
+        rows.extend(grant.plan(isolation(*route, settings)));
+    }
     rows
+}
+
+/// What a model would be sent. The judge's prompt is whole only once there are failures.
+pub fn show_prompt(work: &Work, settings: &Settings, change: &Change) -> Result<()> {
+    match work {
+        Work::Infer(cli) if change.compared_base().is_some() => {
+            prompt(
+                &format!("{cli} would be sent exactly this"),
+                &ai::prediction_prompt(change, settings)?,
+            );
+        }
+        Work::Execute(_, Task::Suites(_, Some(cli))) => {
+            let heading = format!(
+                "If tests fail, {cli} is sent this. To see it filled in, save a run with --json-out \
+                 FILE and no AI_REVIEW_TOOL, then pass --json-in FILE here"
+            );
+            prompt(&heading, &ai::judge_s_outline());
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 pub fn isolation(route: Route, settings: &Settings) -> Isolation {
@@ -91,11 +114,11 @@ fn isolation_of(previewed: &Result<Backend>) -> Isolation {
 
 /// The backend that a run would try, or why there is none.
 fn preview(route: Route, settings: &Settings) -> Result<Backend> {
-    if route != Route::Sandbox {
+    if !route.is_sandboxed() {
         return Ok(Backend::Host);
     }
     let mut first_refusal = None;
-    for &name in &settings.backends {
+    for &name in settings.backends_for(route) {
         match Backend::preflight(name) {
             Ok(backend) => return Ok(backend),
             Err(why) => first_refusal = first_refusal.or(Some(why)),

@@ -2,11 +2,15 @@
 
 use super::delivery::Publisher;
 use super::request::{Ending, Request};
-use crate::change::Repo;
+use super::run::resolve;
+use crate::ai::{self, Cli};
+use crate::boundary::RunDir;
+use crate::change::{Base, Repo, Target};
+use crate::config::Settings;
 use crate::exit::{self, usage};
-use crate::model::event;
+use crate::model::{Report, event};
 use crate::output::merge::merge;
-use crate::output::{report, saved};
+use crate::output::{message, report, saved};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -27,10 +31,34 @@ pub fn replay(saved: &[Utf8PathBuf], request: &Request) -> Result<Ending> {
         for (label, text) in publisher.plan() {
             event::status(&format!("without --dry-run: {label} {text}"));
         }
+        let is_for_reading = !request.delivery.json_only && !request.delivery.posts;
+        if let Some(repo) = repo.as_ref().filter(|_| is_for_reading)
+            && let Err(error) = show_prompt(&report, repo, request)
+        {
+            event::warn(&format!("cannot show what a judge would be sent: {error:#}"));
+        }
         return Ok(Ending::Status(exit::OK));
     }
     publisher.deliver(&report, None)?;
     Ok(Ending::Report(report.into()))
+}
+
+/// What a judge would be sent by a run that found these failures.
+fn show_prompt(report: &Report, repo: &Repo, request: &Request) -> Result<()> {
+    let Some(cli) = Cli::of_process()?.filter(|_| !report.classifications.is_empty()) else {
+        return Ok(());
+    };
+    let mut selector = request.selector.clone();
+    selector.base = report.base.clone().map_or(Base::None, Base::Named);
+    if let Some(commit) = report.commit.clone().filter(|_| !report.uncommitted) {
+        selector.target = Target::Rev(commit);
+    }
+    let run_dir = RunDir::create(false)?;
+    let change = resolve(repo, &run_dir, None, selector)?;
+    let settings = Settings::load(&repo.root, &request.guest)?;
+    let prompt = ai::judge_s_prompt(&change, &settings, &report.classifications)?;
+    message::prompt(&format!("A run with these failures sends {cli} exactly this"), &prompt);
+    Ok(())
 }
 
 fn report_files(arguments: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {

@@ -11,6 +11,8 @@ pub struct Request {
     pub selector: Selector,
     /// Its head takes the place of the selector's target.
     pub pr: Option<u64>,
+    /// The target is a commit that the user is pushing, so it brings its own suites.
+    pub is_push: bool,
     /// `None` leaves it to the routing table.
     pub sandboxed: Option<bool>,
     pub guest: SandboxFlags,

@@ -4,25 +4,25 @@ use super::delivery::Publisher;
 use super::request::{Delivery, Ending, Job, Observation, Request};
 use super::task::Task;
 use super::work::Work;
-use super::{plan, simulate, trials};
+use super::{plan, settings, simulate, trials};
 use crate::boundary::{Backend, RunDir};
-use crate::change::{Change, Repo, Selector, Store, trust};
-use crate::config::{BackendName, Route, Settings};
+use crate::change::{Change, Repo, Selector, Store, both, left_out, trust};
+use crate::config::{Route, Settings};
 use crate::exit::{self, usage};
 use crate::github::Pull;
 use crate::lab::Sandbox;
-use crate::model::{Mode, Report};
+use crate::model::{Mode, Report, event};
+use crate::text::{count, one_line};
 use crate::{ai, inquiry, output};
 use anyhow::{Error, Result};
 
 pub fn run(request: &Request) -> Result<Ending> {
     let repo = Repo::discover()?;
-    let mut settings = Settings::load(&repo.root, &request.guest)?;
-    // A stranger's code gets a microVM, whatever the config allows, unless a backend is named.
-    if request.pr.is_some() && request.guest.backend.is_none() {
-        settings.backends = vec![BackendName::Smolvm];
-    }
+    let settings = settings::of(request, &repo)?;
     let work = Work::choose(request, &repo, &settings)?;
+    if let Some(occasion) = work.occasion(request) {
+        trust::require_approval(&repo, &settings, occasion)?;
+    }
     let delivery = match work {
         Work::Execute(_, Task::Dispatcher(_)) => &Delivery::default(),
         _ => &request.delivery,
@@ -32,21 +32,30 @@ pub fn run(request: &Request) -> Result<Ending> {
 
     let run_dir = RunDir::create(settings.keep && !request.dry_run)?;
     let tested_pull = request.pr.and(publisher.pull.as_ref());
-    let change = resolve(&repo, &run_dir, tested_pull, work.selector(request, &repo))?;
-    // The default host route is checked too: the change may be what turned the sandbox off.
-    if matches!(work, Work::Execute(Route::Sandbox | Route::HostByDefault, _))
-        && !request.guest.trust_config
-    {
-        trust::require_approval(&change, &settings, request.dry_run)?;
+    let selector = work.selector(request, &repo);
+    let is_of_the_checkout = request.pr.is_none() && !matches!(request.job, Job::Warm);
+    let (change, left_out) = both(
+        || resolve(&repo, &run_dir, tested_pull, selector.clone()),
+        || if is_of_the_checkout { left_out::paths(&repo, &selector.target) } else { Vec::new() },
+    );
+    let mut change = change?;
+    if !left_out.is_empty() {
+        name_what_is_left_out(&left_out, &mut change);
+    }
+    if settings::is_apart_from_the_suites(&change, &settings) {
+        let name = &change.head.name;
+        event::status(&format!("{name} has no config and no known suite, so it is not tested"));
+        return Ok(Ending::Status(exit::OK));
     }
     if request.dry_run {
         output::message::plan(&plan::rows(&work, &publisher, &run_dir, &settings, &change)?);
+        plan::show_prompt(&work, &settings, &change)?;
         return Ok(Ending::Status(exit::OK));
     }
 
     let mut report = match &work {
         Work::Simulate => simulate::report()?,
-        Work::Infer(cli) => ai::predict(cli, &run_dir, &change),
+        Work::Infer(cli) => ai::predict(cli, &run_dir, &change, &settings),
         Work::Execute(route, task) => {
             let ending = Backend::choose(*route, &settings).and_then(|backend| {
                 let (backend, run_dir, settings, change) = (&backend, &run_dir, &settings, &change);
@@ -85,6 +94,16 @@ pub fn resolve(
         selector = pull.fetch(repo, &store, selector.base)?;
     }
     Change::resolve(repo, store.into(), &selector)
+}
+
+/// The report only counts them, since it may be posted where their names do not belong.
+fn name_what_is_left_out(paths: &[String], change: &mut Change) {
+    let names = one_line(&paths.join(", "), 300);
+    event::warn(&format!("leaving out uncommitted work, which --worktree includes: {names}"));
+    let paths = count(paths.len(), "path");
+    change
+        .notes
+        .push(format!("Uncommitted work in {paths} was not tested; --worktree includes it."));
 }
 
 fn create_artifacts_dir(request: &Request) -> Result<()> {

@@ -50,7 +50,7 @@ impl Task<'_> {
             Self::Suites(observation, judge) => {
                 let mut report = observe(observation, sandbox, route)?;
                 if let Some(cli) = judge {
-                    ai::judge(cli, sandbox.run_dir, change, &mut report);
+                    ai::judge(cli, sandbox, &mut report);
                 }
                 Ok(Ending::Report(report.into()))
             }
@@ -63,7 +63,7 @@ impl Task<'_> {
                 dispatcher.run(sandbox, spec, pr).map(Ending::Status)
             }
             Self::Command(words) => {
-                if route == Route::HostByRequest || settings.verbose {
+                if route == Route::HostByFlag || settings.verbose {
                     announce(sandbox, route);
                 }
                 let spec = boots::spec_for_any_command(change, settings);
@@ -108,11 +108,17 @@ fn hand_over(grant: &Grant, sandbox: &Sandbox, route: Route) -> GuestSpec {
 fn announce(sandbox: &Sandbox, route: Route) {
     event::status(&format!("testing {}", sandbox.change.describe()));
     match route {
-        Route::Sandbox => event::status(&format!("boundary: {}", sandbox.backend.describe())),
+        Route::Sandbox | Route::SandboxByDefault => {
+            event::status(&format!("boundary: {}", sandbox.backend.describe()))
+        }
         Route::InPlace => event::status("inside a sandbox already, so no second one is started"),
         Route::CiRunner => event::status("unsandboxed: running in a staged copy on this CI runner"),
-        Route::HostByRequest | Route::HostByDefault => event::warn(
-            "unsandboxed: the tests run on this machine, in a staged copy (--sandbox isolates them)",
-        ),
+        Route::HostByFlag => warn_of_the_host("--no-sandbox"),
+        Route::HostByVariable => warn_of_the_host("AI_SANDBOX=0"),
+        Route::HostByConfig => warn_of_the_host("`enabled = false` in the config"),
     }
+}
+
+fn warn_of_the_host(why: &str) {
+    event::warn(&format!("unsandboxed, by {why}: the tests run on this machine, in a staged copy"));
 }

@@ -6,9 +6,10 @@ use crate::exit;
 use crate::inquiry::{self, Brief, Prior};
 use crate::lab::{Bench, Counterpart, Finder, GuestSpec, Lab, Roll, Sandbox, Workspace};
 use crate::model::{
-    Experiment, Ledger, Mode, Observation, Problem, Report, RollCall, Shard, Status, Tests,
-    Version, event,
+    Experiment, Isolation, Ledger, Mode, Observation, Problem, Report, RollCall, Shard, Status,
+    Tests, Version, event,
 };
+use crate::text::without_credentials;
 use anyhow::Result;
 use camino::Utf8Path;
 use std::time::Duration;
@@ -85,7 +86,22 @@ pub fn run(
         run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
     }
     inquiry::conclude(&mut run.report, scope.shard.is_none() && !boots.is_empty(), &run.last_log);
+    if run.report.isolation == Isolation::None {
+        mask_what_tests_read(&mut run.report);
+    }
     Ok(run.report)
+}
+
+/// On the host a test can print the user's files too, whose secrets we know only by their look.
+fn mask_what_tests_read(report: &mut Report) {
+    let cases = report.cases.iter_mut().flat_map(|(_, cases)| cases);
+    let failures = cases.flat_map(|case| &mut case.failure);
+    let texts = (report.classifications.iter_mut().map(|entry| &mut entry.output))
+        .chain(report.problems.iter_mut().map(|problem| &mut problem.output))
+        .chain(failures.flat_map(|failure| [&mut failure.message, &mut failure.output]));
+    for text in texts {
+        *text = without_credentials(text);
+    }
 }
 
 impl Run<'_> {

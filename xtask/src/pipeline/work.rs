@@ -3,6 +3,7 @@
 use super::request::{Job, Method, Observation, Request};
 use super::task::Task;
 use crate::ai::{Cli, Dispatcher, Grant};
+use crate::change::trust::Occasion;
 use crate::change::{Base, Repo, Selector, Target};
 use crate::config::{Route, Settings};
 use crate::exit::usage;
@@ -58,6 +59,14 @@ impl<'a> Work<'a> {
         })
     }
 
+    /// What the settings are used for, if anything is executed.
+    pub fn occasion(&self, request: &Request) -> Option<Occasion> {
+        let Self::Execute(route, task) = self else { return None };
+        let runs_dispatcher = matches!(task, Task::Dispatcher(_))
+            && matches!(request.job, Job::Observe(Observation { method: Method::Configured, .. }));
+        Some(Occasion { route: *route, runs_dispatcher, is_dry_run: request.dry_run })
+    }
+
     /// A dispatcher's own arguments may name the base, where the request leaves it open.
     pub fn selector(&self, request: &Request, repo: &Repo) -> Selector {
         let mut selector = request.selector.clone();
@@ -80,6 +89,6 @@ fn route(request: &Request, settings: &Settings) -> Result<Route> {
     let is_foreign = request.pr.is_some() || matches!(request.selector.target, Target::Rev(_));
     let has_agent = matches!(request.job, Job::Observe(Observation { method: Method::Agent, .. }));
     // Nobody names a backend and expects to run without one.
-    let implied = is_foreign || has_agent || request.guest.backend.is_some() || settings.enabled;
-    Route::choose(request.sandboxed, implied)
+    let sandboxed = request.sandboxed.or(request.guest.backend.map(|_| true));
+    Route::choose(sandboxed, is_foreign || has_agent, settings.enabled)
 }

@@ -3,7 +3,7 @@
 use std::sync::{PoisonError, RwLock};
 use zeroize::Zeroizing;
 
-const STAND_IN: &[u8] = b"***";
+pub const STAND_IN: &str = "***";
 /// Masking something shorter would shred ordinary words, and show where the value is.
 const SHORTEST: usize = 6;
 
@@ -55,7 +55,7 @@ impl Masker {
                     break;
                 }
                 if let Some(secret) = secrets.iter().find(|secret| rest.starts_with(secret)) {
-                    shown.extend_from_slice(STAND_IN);
+                    shown.extend_from_slice(STAND_IN.as_bytes());
                     at += secret.len();
                     continue;
                 }

@@ -4,12 +4,14 @@ mod excerpt;
 mod inert;
 mod lines;
 mod mask;
+mod secrets;
 mod url;
 
 pub use excerpt::Excerpt;
 pub use inert::{clip, inert, one_line};
 pub use lines::Lines;
 pub use mask::{Masker, hide, masked};
+pub use secrets::{path_tokens, secrets_in, without_anything_opaque, without_credentials};
 pub use url::{parse_url, url_login, url_logins, without_login};
 
 use sha2::{Digest, Sha256};

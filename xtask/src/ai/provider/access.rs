@@ -3,7 +3,9 @@
 use crate::ai::vars::{Env, Vars};
 use crate::config::{HostRule, endpoint_of};
 use crate::exit::usage;
+use crate::text::parse_url;
 use anyhow::Result;
+use http::Uri;
 
 #[derive(Default)]
 pub struct Provider {
@@ -11,6 +13,8 @@ pub struct Provider {
     /// All that the CLI needs in its environment, keys included.
     pub env: Env,
     pub hosts: Vec<HostRule>,
+    /// One of them is reached by plain HTTP, or on an unusual port.
+    has_unusual_url: bool,
     pub auth: Auth,
     /// What Codex takes as configuration and not from variables. It holds no secret.
     pub codex_config: toml::Table,
@@ -39,6 +43,15 @@ pub enum Kind {
 }
 
 impl Provider {
+    /// The hosts, if each is a name that is reached by HTTPS on the usual port.
+    pub fn secure_hosts(&self) -> Vec<String> {
+        if self.has_unusual_url { Vec::new() } else { public_names(&self.hosts) }
+    }
+
+    pub fn new(model: Option<String>) -> Self {
+        Self { model, ..Self::default() }
+    }
+
     pub(super) fn set(&mut self, name: &str, value: &str) {
         self.env.insert(name.into(), value.to_owned().into());
     }
@@ -57,6 +70,10 @@ impl Provider {
 
     /// Allows the server of `url`, which the setting `source` gave or shaped.
     pub(super) fn reach(&mut self, url: &str, source: &str) -> Result<()> {
+        let is_usual = |url: &Uri| {
+            url.scheme_str() == Some("https") && url.port_u16().is_none_or(|port| port == 443)
+        };
+        self.has_unusual_url |= !parse_url(url).is_some_and(|url| is_usual(&url));
         let cause = format!("{source} does not lead to a valid URL");
         self.hosts
             .push(endpoint_of(url).ok_or_else(|| usage(cause, "a URL starts with https://"))?);
@@ -99,6 +116,15 @@ impl Provider {
         }
         Ok(region)
     }
+}
+
+/// Nothing, unless all are names with no port.
+pub fn public_names(hosts: &[HostRule]) -> Vec<String> {
+    let is_name = |rule: &HostRule| {
+        rule.address().is_none() && rule.port.is_none() && rule.host.contains('.')
+    };
+    let names = hosts.iter().map(HostRule::to_string);
+    if hosts.iter().all(is_name) { names.collect() } else { Vec::new() }
 }
 
 pub fn required<'a>(vars: &'a Vars, provider: &str, names: &[&str]) -> Result<&'a str> {

@@ -40,8 +40,9 @@ fn with_user_settings(vars: &Vars) -> Vars {
 }
 
 fn api(provider: &mut Provider, vars: &Vars) -> Result<()> {
-    let keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
-    if !provider.take(vars, &keys) {
+    // The CLI uses a subscription's token only where it has neither of the others.
+    let keys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+    if !provider.take(vars, &keys) && !provider.take(vars, &["CLAUDE_CODE_OAUTH_TOKEN"]) {
         provider.auth = Auth::Login;
     }
     provider.reach_gateway_or(vars, "ANTHROPIC_BASE_URL", &["api.anthropic.com"])

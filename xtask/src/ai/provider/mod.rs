@@ -5,7 +5,7 @@ mod claude;
 mod codex;
 mod copilot;
 
-pub use access::{Auth, Provider};
+pub use access::{Auth, Provider, public_names};
 
 use super::tool::Tool;
 use super::vars::{Vars, hide_in};
@@ -15,7 +15,7 @@ use anyhow::Result;
 
 pub fn resolve(tool: Tool, vars: &Vars) -> Result<Provider> {
     let model = vars.get("AI_REVIEW_MODEL").map(str::to_owned);
-    let mut provider = Provider { model, ..Provider::default() };
+    let mut provider = Provider::new(model);
     let kind = kind(tool, vars)?;
     match tool {
         Tool::Claude => claude::configure(&mut provider, kind, vars)?,

@@ -8,6 +8,7 @@ mod upstream;
 
 pub use upstream::read_status;
 
+use super::clients::patiently;
 use crate::config::Allowlist;
 use crate::model::{Incidents, Limit};
 use request::Request;
@@ -41,16 +42,17 @@ impl Proxy {
         });
         let shared = proxy.clone();
         std::thread::spawn(move || {
-            for client in listener.incoming().map_while(Result::ok) {
+            for client in patiently(listener.incoming()) {
                 while shared.connections.load(Ordering::Relaxed) >= MAX_CONNECTIONS {
                     std::thread::sleep(Duration::from_millis(10));
                 }
                 shared.connections.fetch_add(1, Ordering::Relaxed);
                 let proxy = shared.clone();
-                let _ = std::thread::Builder::new().spawn(move || {
+                let started = std::thread::Builder::new().spawn(move || {
                     let _ = proxy.answer(&client);
                     proxy.connections.fetch_sub(1, Ordering::Relaxed);
                 });
+                shared.connections.fetch_sub(usize::from(started.is_err()), Ordering::Relaxed);
             }
         });
         proxy
@@ -144,4 +146,24 @@ where
             copy(other, one, one.as_fd());
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_outlives_a_failed_accept() {
+        let dir = tempfile::tempdir().unwrap();
+        let socket = dir.path().join("socket");
+        let listener = UnixListener::bind(&socket).unwrap();
+        // Now `accept` fails whenever no client is waiting, as it does between these.
+        listener.set_nonblocking(true).unwrap();
+        Proxy::serve(listener, Allowlist::default(), Allowlist::default());
+        for _ in 0..3 {
+            let mut client = UnixStream::connect(&socket).unwrap();
+            client.write_all(b"CONNECT a.test:443 HTTP/1.1\r\n\r\n").unwrap();
+            assert_eq!(read_status(&mut client).unwrap(), 403);
+        }
+    }
 }

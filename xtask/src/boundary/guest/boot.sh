@@ -26,6 +26,7 @@ if [ -n "${microvm-}" ]; then
   { unpack_tree && fill_home; } || give_up unfit
 fi
 . "$OBSERVE_INBOX/prelude.sh"
+[ -z "${interceptor-}" ] || trust_the_interceptor || give_up unfit
 if [ -n "${env_file-}" ]; then
   # shellcheck disable=SC1090
   . "$env_file" || exit

@@ -45,6 +45,13 @@ fill_home() {
   mkdir -p "$HOME" && cp -R "$OBSERVE_INBOX/seed/state/home/." "$HOME"
 }
 
+# smolvm adds the held keys under an authority of its own, which the user's bundle lacks.
+trust_the_interceptor() {
+  set -- "$OBSERVE_INBOX/certificates.pem" /run/observe-certificates.pem
+  [ -f "$1" ] || return 0
+  cat "$1" "$interceptor" >"$2" && mount --bind "$2" "$1"
+}
+
 # `copy_out FROM TO`, with exact times, which build tools compare.
 copy_out() {
   find "$1" \( -type s -o -type p -o -type b -o -type c \) -exec rm -f {} +

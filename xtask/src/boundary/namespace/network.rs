@@ -4,6 +4,7 @@
 //! other, a small resolver gives each listed name a loopback address that tunnels to it.
 
 use super::plan::PROXY_SOCKET;
+use crate::boundary::clients::patiently;
 use crate::boundary::egress::{read_status, relay};
 use crate::config::HostRule;
 use std::io::{self, Write};
@@ -106,7 +107,7 @@ fn accept(
             .spawn(move || connect().map(|proxy| relay(&client, &proxy)));
     };
     let _ =
-        std::thread::Builder::new().spawn(move || listener.incoming().flatten().for_each(serve));
+        std::thread::Builder::new().spawn(move || patiently(listener.incoming()).for_each(serve));
 }
 
 struct Resolver {

@@ -3,6 +3,7 @@
 use super::limits;
 use super::plan::{Overlay, PROXY_SOCKET, Plan};
 use crate::boundary::RunDir;
+use crate::boundary::clients::patiently;
 use crate::boundary::egress::{Proxy, relay};
 use crate::boundary::helper::role_command;
 use crate::boundary::launch::{Launch, Started};
@@ -137,7 +138,7 @@ impl Namespace {
         Ok(Started {
             command: self.launcher(plan, &layout.dir)?,
             incidents: Box::new(move |_| proxy.incidents().clone()),
-            disk: layout.dir.clone(),
+            disk: [&host.workspace, &host.state, &host.secrets].map(Clone::clone).into(),
         })
     }
 
@@ -191,7 +192,7 @@ fn share_ssh_agent(listener: UnixListener) -> Result<()> {
         usage("--ssh-agent needs SSH_AUTH_SOCK", "start ssh-agent and add your key")
     })?;
     std::thread::spawn(move || {
-        for client in listener.incoming().map_while(Result::ok) {
+        for client in patiently(listener.incoming()) {
             if let Ok(agent) = std::os::unix::net::UnixStream::connect(&agent) {
                 let _ = std::thread::Builder::new().spawn(move || relay(&client, &agent));
             }

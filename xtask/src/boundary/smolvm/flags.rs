@@ -1,6 +1,6 @@
-//! All that a microVM is given: its size, its image, its mounts and its network.
+//! All that a microVM is given: its size, its image, its mounts, its network and the use of keys.
 
-use crate::boundary::launch::{BootImage, Launch};
+use crate::boundary::launch::{BootImage, Launch, held_variable};
 use crate::boundary::layout::Layers;
 use crate::boundary::layout::{GUEST_OUT, GUEST_PACKAGES, GUEST_TOOLS, GUEST_WARM};
 use crate::config::{Allowlist, DEFAULT_DISK_MIB, Settings, is_local_address};
@@ -47,6 +47,11 @@ pub fn of_guest(launch: &Launch, image: &BootImage) -> Result<Vec<String>> {
         args.extend(["-v".into(), format!("{source}:{target}")]);
     }
     args.extend(network(&launch.hosts));
+    for (index, key) in launch.secrets.held.iter().enumerate() {
+        let header = key.header.as_ref().map_or(String::new(), |it| format!(":set-header={it}"));
+        let (variable, hosts) = (held_variable(index), key.hosts.join(","));
+        args.extend(["--credential".into(), format!("key{index}={variable}@{hosts}{header}")]);
+    }
     if settings.ssh_agent {
         args.push("--ssh-agent".into());
     }

@@ -59,12 +59,22 @@ impl Machine {
 
     /// `smolvm machine VERB ARGS`.
     pub fn command(&self, verb: &str, args: Vec<String>) -> duct::Expression {
+        self.command_with(verb, args, [])
+    }
+
+    /// The same, with more variables.
+    pub fn command_with<'a>(
+        &'a self,
+        verb: &str,
+        args: Vec<String>,
+        variables: impl IntoIterator<Item = (String, &'a str)>,
+    ) -> duct::Expression {
         let mut all = vec!["machine".to_owned(), verb.to_owned()];
         if cfg!(target_os = "linux") {
             all.extend(["--state-dir".to_owned(), self.state.to_string()]);
         }
-        let mark = (MACHINE_VARIABLE.into(), self.state.clone().into());
-        smolvm(&self.program, all.into_iter().chain(args), Some(mark))
+        let mark = (MACHINE_VARIABLE.into(), self.state.as_str());
+        smolvm(&self.program, all.into_iter().chain(args), variables.into_iter().chain([mark]))
     }
 }
 
@@ -75,18 +85,19 @@ impl Drop for Machine {
     }
 }
 
-pub fn smolvm(
+pub fn smolvm<'a>(
     program: &Path,
     args: impl IntoIterator<Item: Into<OsString>>,
-    variable: Option<(OsString, OsString)>,
+    variables: impl IntoIterator<Item = (String, &'a str)>,
 ) -> duct::Expression {
+    let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
     duct::cmd(program, args)
         // As root, smolvm would switch to a uid that cannot read our 0700 directories, and open
         // the home directory to others so that it can reach its own files.
         .env("SMOLVM_VM_UID_DROP", "off")
         // It would watch every directory of every mount, to tell the guest of edits.
         .env("SMOL_NO_HOT_RELOAD", "1")
-        .full_env(child_environment().chain(variable))
+        .full_env(child_environment().chain(variables))
 }
 
 /// The stdout of a short command that succeeds.

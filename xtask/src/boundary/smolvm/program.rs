@@ -5,7 +5,7 @@ use super::machine::{self, Machine, query};
 use super::{failure, flags};
 use crate::boundary::RunDir;
 use crate::boundary::guest::{Guest, NeverBooted};
-use crate::boundary::launch::{Launch, Started};
+use crate::boundary::launch::{Launch, Started, held_variable};
 use crate::config::{Settings, cache};
 use crate::exit::cannot_observe;
 use crate::model::event;
@@ -35,7 +35,7 @@ impl Smolvm {
         let install = "install smolvm 1.37 or later (github.com/smol-machines/smolvm); or, on Linux, accept a shared kernel with --backend namespace";
         let program = which::which("smolvm")
             .map_err(|_| cannot_observe("smolvm is not installed", install))?;
-        let said = query(machine::smolvm(&program, ["--version"], None)).unwrap_or_default();
+        let said = query(machine::smolvm(&program, ["--version"], [])).unwrap_or_default();
         let version = said
             .split_whitespace()
             .map(|word| word.trim_start_matches('v'))
@@ -112,7 +112,10 @@ impl Smolvm {
         let guest = self.despite_stalls(|| {
             let args = flags::of_guest(launch, image)?;
             let machine = Machine::create(&self.program, launch.run_dir, Some(image))?;
-            let (command, disk) = (machine.command("run", args), machine.disks().to_owned());
+            let keys = launch.secrets.held.iter().enumerate();
+            let keys = keys.map(|(index, key)| (held_variable(index), key.value.as_str()));
+            let command = machine.command_with("run", args, keys);
+            let disk = vec![machine.disks().to_owned()];
             let denials = Denials::of(machine);
             let incidents = Box::new(move |boot_log: &str| denials.read(boot_log));
             Guest::start(launch, Started { command, incidents, disk }, limit)

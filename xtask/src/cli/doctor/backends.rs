@@ -2,7 +2,7 @@
 
 use super::kernel;
 use crate::boundary::Backend;
-use crate::config::{BackendName, Settings};
+use crate::config::{BackendName, Route, Settings};
 use crate::exit::cannot_observe;
 use crate::model::event;
 use crate::output::Checklist;
@@ -29,12 +29,19 @@ pub fn check(
     } else {
         "follow a fix above"
     };
-    let chosen = settings.backends.iter().find_map(|name| match name {
+    let is_asked_for = settings.enabled == Some(true);
+    let route = if is_asked_for { Route::Sandbox } else { Route::SandboxByDefault };
+    let lacks_microvm = microvm.is_none();
+    let chosen = settings.backends_for(route).iter().find_map(|name| match name {
         BackendName::Smolvm => microvm.take(),
         BackendName::Namespace => namespace.take(),
     });
     let none = || cannot_observe("no backend that the config allows starts here", fix);
     list.require("boundary", chosen.as_ref().map(Backend::describe).ok_or_else(none));
+    if chosen.is_some() && lacks_microvm && settings.backends.is_none() {
+        let cause = "--sandbox, exec, warm and the hook need a microVM";
+        list.advise("boundary", Err(cannot_observe(cause, fix)));
+    }
     chosen
 }
 

@@ -25,9 +25,12 @@ pub struct DoctorArgs {
     /// Read this file in place of .cargo/observe.toml
     #[arg(long, value_name = "FILE")]
     config: Option<Utf8PathBuf>,
+    /// Approve the config's sandbox settings, without the prompt
+    #[arg(long)]
+    trust_config: bool,
 }
 
-pub fn run(DoctorArgs { backend, image, config }: DoctorArgs) -> Result<u8> {
+pub fn run(DoctorArgs { backend, image, config, trust_config }: DoctorArgs) -> Result<u8> {
     let mut list = Checklist::default();
     // First, because making a run directory sweeps too.
     let leftovers = crate::boundary::sweep().len();
@@ -36,7 +39,7 @@ pub fn run(DoctorArgs { backend, image, config }: DoctorArgs) -> Result<u8> {
     list.advise("repository", repo.as_ref().map(|repo| repo.root.to_string()));
     let repo = repo.ok();
 
-    let flags = SandboxFlags { backend, image, config, ..SandboxFlags::default() };
+    let flags = SandboxFlags { backend, image, config, trust_config, ..SandboxFlags::default() };
     let root = repo.as_ref().map_or(Utf8Path::new("."), |repo| &repo.root);
     let settings = Settings::load(root, &flags);
     list.require("config", settings.as_ref().map(describe_config));

@@ -1,22 +1,26 @@
 //! The pre-push hook: putting it in place, and what it does on a push.
 
+mod copy;
 mod install;
 mod managers;
 mod passes;
 mod push;
 mod script;
+mod slot;
+mod upgrade;
 
 pub use install::state;
 
 use super::gate::{Gate, exit_status};
 use super::tool::Tool;
-use crate::change::{LOCAL_VARIABLES, Repo};
+use crate::change::{LOCAL_VARIABLES, Repo, trust};
 use crate::config::{BackendName, SandboxFlags, Settings};
 use crate::exit;
 use crate::model::event;
 use crate::output::message;
 use crate::pipeline::{self, Delivery, Job, Observation, Request};
 use anyhow::Result;
+use copy::Copy;
 use push::{Plan, Pushed};
 
 #[derive(clap::Subcommand)]
@@ -29,6 +33,9 @@ pub enum Action {
         /// Install even where a hook manager, or git itself, looks after the hook's file
         #[arg(long)]
         chain: bool,
+        /// Approve the config's sandbox settings, so that no push asks
+        #[arg(long)]
+        trust_config: bool,
     },
     /// Remove the hook and put back what was there
     Uninstall,
@@ -46,8 +53,12 @@ pub enum Action {
 
 pub fn run(action: &Action) -> Result<u8> {
     match action {
-        Action::Install { backend, chain } => {
-            message::say(&install::install(&Repo::discover()?, *backend, *chain)?)
+        Action::Install { backend, chain, trust_config } => {
+            let repo = Repo::discover()?;
+            if *trust_config {
+                trust::approve(&repo, &Settings::load(&repo.root, &SandboxFlags::default())?);
+            }
+            message::say(&install::install(&repo, *backend, *chain)?)
         }
         Action::Uninstall => message::say(&install::uninstall(&Repo::discover()?)?),
         Action::Run { remote, backend, .. } => {
@@ -69,6 +80,7 @@ fn check_push(remote: Option<&str>, backend: Option<BackendName>) -> Result<u8> 
         unsafe { std::env::remove_var(name) };
     }
     let repo = Repo::discover()?;
+    upgrade::keep_up(&repo, backend);
     let plans = push::plan(&repo, remote)?;
     if plans.is_empty() {
         event::status("nothing is being pushed, so nothing is tested");
@@ -109,8 +121,8 @@ fn observe(pushed: &Pushed, guest: &SandboxFlags) -> Result<u8> {
         job: Job::Observe(observation),
         selector: pushed.selector(),
         sandboxed: Some(true),
-        // What is pushed is the user's own work.
-        guest: SandboxFlags { trust_config: true, ..guest.clone() },
+        is_push: true,
+        guest: guest.clone(),
         delivery: Delivery { for_people: true, ..Delivery::default() },
         ..Request::default()
     })?;
@@ -123,7 +135,7 @@ fn explain(status: u8) {
         exit::GATE_FAILED => "these commits break tests. Commit a fix".into(),
         _ => format!(
             "the tests could not be observed. Fix the cause above (`{} doctor` may help)",
-            Tool::here().spelling()
+            Repo::discover().map_or(Tool::running(None), |it| Copy::of(&it).original()).spelling()
         ),
     };
     message::push_blocked(&format!("{next}, or skip this check once with `git push --no-verify`."));

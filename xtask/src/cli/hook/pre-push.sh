@@ -20,8 +20,8 @@ observe() {
 
 pushed | observe "$@"
 status=$?
-case $status in 101 | 126 | 127)
-  echo "push blocked: the tool did not build or start. Fix the error above, install the hook" \
-    "again, or skip this check once with \`git push --no-verify\`." >&2 ;;
+case $status in 126 | 127)
+  echo "push blocked: the hook's copy of the tool did not start. Run \`hook install\` again," \
+    "or skip this check once with \`git push --no-verify\`." >&2 ;;
 esac
 exit $status

@@ -1,6 +1,6 @@
 //! From git's list of pushed refs to the commits to test, each with its base.
 
-use crate::change::{Base, Repo, Selector, Target};
+use crate::change::{Base, Branches, Repo, Selector, Target};
 use crate::config::var;
 use crate::exit::{cannot_observe, usage};
 use crate::text::one_line;
@@ -94,6 +94,7 @@ fn updates() -> Result<Vec<Update>> {
 /// What the remotes have, as far as this clone knows.
 struct Published<'a> {
     repo: &'a Repo,
+    branches: Branches<'a>,
     remote: String,
     /// Every remote-tracking ref's commit and short name.
     tracking: Vec<(String, String)>,
@@ -124,7 +125,7 @@ impl<'a> Published<'a> {
         let tracked = tracking.iter().filter(|(_, name)| is_current(name)).map(|it| it.0.clone());
         let replaced = updates.iter().filter_map(|update| repo.commit(update.old.as_ref()?));
         let tips = tracked.chain(replaced).collect();
-        Ok(Self { repo, remote, tracking, tips })
+        Ok(Self { repo, branches: Branches::of(repo), remote, tracking, tips })
     }
 
     fn plan(&self, update: &Update) -> Result<Plan> {
@@ -141,10 +142,12 @@ impl<'a> Published<'a> {
         };
         let old = update.old.as_ref().and_then(|old| self.repo.commit(old));
         let is_branch = update.remote_ref.starts_with("refs/heads/");
-        let base = match old.clone().filter(|old| is_branch && self.contains(&commit, old)) {
-            Some(old) => Some(self.merged_default(&commit, &old).unwrap_or(old)),
-            None => self.newest_shared(&commit)?,
+        let base = match &old {
+            Some(old) if is_branch && self.contains(&commit, old) => Some(old.clone()),
+            _ if is_branch && update.old.is_some() => self.base_of_rewrite(&commit, &name, &old)?,
+            _ => self.newest_shared(&commit)?,
         };
+        let base = self.past_what_is_merged(&commit, &name, base);
         let tree =
             |commit: &str| self.repo.git.optional(&["rev-parse", &format!("{commit}^{{tree}}")]);
         if base.iter().chain(&old).any(|known| tree(known) == tree(&commit)) {
@@ -154,13 +157,56 @@ impl<'a> Published<'a> {
         Ok(Plan::Test(Pushed { commit, name, base }))
     }
 
-    /// If the push merges the default branch in, its failures are not the pusher's.
-    fn merged_default(&self, commit: &str, old: &str) -> Option<String> {
-        let tip = ["HEAD", "main", "master"].iter().find_map(|branch| {
-            self.tracking.iter().find(|(_, name)| *name == format!("{}/{branch}", self.remote))
-        })?;
-        let fork = self.repo.git.optional(&["merge-base", &tip.0, commit])?;
-        if self.contains(old, &fork) { None } else { Some(fork) }
+    /// For a force push. That a commit is parked on another branch does not mean that it was tested,
+    /// so it is no base for itself, or for what replaces the default branch.
+    fn base_of_rewrite(
+        &self,
+        commit: &str,
+        name: &str,
+        old: &Option<String>,
+    ) -> Result<Option<String>> {
+        let shared = self.newest_shared(commit)?;
+        let default = self.branches.default_on(&self.remote);
+        let is_default = default.is_some_and(|it| it.name == format!("{}/{name}", self.remote));
+        if !is_default && shared.as_deref() != Some(commit) {
+            return Ok(shared);
+        }
+        let last_seen = || Some(self.branches.on(&self.remote, name)?.commit);
+        Ok(old.clone().or_else(last_seen).and_then(|tip| self.fork(&tip, commit)))
+    }
+
+    /// The failures of the default branch, and of the project that this is a fork of, are not the
+    /// pusher's. So where the push brings in more of those than `base` has, that is the base.
+    fn past_what_is_merged(
+        &self,
+        commit: &str,
+        name: &str,
+        base: Option<String>,
+    ) -> Option<String> {
+        let upstreams = self.upstreams().into_iter().flat_map(|remote| {
+            [self.branches.default_on(&remote), self.branches.on(&remote, name)]
+        });
+        // What git has just heard about the pushed branch itself beats its tracking ref.
+        let own = self.branches.default_on(&self.remote);
+        let own = own.filter(|it| it.name != format!("{}/{name}", self.remote));
+        let forks = upstreams.chain([own]).flatten().filter_map(|it| self.fork(&it.commit, commit));
+        base.into_iter().chain(forks).reduce(
+            |best, next| {
+                if self.contains(&best, &next) { best } else { next }
+            },
+        )
+    }
+
+    /// The remotes that this one is a fork of. Any other may be a contributor's, or a backup.
+    fn upstreams(&self) -> Vec<String> {
+        let followed = ["branch.main.remote", "branch.master.remote"];
+        let followed = followed.iter().filter_map(|key| self.repo.git.optional(&["config", key]));
+        let all = followed.chain(["upstream".to_owned()]);
+        all.filter(|remote| *remote != self.remote && self.remote != "upstream").collect()
+    }
+
+    fn fork(&self, tip: &str, commit: &str) -> Option<String> {
+        self.repo.git.optional(&["merge-base", tip, commit])
     }
 
     /// The newest published ancestor, which is `commit` itself if this remote has it.

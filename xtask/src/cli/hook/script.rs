@@ -1,40 +1,59 @@
 //! The text of the hook's file.
 
-use crate::cli::tool::Tool;
+use super::copy;
 use crate::config::BackendName;
 use crate::model::label;
 use crate::text::quote;
 use camino::Utf8Path;
+use regex_lite::{NoExpand, Regex};
 
 const TEMPLATE: &str = include_str!("pre-push.sh");
 const SIGNATURE: &str = "# xtask-observe hook:";
 const ARM_END: &str = " ;; # observed";
 const RUN_PREVIOUS: &str = r#""$0.before-observe""#;
-/// `cargo run --quiet` says nothing while it waits.
-const NOTICE: &str = "echo 'observe: starting cargo xtask, which may first compile, or wait for \
-                      the lock of another build' >&2";
+/// How a hook of the first release starts the tool: through the alias, after a notice, or by a path.
+const DIRECT_CALL: &str = r"(echo 'observe: starting[^']*' >&2[;\s]+)?((cd ('[^']*'|\S+) && )?cargo xtask|'/[^']*'|/\S+) hook run";
 
 pub fn is_ours(text: &str) -> bool {
     text.contains(SIGNATURE)
 }
 
-/// The command that tests a push, without the remote's name and URL.
-pub fn hook_run(tool: &Tool, backend: Option<BackendName>) -> String {
-    let backend = backend.map_or(String::new(), |name| format!(" --backend {}", label(name)));
-    format!("{} hook run{backend}", tool.command())
+/// The arguments that name `backend`, after a space.
+pub fn flag(backend: Option<BackendName>) -> String {
+    backend.map_or(String::new(), |name| format!(" --backend {}", label(name)))
 }
 
 /// One line of `sh` that passes the hook's arguments on.
-pub fn call(tool: &Tool, backend: Option<BackendName>) -> String {
-    let call = format!(r#"{} "$@""#, hook_run(tool, backend));
-    match tool {
-        Tool::Alias(_) => format!("{NOTICE}; {call}"),
-        Tool::Binary(_) => call,
+pub fn call(backend: Option<BackendName>) -> String {
+    format!(r#"{} hook run{} "$@""#, copy::COMMAND, flag(backend))
+}
+
+/// Whether these lines of a script, or of a manager's config, start the tool through cargo.
+pub fn compiles(lines: &str) -> bool {
+    let code = lines.lines().filter(|line| !line.trim_start().starts_with('#'));
+    Vec::from_iter(code.flat_map(str::split_whitespace)).join(" ").contains("cargo xtask hook run")
+}
+
+/// Our hook, with this repository's call made to the copy.
+pub fn calling_the_copy(text: &str, git_dir: &Utf8Path) -> String {
+    let own = own_lines(text, git_dir);
+    if own.is_empty() || own.contains(copy::COMMAND) {
+        return text.into();
+    }
+    let call = Regex::new(DIRECT_CALL).expect("the pattern is valid");
+    text.replace(&own, &call.replace(&own, NoExpand(&format!("{} hook run", copy::COMMAND))))
+}
+
+/// The part of our hook that serves this repository.
+pub fn own_lines(text: &str, git_dir: &Utf8Path) -> String {
+    match arms(text, git_dir) {
+        (own, others) if own.is_empty() && others.is_empty() => text.into(),
+        (own, _) => own.join("\n"),
     }
 }
 
 pub fn for_one_repository(previous: &str, call: &str) -> String {
-    filled(previous, &format!("  {}", call.replace(">&2; ", ">&2\n  ")))
+    filled(previous, &format!("  {call}"))
 }
 
 /// For a hooks directory that all of a user's repositories share. It leaves the others alone.
@@ -66,7 +85,7 @@ pub fn previous_call(text: &str) -> Option<String> {
     let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
     let own_name =
         r#"basename[^\n]*(\$\{?(0|BASH_SOURCE)|argv\[0\]|__file__)|\$\{0##|argv\[0\]\)\.name"#;
-    if !regex_lite::Regex::new(own_name).is_ok_and(|pattern| pattern.is_match(text)) {
+    if !Regex::new(own_name).is_ok_and(|pattern| pattern.is_match(text)) {
         return Some(RUN_PREVIOUS.into());
     }
     // One script often serves every hook, and goes by its name. Sourcing it keeps `$0`.

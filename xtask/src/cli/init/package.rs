@@ -27,6 +27,8 @@ opt-level = 3
 
 [dependencies]
 "#;
+/// Libraries often ignore every lock file, and this one pins the tool's version.
+const IGNORED: &str = "/target\n!/Cargo.lock\n";
 const MAIN: &str = "fn main() -> std::process::ExitCode {\n    xtask_observe::main()\n}\n";
 
 pub struct Adoption<'a> {
@@ -78,7 +80,7 @@ impl<'a> Adoption<'a> {
                 let manifest = format!("{MANIFEST}{}\n", self.source.dependency(&self.repo.root));
                 create(self.repo, &format!("{DIR}/Cargo.toml"), &manifest)?;
                 create(self.repo, &format!("{DIR}/src/main.rs"), MAIN)?;
-                create(self.repo, &format!("{DIR}/.gitignore"), "/target\n")?;
+                create(self.repo, &format!("{DIR}/.gitignore"), IGNORED)?;
                 for edit in edits {
                     edit.save(self.repo)?;
                 }

@@ -1,10 +1,15 @@
-//! One ecosystem's answer. Every URL passes through here and loses its login.
+//! One ecosystem's answer. Every URL passes through here and loses its login and its tokens.
 
 use crate::config::{HostRule, endpoint_of, is_local_address};
+use crate::text::{hide, path_tokens};
 use camino::Utf8PathBuf;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// Takes the place of a token in a path. With no URL at all, a tool would turn to its public
+/// registry, and ask that for private names.
+const WITHHELD: &str = "token-withheld";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Found {
@@ -14,6 +19,8 @@ pub struct Found {
     /// Files of certificates that the tools are told to trust.
     pub authorities: Vec<Utf8PathBuf>,
     pub directories: Vec<Utf8PathBuf>,
+    /// The URLs that have lost a token from their path.
+    pub withheld: BTreeSet<String>,
     /// Why the answer is incomplete. Such an answer is not remembered.
     pub problem: Option<String>,
 }
@@ -27,6 +34,9 @@ impl Found {
             self.directories.push(percent_decode_str(path).decode_utf8_lossy().into_owned().into());
         }
         self.admit_server(&location);
+        if location.contains(WITHHELD) {
+            self.withheld.insert(location.trim_end_matches('/').into());
+        }
         location
     }
 
@@ -53,7 +63,7 @@ impl Found {
     }
 }
 
-/// Drops the user, password and query, which are where a URL carries a token.
+/// Drops the user, the password, the query and any token in the path.
 pub fn without_login(url: &str) -> String {
     let Some((scheme, rest)) = url.trim().split_once("://") else { return url.trim().to_owned() };
     // People leave `/` unescaped in passwords, and a parser would take those for a path. So the
@@ -66,7 +76,9 @@ pub fn without_login(url: &str) -> String {
     let keeps_user =
         |at: usize| scheme == "file" || (scheme.ends_with("ssh") && &rest[..at] == "git");
     let rest = login.filter(|&(at, _)| !keeps_user(at)).map_or(rest, |(at, _)| &rest[at + 1..]);
-    format!("{scheme}://{}", rest.split(['?', '#']).next().unwrap_or_default())
+    let url = format!("{scheme}://{}", rest.split(['?', '#']).next().unwrap_or_default());
+    let tokens = path_tokens(&url).into_iter().filter(|token| *token != WITHHELD);
+    tokens.inspect(|token| hide(token)).fold(url.clone(), |url, token| url.replace(token, WITHHELD))
 }
 
 /// The host's own services are reachable only when the user lists them.

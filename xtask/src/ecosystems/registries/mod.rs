@@ -4,16 +4,18 @@
 mod tests;
 
 use super::Ecosystem;
-use super::discovery::{AskImage, Found, Source, Tools, certificates, visit};
+use super::discovery::{AskImage, Found, Source, Tools, certificates, visit, without_login};
 use super::host::{Host, read};
-use crate::config::{Allowlist, cache};
+use crate::config::{Allowlist, Settings, cache};
 use crate::model::event;
 use crate::text::digest;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::{BTreeMap, BTreeSet};
 
-const NOTES: &str = "registries-2";
+const NOTES: &str = "registries-3";
+/// These kept a token that was part of a URL's path.
+const UNSAFE_NOTES: [&str; 2] = ["registries-1", "registries-2"];
 
 /// How a guest reaches the registries that the user's own tools use. It holds no credential.
 #[derive(Debug, Default)]
@@ -26,8 +28,25 @@ pub struct Registries {
     pub certificates: Option<(Vec<u8>, Vec<String>)>,
     /// Local package directories to bind read-only, each at its host path.
     pub read_only: Vec<Utf8PathBuf>,
+    withheld: BTreeSet<String>,
     /// What could not be discovered. The user has been warned of each.
     pub problems: Vec<String>,
+}
+
+impl Registries {
+    /// Names each registry whose token the guest lacks, unless a forwarded variable has its URL.
+    pub fn warn_of_withheld_tokens(&self, settings: &Settings) {
+        let forwarded = settings.forwarded_values();
+        let urls = forwarded.iter().flat_map(|(_, value)| value.split([' ', ',', '|']));
+        let urls: Vec<String> = urls.map(without_login).collect();
+        for url in self.withheld.iter().filter(|url| !urls.iter().any(|it| it.contains(*url))) {
+            event::warn(&format!(
+                "the guest gets {url}, without what looks like a token. If it needs that \
+                 registry, put the whole URL in the tool's own variable, such as PIP_INDEX_URL or \
+                 NPM_CONFIG_REGISTRY, and forward that with --env"
+            ));
+        }
+    }
 }
 
 /// `scratch` is an empty private directory outside any repository. `image` is set for a microVM.
@@ -49,6 +68,7 @@ fn recall_or_discover(ecosystem: Ecosystem, tools: &Tools) -> Found {
     if let Some(found) = note.and_then(|note| serde_json::from_str(&note).ok()) {
         return found;
     }
+    UNSAFE_NOTES.into_iter().for_each(cache::forget_all);
     let found = (source.discover)(tools);
     match (&found.problem, serde_json::to_string(&found)) {
         (Some(problem), _) => event::warn(&format!(
@@ -79,6 +99,7 @@ fn combine(host: &Host, found: Vec<Found>) -> Registries {
         all.env.extend(found.env);
         all.home_files.extend(found.home_files);
         all.read_only.extend(found.directories.into_iter().filter(|dir| may_bind(host, dir)));
+        all.withheld.extend(found.withheld);
         all.problems.extend(found.problem);
         authorities.extend(found.authorities);
     }

@@ -11,6 +11,7 @@ mod user;
 pub use store::{ENTRIES, Image, label_of, smolvm_s_link_to};
 
 use crate::boundary::RunDir;
+use crate::config::is_local_image;
 use crate::ecosystems::Host;
 use crate::exit::usage;
 use crate::model::event;
@@ -20,8 +21,6 @@ use reference::Reference;
 use registry::Registry;
 use user::UserSettings;
 
-const ARCHIVE_ENDINGS: [&str; 3] = [".tar", ".tar.gz", ".tgz"];
-
 /// `before_download` is called only if a registry is about to be asked.
 pub fn obtain(
     name: &str,
@@ -29,7 +28,7 @@ pub fn obtain(
     before_download: impl FnOnce() -> Result<()>,
 ) -> Result<Image> {
     let name = name.trim();
-    if name.starts_with(['/', '.']) || ARCHIVE_ENDINGS.iter().any(|end| name.ends_with(end)) {
+    if is_local_image(name) {
         let path = Utf8Path::new(name).canonicalize_utf8().map_err(|error| {
             let hint = "name a registry reference, an archive or a directory";
             usage(format!("there is no image at `{name}`: {error}"), hint)

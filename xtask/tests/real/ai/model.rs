@@ -24,6 +24,7 @@ struct State {
 
 pub struct Model {
     pub address: SocketAddr,
+    url: Option<&'static str>,
     state: Arc<Mutex<State>>,
 }
 
@@ -35,11 +36,16 @@ impl Model {
     pub fn start_at(address: &str, replies: &[Reply]) -> Self {
         let state = Arc::new(Mutex::new(State { replies: replies.into(), ..State::default() }));
         let shared = state.clone();
-        Self { address: serve(address, move |request| answer(&shared, request)), state }
+        Self { address: serve(address, move |request| answer(&shared, request)), url: None, state }
+    }
+
+    /// Under `scripts/with-registry`, where it is served by name and over TLS.
+    pub fn behind_the_front(replies: &[Reply]) -> Self {
+        Self { url: Some("https://front.test"), ..Self::start_at("127.0.0.1:8080", replies) }
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+        self.url.map_or(format!("http://{}", self.address), str::to_owned)
     }
 
     /// Starts again with another script.
