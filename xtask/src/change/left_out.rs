@@ -10,12 +10,13 @@ pub fn paths(repo: &Repo, target: &Target) -> Vec<String> {
         return Vec::new();
     }
     let args = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"];
-    let args = [&args[..], &["--untracked-files=normal"]].concat();
+    // The config is read from the checkout, so edits to it do count.
+    let not_the_config = format!(":(exclude){CONFIG_PATH}");
+    let args = [&args[..], &["--untracked-files=normal", "--", &not_the_config]].concat();
     let listing = snapshot::without_filters(repo).bytes(&args, b"").unwrap_or_default();
     let left_out = |record: &[u8]| match record {
         [_, b' ', ..] if *target == Target::Staged => None,
         _ => Some(String::from_utf8_lossy(record.get(3..)?).into_owned()),
     };
-    // The config is read from the checkout, so edits to it do count.
-    records(&listing).filter_map(left_out).filter(|path| path != CONFIG_PATH).collect()
+    records(&listing).filter_map(left_out).collect()
 }

@@ -34,11 +34,11 @@ struct Objection {
 
 /// Shows the settings that need approval, asks once, and remembers the answer.
 pub fn require_approval(repo: &Repo, settings: &Settings, occasion: Occasion) -> Result<()> {
-    let objections = objections(repo, settings, occasion);
-    if objections.is_empty() {
-        return Ok(());
-    }
     if !settings.flags.trust_config {
+        let objections = objections(repo, settings, occasion);
+        if objections.is_empty() {
+            return Ok(());
+        }
         let shown = listing(&settings.policy, &objections);
         event::warn(&format!("the sandbox's settings need your approval:\n{shown}"));
         if occasion.is_dry_run {

@@ -15,6 +15,7 @@ mod repair;
 mod roll;
 mod sandbox;
 mod scratch_home;
+mod sifting;
 mod signs;
 mod survey;
 pub mod warm;

@@ -4,7 +4,7 @@ use super::listing::{Name, WORKSPACE, is_in_git, path_of};
 use super::survey::PROOF;
 use crate::boundary::{Guest, Layout, stage};
 use crate::change::{Change, Tree};
-use crate::ecosystems::caches;
+use crate::ecosystems::{Caches, caches};
 use crate::model::Isolation;
 use crate::text::{quote, quote_all};
 use anyhow::Result;
@@ -13,6 +13,15 @@ use camino::Utf8PathBuf;
 const FUNCTIONS: &str = include_str!("guest/snapshots.sh");
 const SYSTEM_FUNCTIONS: &str = include_str!("guest/system.sh");
 const STORE: &str = "state/snapshots";
+
+/// Patterns for the places that no restore touches.
+pub fn carried_over() -> Vec<String> {
+    let Caches { downloads, built, .. } = caches();
+    let downloads = downloads.iter().map(|place| format!("state/home/{place}"));
+    // A suite's own directory has a name of twelve characters.
+    let built = built.iter().map(|place| format!("state/{}/{place}", "[0-9a-f]".repeat(12)));
+    downloads.chain(built).collect()
+}
 
 /// Where a file is copied from or to.
 #[derive(Clone, Copy)]
@@ -55,17 +64,12 @@ impl Orders {
     }
 
     pub fn survey(&mut self) {
-        let caches = caches();
         let roots: Vec<_> = roots(&self.layout).iter().map(|root| format!("./{root}")).collect();
         let skip = |(dir, files)| format!("-name {dir} -type d -o -path */{dir}/{files}");
         let beside: Vec<_> = beside_sources().map(skip).collect();
         self.add(&format!("roots='{}' beside_sources='{}'", roots.join(" "), beside.join(" -o ")));
         self.add(&format!("proof=./{PROOF}"));
-        let downloads = caches.downloads.iter().map(|place| format!("state/home/{place}"));
-        // A suite's own directory has a name of twelve characters.
-        let built =
-            caches.built.iter().map(|place| format!("state/{}/{place}", "[0-9a-f]".repeat(12)));
-        let places = downloads.chain(built).chain([STORE.into()]);
+        let places = carried_over().into_iter().chain([STORE.into()]);
         let tests: Vec<_> = places.map(|it| quote_all(["-path", &format!("./{it}")])).collect();
         self.add(&format!("survey -path './state/*' \\( {} \\)", tests.join(" -o ")));
     }

@@ -4,6 +4,7 @@
 use super::given::{Given, check_for_secrets};
 use super::layer::Layer;
 use super::sandbox::{GuestSpec, Sandbox};
+use super::sifting::sift;
 use crate::boundary::Layers;
 use crate::boundary::entries::{self, has_prefix, remove_if_unused};
 use crate::change::{Change, Tree};
@@ -106,9 +107,9 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
     let key = key(sandbox, spec);
     entries.retain(|entry| has_prefix(entry, &key));
     let entry = entries.into_iter().max()?;
-    let Manifest { commit, given, .. } = manifest_of(&entry)?;
-    let (settings, now) = (sandbox.settings, Given::now(sandbox.settings, &commit));
-    let withheld = match &given {
+    let manifest = manifest_of(&entry)?;
+    let (settings, now) = (sandbox.settings, Given::now(sandbox.settings, &manifest.commit));
+    let withheld = match &manifest.given {
         Some(given) => given.first_unlike(&now),
         None => settings.forwarded.iter().find(|name| std::env::var_os(name).is_none()),
     };
@@ -118,7 +119,14 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
         ));
         return None;
     }
-    open(&entry, sandbox.change)
+    let cached = open(&entry, sandbox.change)?;
+    if manifest.given.is_none() {
+        let migrated = sift(&cached.dir, &cached.tree).and_then(|()| {
+            entries::write_manifest(&entry, &Manifest { given: Some(now), ..manifest })
+        });
+        migrated.map_err(|error| event::warn(&format!("passing over {entry}: {error:#}"))).ok()?;
+    }
+    Some(cached)
 }
 
 fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {

@@ -115,8 +115,10 @@ fn is_opaque(word: &str) -> bool {
         let ends_run = |c: char| !c.is_ascii_alphabetic() || "aeiouyAEIOUY".contains(c);
         text.split(ends_run).any(|consonants| consonants.len() >= 6)
     };
+    let is_time = |piece: &str| piece.chars().all(|c| c.is_ascii_digit() || "TZ".contains(c));
     let is_random = |piece: &str| match (piece.len(), piece.contains(char::is_numeric)) {
         (..12, _) => false,
+        (..20, _) if is_time(piece) => false,
         (length, true) => turns(piece) >= if length < 20 { 3 } else { 1 } || is_unspeakable(piece),
         (length, false) => 3 * turns(piece) >= length || is_unspeakable(piece),
     };

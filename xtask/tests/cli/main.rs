@@ -9,6 +9,7 @@ mod layering;
 mod observe;
 mod onboarding;
 mod provision;
+mod released;
 mod runners;
 mod sandbox;
 mod wording;

@@ -287,7 +287,7 @@ fn no_smolvm() {
     exit 125
     --- stderr
     error: no sandbox, so nothing was run: smolvm is not installed
-      hint: install smolvm 1.37 or later (github.com/smol-machines/smolvm); or, on Linux, accept a shared kernel with --backend namespace
+      hint: install smolvm 1.37 or later (github.com/smol-machines/smolvm); or, on Linux, accept a shared kernel with --backend namespace; code that you trust can run on this machine, with `observe --no-sandbox`
     --- stdout
     ");
 }
@@ -346,10 +346,10 @@ fn an_unapproved_config() {
     assert_snapshot!(observe(&shop(&[], &[(CONFIG, &config)]), &[]), @r#"
     exit 2
     --- stderr
-    warning: the commits under test edit the sandbox's settings:
-      + allow_hosts = ["rates.example.invalid"]
-    error: the edit to [world]/repo/.cargo/observe.toml is not approved
-      hint: read it, then pass --trust-config; or check out the base and test the change with --rev
+    warning: the sandbox's settings need your approval:
+      + allow_hosts = ["rates.example.invalid"]  # main does not have this
+    error: the settings in [world]/repo/.cargo/observe.toml are not approved
+      hint: read them, then run `observe` or `doctor` once with --trust-config; or check out a branch that you trust, and test this one with --rev
     --- stdout
     "#);
 }

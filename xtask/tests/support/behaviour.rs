@@ -163,7 +163,8 @@ pub fn a_command_gets_the_tree_and_nothing_else_of_the_host(boundary: &Boundary)
 
 pub fn sigkill_leaves_no_guest_secret_or_directory(boundary: &Boundary) {
     let mut world = World::new();
-    world.commit("Start", &[(".cargo/observe.toml", "sandbox.env = ['A_TOKEN']")]);
+    world.commit("Start", &[]);
+    world.write(".cargo/observe.toml", "sandbox.env = ['A_TOKEN']");
     world.set("A_TOKEN", "made-up-token");
     let ours = world.dir.to_str().unwrap();
     // It does all that it can to stay: it ignores signals, and stops whatever could end it.

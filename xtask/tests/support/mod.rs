@@ -8,6 +8,7 @@ pub mod boundary;
 pub mod dice;
 pub mod isolation;
 pub mod server;
+pub mod terminal;
 
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -142,6 +143,11 @@ impl World {
         self.xtask(
             &[&["observe", "--sandbox", "--backend", "namespace", "--json-only"], args].concat(),
         )
+    }
+
+    /// Approves the config's sandbox settings as they are now.
+    pub fn approve(&self) {
+        self.xtask(&["exec", "--trust-config", "--backend=namespace", "--", "true"]).exits(0);
     }
 
     #[track_caller]

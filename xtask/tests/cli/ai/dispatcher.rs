@@ -45,6 +45,7 @@ fn both_layouts_come_from_the_checkout_and_never_from_the_tree() {
         ];
         let world = World::with_change(&base, &change);
         world.git(&["checkout", "--quiet", "main"]);
+        world.approve();
         let run = world.xtask(&["observe", "main", "--rev", "topic", "--backend", "namespace"]);
         assert_eq!(run.exits(0).says("are not tested").stdout, "lib.sh\ntrusted\n12\n");
     }
@@ -60,7 +61,7 @@ fn the_hook_runs_the_configured_dispatcher_on_what_is_pushed() {
     let setup = "git init -q --bare ../remote; git remote add origin ../remote; \
                  git push -q origin main; git checkout -q main";
     world.sh(setup).exits(0);
-    world.xtask(&["hook", "install"]).exits(0);
+    world.xtask(&["hook", "install", "--trust-config"]).exits(0);
     world.sh("git push origin topic").exits(1).says("--gate on price");
 }
 

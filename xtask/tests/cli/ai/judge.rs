@@ -1,4 +1,5 @@
 use super::{KEY, broken_project, recorded, records_and_answers};
+use crate::support::World;
 use serde_json::json;
 
 const CHECK: &[&str] = &["main", "--", "./check"];
@@ -22,6 +23,41 @@ fn the_judge_changes_a_verdict_and_nothing_else() {
     );
     assert!(env.contains(KEY) && !env.contains("made-up-github") && !env.contains("made-up-other"));
     assert_eq!(recorded(&world, "files"), "");
+}
+
+/// Canaries in bystanding files and lines, in a commit message, and in the failing test's output.
+fn with_canaries() -> World {
+    let check = "#!/bin/sh\n. ./shop; [ $price = 10 ] && exit\n\
+        echo \"$price is too dear, at $ALERTS\"; echo password: CANARY-$price; exit 1\n";
+    let shop = |price, note| format!("price={price}\n{}# {note}\n", "\n".repeat(10));
+    let mut world = World::with_change(
+        &[("check", check), ("shop", &shop(10, "CANARY-in-the-old-file"))],
+        &[("shop", &shop(12, "CANARY-in-another-hunk")), ("deploy/live.yml", "db: CANARY-in-yaml")],
+    );
+    world.commit("Rotate CANARY-in-a-message", &[("prod.env", "A=CANARY-in-a-dotenv")]);
+    world.set("ANTHROPIC_API_KEY", KEY).set("ALERTS", "https://chat.test/CANARY-forwarded");
+    records_and_answers(&world, json!({}));
+    world
+}
+
+#[test]
+fn the_judge_gets_only_the_failure_and_its_culprit_as_a_dry_run_shows() {
+    let mut world = with_canaries();
+    let args = ["main", "--env=ALERTS", "--json-out=../report", "--", "./check"];
+    // The control: the report, which stays on this machine, does have the output.
+    world.observe(&args).exits(0).says("too dear");
+
+    world.set("AI_REVIEW_TOOL", "claude");
+    let outline = world.observe(&[&["--dry-run"], &args[..]].concat()).exits(0);
+    outline.says("and no other part of the change");
+    let preview = world.xtask(&["observe", "--dry-run", "--env=ALERTS", "--json-in=../report"]);
+    assert!(!world.dir.join("prompt").exists());
+
+    world.observe(&args).exits(0);
+    let prompt = recorded(&world, "prompt");
+    assert!(prompt.contains("12 is too dear") && prompt.contains("+price=12"), "{prompt}");
+    assert!(!prompt.contains("CANARY"), "{prompt}");
+    preview.exits(0).says(&prompt);
 }
 
 #[test]

@@ -23,6 +23,7 @@ fn route(flags: &[&str], env: &[(&str, &str)], config: &str) -> (i32, String, bo
 fn every_row() {
     let (listed, enabled) =
         ("sandbox.backends = ['namespace']", "[sandbox]\nenabled = true\nbackends = ['namespace']");
+    let disabled = "[sandbox]\nenabled = false\nbackends = ['namespace']";
     let (sandboxed, host, refused) = ((0, "namespace", false), (0, "none", true), (2, "", false));
     for (flags, env, config, expected) in [
         (&["--no-run-suite", "--sandbox"][..], &[][..], listed, refused),
@@ -36,13 +37,31 @@ fn every_row() {
         (&[], &[CI[0]], enabled, sandboxed),
         (&["--rev=main"], &[], listed, sandboxed),
         (&[], &[("AI_SANDBOX", "0")], enabled, sandboxed),
-        (&[], &[], listed, host),
+        (&["--backend=namespace"], CI, "", sandboxed),
+        (&[], CI, "", host),
+        (&[], &[("AI_SANDBOX", "0")], listed, host),
+        (&[], &[], disabled, refused),
+        (&["--trust-config"], &[], disabled, host),
+        (&["--rev=main"], &[], disabled, sandboxed),
+        (&[], &[], listed, sandboxed),
+        (&[], &[], "", sandboxed),
+        (&[], &[], "sandbox.backends = ['smolvm']", (125, "microvm", false)),
         (&["--sandbox"], &[], "", (125, "microvm", false)),
         (&["--rev=main"], &[], "", (125, "microvm", false)),
     ] {
         let (status, isolation, on_host) = route(flags, env, config);
         assert_eq!((status, isolation.as_str(), on_host), expected, "{flags:?} {env:?} {config}");
     }
+}
+
+#[test]
+fn a_plain_run_names_its_sandbox_or_lists_the_ways_on() {
+    let world = World::with_change(&[], &[]);
+    world.program("smolvm", "exit 1");
+    let plain = || world.xtask(&["observe", "--", "true"]);
+    plain().exits(0).says("boundary: namespace sandbox (shares this machine's kernel)");
+    world.write(".cargo/observe.toml", "sandbox.backends = ['smolvm']");
+    plain().exits(125).says("--backend namespace").says("--no-sandbox");
 }
 
 #[test]
@@ -70,6 +89,7 @@ fn a_host_run_says_so_uses_a_copy_and_drops_our_keys() {
         .set("OTHER", "kept")
         .set("GIT_DIR", "/nowhere");
     let suite = r#"rm a; [ "$GH_TOKEN$ANTHROPIC_API_KEY$GIT_DIR$OTHER" = kept ]"#;
-    world.xtask(&["observe", "--gate", "--", "sh", "-c", suite]).exits(0).says("unsandboxed");
+    let args = ["observe", "--no-sandbox", "--gate", "--", "sh", "-c", suite];
+    world.xtask(&args).exits(0).says("unsandboxed");
     assert!(world.repo.join("a").exists() && world.leftovers().is_empty());
 }

@@ -28,6 +28,20 @@ fn flags_beat_variables_which_beat_the_file_however_it_was_saved() {
 }
 
 #[test]
+fn work_that_a_run_leaves_out_is_named() {
+    let world = World::with_change(&[("edited", "1"), ("staged", "1"), (".gitignore", "out")], &[]);
+    world.write(CONFIG, "");
+    world.sh("echo 2 | tee edited staged out; git add staged; mkdir new; touch new/file").exits(0);
+    let run = world.observe(&["--", "true"]).exits(0).says("--worktree includes: edited, new/\n");
+    let report = run.stdout;
+    assert!(report.contains("work in 2 paths was not tested") && !report.contains("new/"));
+    world.observe(&["main", "--", "true"]).exits(0).says("includes: edited, staged, new/\n");
+    for flag in ["--worktree", "--rev=main"] {
+        world.observe(&[flag, "--", "true"]).exits(0).never_says("ncommitted work");
+    }
+}
+
+#[test]
 fn mistakes_exit_2_with_their_cause() {
     let mut world = World::with_change(&[("bad.toml", "[sandbox]\ncpu = 2")], &[]);
     for (args, cause) in [

@@ -1,12 +1,11 @@
-//! A hook installed through `cargo xtask` starts the tool that way.
+//! A hook installed through `cargo xtask` runs a copy of the tool, and never cargo.
 
 use super::clone::RAN;
-use crate::support::{World, XTASK, eventually};
-use std::fs::File;
+use crate::support::{World, XTASK};
 
 /// The repository's path has a space in it. Its xtask hands over to the binary under test, which
 /// spares us compiling the crate again; the second tier does that.
-fn with_alias() -> World {
+pub fn with_alias() -> World {
     let mut world = World::published();
     let moved = world.dir.join("my repo");
     std::fs::rename(&world.repo, &moved).unwrap();
@@ -28,33 +27,56 @@ fn with_alias() -> World {
             ("nested/Cargo.toml", "[workspace]"),
         ],
     );
-    world.sh("git push -q origin main; cd xtask/src; cargo xtask hook install").exits(0);
+    world.push("origin main").exits(0);
     world.branch("red", "main", "broken");
+    world
+}
+
+fn hooked_through_alias() -> World {
+    let world = with_alias();
+    world.sh("cd xtask/src; cargo xtask hook install").exits(0);
     world
 }
 
 #[test]
 fn it_works_from_a_subdirectory_a_nested_workspace_and_a_linked_worktree() {
-    let world = with_alias();
+    let world = hooked_through_alias();
     assert_eq!(world.text_of(".git/hooks/pre-push"), include_str!("../../../../scripts/pre-push"));
     world.git(&["worktree", "add", "--quiet", "../linked", "red"]);
     for dir in ["xtask/src", "nested", "../linked/nested"] {
         world.sh(&format!("cd {dir}; git push origin red")).exits(1).says(RAN);
     }
-    world.write("xtask/src/main.rs", "does not compile");
-    world.push("origin red").exits(1).says("did not build or start");
 }
 
 #[test]
-fn the_wait_for_another_builds_lock_is_visible() {
-    let world = with_alias();
-    let lock = File::open(world.repo.join("target/debug/.cargo-lock")).unwrap();
-    lock.lock().unwrap();
-    let log = File::create(world.dir.join("log")).unwrap();
-    let mut git = world.command("git");
-    git.args(["push", "origin", "main:copy"]).stdout(log.try_clone().unwrap()).stderr(log);
-    let mut push = git.spawn().unwrap();
-    eventually("the notice", || world.text_of("../log").contains("wait for the lock"));
-    lock.unlock().unwrap();
-    assert!(push.wait().unwrap().success(), "{}", world.text_of("../log"));
+fn no_branch_is_compiled_and_one_older_than_the_tool_can_be_pushed() {
+    let world = hooked_through_alias();
+    let mark = world.dir.join("compiled");
+    world.git(&["checkout", "--quiet", "-b", "stranger"]);
+    let script = format!("fn main() {{ std::fs::write({mark:?}, \"\").unwrap() }}");
+    world.commit("Add a build script", &[("xtask/build.rs", &script)]);
+    world.push("origin stranger").exits(0).says(RAN).says("stale").says("cargo xtask hook install");
+    assert!(!mark.exists());
+    // The control: the alias does run that script.
+    world.sh("cargo xtask hook install").exits(0);
+    assert!(mark.exists());
+    world.push("origin stranger:copy").exits(0).never_says("stale");
+
+    world.git(&["checkout", "--quiet", "-b", "old", "main~"]);
+    world.sh("echo fix >fix; git add fix; git commit -qm Fix").exits(0);
+    world.push("origin old").exits(0).says(RAN).never_says("stale");
+}
+
+#[test]
+fn the_copy_outlives_an_installed_binary_and_says_when_that_has_changed() {
+    let world = World::published();
+    world.sh(&format!("install '{XTASK}' ../bin/xtask; xtask hook install")).exits(0);
+    world.push("origin main:one").exits(0).never_says("stale");
+    world.sh("echo >>../bin/xtask").exits(0);
+    world.push("origin main:two").exits(0).says("stale").says("`xtask hook install`");
+    world.sh("rm ../bin/xtask").exits(0);
+    world.branch("red", "main", "broken");
+    world.push("origin red").exits(1).says(RAN);
+    world.xtask(&["hook", "uninstall"]).exits(0);
+    assert!(!world.repo.join(".git/xtask-observe").exists());
 }

@@ -76,6 +76,15 @@ fn the_alias_is_added_without_disturbing_any_file() {
 }
 
 #[test]
+fn the_tool_s_lock_file_is_committed_in_a_library_that_ignores_its_own() {
+    let world = workspace();
+    world.commit("Ignore", &[(".gitignore", "Cargo.lock\n")]);
+    world.xtask(&["init", "--git", TOOL]).exits(0);
+    world.commit("Adopt", &[("Cargo.lock", ""), ("xtask/Cargo.lock", "")]);
+    assert_eq!(world.git(&["ls-files", "*.lock"]), "xtask/Cargo.lock");
+}
+
+#[test]
 fn a_workspace_that_takes_in_every_directory_excludes_the_xtask() {
     let world = workspace();
     world.write("Cargo.toml", &WORKSPACE.replace("shop", "[sx]*"));

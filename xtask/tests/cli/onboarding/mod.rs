@@ -1,7 +1,7 @@
 //! The hook under a real `git push`, `init`, completions and the command reference.
 
-mod alias;
-mod clone;
+pub mod alias;
+pub mod clone;
 mod init;
 mod install;
 mod pushes;

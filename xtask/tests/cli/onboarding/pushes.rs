@@ -96,6 +96,66 @@ fn a_force_push_over_commits_that_we_never_fetched_is_tested() {
 }
 
 #[test]
+fn a_force_push_of_a_commit_that_is_parked_on_another_branch_is_tested() {
+    let world = World::published();
+    world.branch("parked", "main", "broken");
+    world.branch("topic", "main", "fine");
+    world.commit("More", &[("more", "")]);
+    world.push("origin main parked topic").exits(0);
+    let world = world.hooked();
+    for target in ["main", "topic"] {
+        world.push(&format!("-f origin parked:{target}")).exits(1).says("break tests");
+    }
+}
+
+#[test]
+fn a_fork_is_synced_despite_upstream_s_failure_and_not_despite_its_own() {
+    let world = World::published();
+    let upstream = "git clone -q ../remote.git ../upstream; git remote add upstream ../upstream
+        cd ../upstream; touch broken; git add broken; git commit -qm Break";
+    world.sh(upstream).exits(0);
+    let world = world.hooked();
+    world.sh("git pull -q upstream main; git push origin main").exits(0);
+
+    // The control: what comes from a contributor's remote is the pusher's to answer for.
+    world.sh("git remote rename upstream somebody; git push -f origin main~:main").exits(0);
+    world.push("origin main").exits(1).says("break tests");
+}
+
+#[test]
+fn a_commit_is_tested_with_its_own_suites() {
+    let world = World::published().hooked();
+    let config = world.text_of(".cargo/observe.toml");
+    for (name, edited) in [
+        ("adds", format!("{config}[[suite]]\nname = 'more'\ntest = 'false'\n")),
+        ("moves", config.replace("./test.sh", "./moved.sh")),
+    ] {
+        world.git(&["checkout", "--quiet", "-b", name, "main"]);
+        if name == "moves" {
+            world.git(&["mv", "test.sh", "moved.sh"]);
+        }
+        world.commit(name, &[(".cargo/observe.toml", &edited)]);
+    }
+    world.git(&["checkout", "--quiet", "main"]);
+    world.push("origin adds").exits(1).says("break tests");
+    world.push("origin moves").exits(0).says(RAN);
+    world.branch("green", "main", "fine");
+    world.sh("git checkout -q adds; git push origin green").exits(0).says(RAN);
+}
+
+#[test]
+fn a_branch_apart_from_the_project_is_passed_over_openly() {
+    let world = World::published().hooked();
+    let pages = "git checkout -q --orphan pages; git rm -qrf .; touch index.html; git add .
+        git commit -qm Pages; git push origin pages";
+    world.sh(pages).exits(0).says("pages has no config and no known suite");
+
+    // The control: deleting the config is no way round the tests.
+    world.sh("git checkout -q -b bare main; git rm -qr .cargo; git commit -qm Bare").exits(0);
+    world.sh("git checkout -q main; git push origin bare").exits(1);
+}
+
+#[test]
 fn a_push_from_a_linked_worktree_leaves_the_repository_alone() {
     let world = World::published().hooked();
     world.branch("green", "main", "deep/fine");
@@ -122,7 +182,7 @@ fn a_pass_outlives_a_dropped_connection_but_not_a_change_of_settings() {
     dropped(&world).says(RAN).says("push again");
     dropped(&world).says("has passed already").never_says(RAN);
     let config = world.text_of(".cargo/observe.toml");
-    world.write(".cargo/observe.toml", &config.replace("./test.sh", "sh test.sh"));
+    world.write(".cargo/observe.toml", &config.replace("[sandbox]", "[sandbox]\ncpus = 1"));
     dropped(&world).says(RAN);
     world.set("AI_SANDBOX_ALLOW_HOSTS", "a.test");
     dropped(&world).says(RAN);

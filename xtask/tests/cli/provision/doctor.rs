@@ -25,13 +25,15 @@ fn row<'a>(run: &'a Run, topic: &str) -> &'a str {
 
 #[test]
 fn a_failed_boot_blocks_unless_the_config_allows_the_next_backend() {
-    let world = machine(SUITE);
+    let world = machine(&format!("sandbox.backends = ['smolvm']\n{SUITE}"));
     let run = world.xtask(&["doctor"]).exits(125).says("KVM_EXIT_INTERNAL_ERROR");
     assert!(row(&run, "smolvm").contains("1.37.3") && row(&run, "namespace").starts_with("ok"));
     assert!(row(&run, "boundary").starts_with("FAIL"));
     let kvm_opens = std::fs::File::options().read(true).write(true).open("/dev/kvm").is_ok();
     assert!(row(&run, "KVM").contains(if kvm_opens { "opens, but" } else { "cannot open" }));
     run.says("--backend namespace").never_says("xtask doctor");
+
+    machine(SUITE).xtask(&["doctor"]).exits(0).says("need a microVM");
 
     let world = machine(&format!("{BOTH}{SUITE}"));
     let run = world.xtask(&["doctor"]).exits(0).says("cannot cap");
@@ -41,7 +43,7 @@ fn a_failed_boot_blocks_unless_the_config_allows_the_next_backend() {
 
 #[test]
 fn every_failure_has_a_fix() {
-    let mut world = machine("");
+    let mut world = machine("sandbox.backends = ['smolvm']");
     world.program("smolvm", "echo smolvm 1.9.0");
     let run = world.set("AI_REVIEW_TOOL", "nonesuch").xtask(&["doctor"]).exits(125);
     let lines: Vec<_> = run.stdout.lines().collect();

@@ -1,7 +1,8 @@
 //! Runaway suites, and trouble around the run.
 
 use crate::support::boundary::Boundary;
-use crate::support::{Run, World, XTASK};
+use crate::support::{Run, World, XTASK, eventually};
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 /// A suite that the change makes run `script`.
@@ -34,6 +35,44 @@ fn runaway_disk_use_is_stopped_and_named() {
         "for part in $(seq 300); do head -c 8000000 /dev/zero >part-$part; sleep 0.05; done",
     );
     assert_eq!(cause(&run), "out_of_disk");
+}
+
+#[test]
+fn what_other_programs_write_does_not_count_against_a_guest() {
+    let config = "sandbox.disk_mib = 8\n[[suite]]\ntest = 'touch up; until [ -e go ]; do sleep 0.1; done; sleep 0.5'";
+    let world = World::with_change(&[(".cargo/observe.toml", config)], &[]);
+    let guest = "\"$TMPDIR\"/*/guest-*/workspace";
+    let run = std::thread::scope(|scope| {
+        let run = scope.spawn(|| world.observe(&["HEAD", "--gate", "--reruns=0"]));
+        eventually("the test starts", || world.sh(&format!("ls {guest}/up")).status == 0);
+        world.sh(&format!("head -c 100000000 /dev/zero >../download; cd {guest}; touch go"));
+        run.join().unwrap()
+    });
+    run.exits(0);
+}
+
+#[test]
+fn an_inherited_ignored_sigchld_changes_nothing() {
+    let world = World::with_change(&[("a", "1")], &[("a", "2")]);
+    let args = ["observe", "main", "--gate", "--json-only", "--", "grep", "1", "a"];
+    let mut command = Boundary::namespace().command(&world, &args);
+    // SAFETY: one system call, which installs no code.
+    unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGCHLD, libc::SIG_IGN))) };
+    Run::of(&mut command).exits(1).blames("grep", "APPLICATION_BUG", true);
+    world.assert_no_leftovers();
+}
+
+#[test]
+fn a_report_that_cannot_be_written_is_neither_a_pass_nor_a_failed_test() {
+    let world = World::with_change(&[], &[]);
+    for (output, suite) in [
+        (">/dev/full", "true"),
+        ("--json-only >/dev/full", "false"),
+        ("--json-out /dev/full", "true"),
+    ] {
+        let run = format!("'{XTASK}' observe --backend=namespace --gate {output} -- {suite}");
+        world.sh(&run).exits(125).says("No space left");
+    }
 }
 
 #[test]

@@ -1,9 +1,8 @@
-//! Nothing in a change runs on the host, widens its sandbox or reaches the terminal.
+//! Nothing in a change runs on the host or reaches the terminal.
 
 use crate::support::boundary::Boundary;
-use crate::support::{Run, World, XTASK};
-use std::io::Read;
-use std::os::fd::{FromRawFd, OwnedFd};
+use crate::support::terminal::on_terminal;
+use crate::support::{Run, World};
 
 const CONFIG: &str = ".cargo/observe.toml";
 
@@ -69,90 +68,6 @@ fn a_few_objects_that_describe_a_vast_tree_are_refused() {
         git commit-tree -m vast ${entry##* }"#;
     let commit = world.sh(script).exits(0).stdout;
     world.observe(&["--rev", commit.trim(), "--", "true"]).exits(125).says("over the limit");
-}
-
-#[test]
-fn checked_out_commits_that_edit_the_sandbox_need_approval() {
-    let wider = "[sandbox]\nallow_hosts = ['evil.test']\n";
-    let run = |world: &World, flags: &[&str]| world.observe(&[flags, &["--", "true"]].concat());
-    let world = World::with_change(&[("a", "")], &[(CONFIG, wider)]);
-    run(&world, &["main"]).exits(2).says("+ allow_hosts = [\"evil.test\"]").says("--trust-config");
-    run(&world, &["main", "--rev=topic"]).exits(2);
-    run(&world, &["main", "--trust-config"]).exits(0);
-    run(&world, &[]).exits(0);
-
-    let world = World::with_change(&[("a", "")], &[(CONFIG, "[[suite]]\nimage = 'evil'\n")]);
-    run(&world, &["main"]).exits(2);
-
-    let world = World::with_change(&[("a", "")], &[("a", "edit")]);
-    world.write(CONFIG, wider);
-    world.git(&["add", CONFIG]);
-    run(&world, &["--worktree", "--against=main"]).exits(0);
-}
-
-#[test]
-fn approval_cannot_be_dodged_through_a_link_or_by_turning_the_sandbox_off() {
-    let world = World::new();
-    world.sh("mkdir .cargo; ln -s ../real.toml .cargo/observe.toml").exits(0);
-    world.commit("Start", &[("real.toml", "sandbox.enabled = true")]);
-    world.commit("Edit", &[("real.toml", "")]);
-    let mark = world.dir.join("ran");
-    world
-        .xtask(&["observe", "HEAD~1", "--", "touch", mark.to_str().unwrap()])
-        .exits(2)
-        .says("- enabled = true");
-    assert!(!mark.exists());
-}
-
-/// Runs the tool with a terminal as its three streams, and returns what the terminal shows.
-fn on_terminal(world: &World, args: &[&str], typed: &str) -> (i32, String) {
-    use std::os::unix::process::CommandExt;
-
-    let (mut ours, mut theirs) = (0, 0);
-    // SAFETY: `openpty` writes two new descriptors, which are then owned here.
-    let (mut ours, theirs) = unsafe {
-        assert_eq!(
-            libc::openpty(
-                &mut ours,
-                &mut theirs,
-                std::ptr::null_mut(),
-                std::ptr::null_mut(),
-                std::ptr::null_mut()
-            ),
-            0
-        );
-        (std::fs::File::from_raw_fd(ours), OwnedFd::from_raw_fd(theirs))
-    };
-    let mut command = world.command(XTASK);
-    command
-        .args(args)
-        .stdin(theirs.try_clone().unwrap())
-        .stdout(theirs.try_clone().unwrap())
-        .stderr(theirs.try_clone().unwrap());
-    // SAFETY: two system calls, which make the terminal the child's own.
-    unsafe {
-        command.pre_exec(|| Ok(_ = (libc::setsid(), libc::ioctl(0, libc::TIOCSCTTY as _, 0))))
-    };
-    std::io::Write::write_all(&mut ours, typed.as_bytes()).unwrap();
-    let status = command.status().unwrap().code().unwrap();
-    std::io::Write::write_all(&mut std::fs::File::from(theirs), b"\0").unwrap();
-    let shown: Vec<u8> = std::io::BufReader::new(ours)
-        .bytes()
-        .map_while(Result::ok)
-        .take_while(|&byte| byte != 0)
-        .collect();
-    (status, String::from_utf8_lossy(&shown).into())
-}
-
-#[test]
-fn an_approval_at_the_prompt_is_remembered_for_those_settings_only() {
-    let world = World::with_change(&[("a", "")], &[(CONFIG, "sandbox.cpus = 1")]);
-    let args = ["observe", "--backend=namespace", "main", "--", "true"];
-    assert_eq!(on_terminal(&world, &args, "n\n").0, 2);
-    assert_eq!(on_terminal(&world, &args, "y\n").0, 0);
-    world.xtask(&args).exits(0);
-    world.commit("Wider", &[(CONFIG, "sandbox.cpus = 2")]);
-    world.xtask(&args).exits(2);
 }
 
 #[test]

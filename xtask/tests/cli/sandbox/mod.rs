@@ -1,9 +1,11 @@
 //! The boundary and its teardown, on the namespace backend and with stand-ins for smolvm's faults.
 
+mod approval;
 mod faults;
 mod hostile_tree;
 mod images;
 mod network;
+mod secrets;
 mod smolvm_faults;
 mod staging;
 mod teardown;

@@ -47,10 +47,7 @@ fn a_failed_boot_blames_no_test_and_names_its_cause() {
 #[test]
 fn the_next_backend_is_used_only_if_the_config_lists_it() {
     let (run, _) = observe_with("1.37.3", "exit 1", "sandbox.backends = ['smolvm', 'namespace']");
-    assert_eq!(
-        run.exits(0).says("the config allows the next backend").json()["isolation"],
-        "namespace"
-    );
+    assert_eq!(run.exits(0).says("so the next backend is used").json()["isolation"], "namespace");
 }
 
 #[test]

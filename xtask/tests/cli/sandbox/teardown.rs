@@ -13,7 +13,7 @@ fn world_with_a_secret() -> World {
         &[(".cargo/observe.toml", "sandbox.env = ['A_TOKEN']"), ("a", "1")],
         &[("a", "2"), ("b", "")],
     );
-    world.set("A_TOKEN", "made-up-token");
+    world.set("A_TOKEN", "made-up-token").approve();
     world
 }
 

@@ -114,7 +114,7 @@ fn a_fresh_workspace_adopts_it_and_a_teammate_joins() {
         .exits(0);
     machine.world.repo = machine.world.dir.join("their clone");
     machine.follow("Join a repository that uses it").says("PASSED").says(RAN);
-    assert!(machine.world.text_of(".git/hooks/pre-push").contains("cargo xtask hook run"));
+    machine.world.write("xtask/src/main.rs", "the hook never compiles this");
     machine.blocks_a_bad_push("shop/src/lib.rs");
 }
 

@@ -38,7 +38,8 @@ fn husky_runs_us_and_its_own_commands_with_every_ref() {
 #[test]
 fn lefthook_runs_us() {
     let world = World::published();
-    world.write("lefthook.yml", "");
+    world.write("lefthook.yml", "pre-push: {commands: {other: {run: 'true'}}}");
+    world.sh("lefthook install").exits(0);
     let printed = world.xtask(&["hook", "install"]).says(".lefthook/pre-push/observe").stdout;
     world.write(".lefthook/pre-push/observe", printed.split("\n\n").nth(3).unwrap());
     world.write("lefthook.yml", &lines_to_add(&world));
@@ -49,14 +50,24 @@ fn lefthook_runs_us() {
 #[test]
 fn pre_commit_runs_us() {
     let world = World::published();
-    world.write(".pre-commit-config.yaml", "repos:\n");
-    world.write(".pre-commit-config.yaml", &format!("repos:\n{}", lines_to_add(&world)));
+    world.write(".pre-commit-config.yaml", "repos: []\n");
     world.sh("pre-commit install --hook-type pre-push").exits(0);
+    world.write(".pre-commit-config.yaml", &format!("repos:\n{}", lines_to_add(&world)));
     guards_pushes(&world);
 
     world.xtask(&["hook", "install", "--chain"]).exits(0).says("runs first");
     world.branch("second", "main", "also-fine");
     world.push("origin second red").exits(1).says("break tests");
+}
+
+#[test]
+fn pre_commit_keeps_running_a_hook_that_was_installed_before_its_own() {
+    let world = World::published();
+    world.commit("Add a config", &[(".pre-commit-config.yaml", "repos: []\n")]);
+    let world = world.hooked();
+    world.sh("pre-commit install --hook-type pre-push").exits(0);
+    world.branch("red", "main", "broken");
+    world.push("origin red").exits(1).says("break tests");
 }
 
 #[test]

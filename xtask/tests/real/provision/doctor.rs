@@ -6,7 +6,7 @@ fn boots_a_microvm_and_its_image() {
     let world = World::new();
     let config = format!("[sandbox]\nimage = '{tools}/guest'\ncpus = 1\nmemory_mib = 1024\n");
     world.commit("Start", &[(".cargo/observe.toml", &config)]);
-    let run = world.xtask(&["doctor", "--backend", "smolvm"]).exits(0);
+    let run = world.xtask(&["doctor", "--trust-config", "--backend", "smolvm"]).exits(0);
     run.says("/dev/kvm opens")
         .says("started a guest")
         .says("guest boots, with git version")
