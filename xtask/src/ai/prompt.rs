@@ -1,7 +1,7 @@
 //! Builds a prompt from our instructions and the change's text, bounded and with secrets masked.
 
 use crate::change::Change;
-use crate::config::{Settings, hide_all_secrets};
+use crate::config::{Settings, secrets_in_environment};
 use crate::text::{clip, digest, inert, masked, without_anything_opaque};
 use anyhow::Result;
 use zeroize::Zeroizing;
@@ -33,15 +33,16 @@ pub fn instructions(template: &str) -> String {
 #[derive(Default)]
 pub struct Material {
     parts: Vec<(String, String)>,
-    /// The forwarded values. They are the user's, whether or not they look secret.
+    /// The environment's secrets, and the forwarded values whether or not they look secret.
     withheld: Vec<Zeroizing<String>>,
 }
 
 impl Material {
     pub fn new(settings: &Settings) -> Self {
-        hide_all_secrets();
         let values = settings.forwarded_values().into_iter().map(|(_, value)| value);
-        let withheld = values.filter(|value| value.trim().len() >= SHORTEST_WITHHELD).collect();
+        let mut withheld: Vec<_> = values.chain(secrets_in_environment()).collect();
+        withheld.retain(|value| value.trim().len() >= SHORTEST_WITHHELD);
+        withheld.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Self { parts: Vec::new(), withheld }
     }
 

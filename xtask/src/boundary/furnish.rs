@@ -2,7 +2,7 @@
 
 use super::launch::{Launch, held_variable};
 use super::layout::{GUEST_OUT, GUEST_PACKAGES, GUEST_TOOLS, GUEST_WARM, Layers, Places};
-use crate::config::{hide_all_secrets, hide_secrets_of, is_variable_name};
+use crate::config::{hide_secrets_of, is_variable_name};
 use crate::model::Isolation;
 use crate::text::quote;
 use anyhow::Result;
@@ -43,8 +43,6 @@ pub fn furnish(launch: &Launch) -> Result<()> {
 }
 
 fn furnish_host(launch: &Launch, script: &mut Script) -> Result<()> {
-    // Here the tests have the user's whole environment.
-    hide_all_secrets();
     let tools = launch.layout.dir.join("tools");
     fs::create_dir(&tools)?;
     fs::create_dir(launch.layout.dir.join("tmp"))?;

@@ -36,6 +36,10 @@ impl<'a> Branches<'a> {
         }
     }
 
+    pub fn tips(&self) -> impl Iterator<Item = &str> {
+        self.refs.iter().map(|[_, commit, _]| commit.as_str())
+    }
+
     pub fn default_on(&self, remote: &str) -> Option<Branch> {
         ["HEAD"].iter().chain(&USUAL_NAMES).find_map(|name| self.on(remote, name))
     }
@@ -48,7 +52,7 @@ impl<'a> Branches<'a> {
         let local = |name: &str| self.named(&format!("refs/heads/{name}"));
         let configured = || local(&self.repo.git.optional(&["config", "init.defaultBranch"])?);
         let sole = || match Vec::from_iter(self.under("refs/heads/"))[..] {
-            [name] => self.named(name),
+            [name] if self.under("refs/remotes/").count() == 0 => self.named(name),
             _ => None,
         };
         USUAL_NAMES.into_iter().find_map(local).or_else(configured).or_else(sole)

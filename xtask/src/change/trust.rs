@@ -67,7 +67,9 @@ fn is_approved(repo: &Repo, policy: &Policy) -> bool {
 }
 
 fn key(repo: &Repo, policy: &Policy) -> String {
-    format!("{}\n{}", repo.common_dir, policy.text)
+    // Another clone may come to lie at the same path.
+    let born = repo.common_dir.metadata().and_then(|found| found.created()).ok();
+    format!("{}\n{born:?}\n{}", repo.common_dir, policy.text)
 }
 
 fn is_yes(answer: Option<String>) -> bool {
@@ -152,7 +154,8 @@ fn differences(repo: &Repo, path: &str, in_force: &Policy) -> Vec<Objection> {
 }
 
 /// What the checkout's commits say, so that the rest is known to be the user's own edit. `None` if
-/// the file may have come about in another way: through a link, a submodule or an attribute.
+/// the file may have come about in another way: through a link, a submodule or an attribute, or from
+/// another branch.
 fn committed_policies(repo: &Repo, path: &str) -> Option<Vec<Policy>> {
     let place = repo.root.join(path);
     if let Ok(real) = place.canonicalize_utf8() {
@@ -160,7 +163,7 @@ fn committed_policies(repo: &Repo, path: &str) -> Option<Vec<Policy>> {
         repo.git.optional(&["ls-files", "--cached", "--others", "--", &literal])?;
         let question = [&["check-attr"], &REWRITING_ATTRIBUTES[..], &["--", path]].concat();
         let is_plain = repo.git.optional(&question)?.lines().all(|it| it.ends_with("unspecified"));
-        if real != place || !is_plain {
+        if real != place || !is_plain || is_from_another_branch(repo, path) {
             return None;
         }
     } else if place.ancestors().take(2).any(|path| path.is_symlink()) {
@@ -168,6 +171,25 @@ fn committed_policies(repo: &Repo, path: &str) -> Option<Vec<Policy>> {
     }
     let commits = COMMITS_IN_CHECKOUT.iter().filter_map(|name| repo.commit(name));
     commits.map(|commit| policy_at(repo, &commit, path)).collect()
+}
+
+/// A squash merge, `cherry-pick -n` or `checkout BRANCH -- .` leaves no commit in the checkout.
+fn is_from_another_branch(repo: &Repo, path: &str) -> bool {
+    let blob = repo.git.optional(&["hash-object", "--", path]);
+    if blob == repo.git.optional(&["rev-parse", "--verify", "--quiet", &format!("HEAD:{path}")]) {
+        return false;
+    }
+    let is_pending = |message: &str| {
+        let file =
+            repo.git.optional(&["rev-parse", "--path-format=absolute", "--git-path", message]);
+        file.is_some_and(|file| Utf8PathBuf::from(file).exists())
+    };
+    let branches = Branches::of(repo);
+    let names: String = branches.tips().map(|tip| format!("{tip}:{path}\n")).collect();
+    let blobs =
+        repo.git.bytes(&["cat-file", "--batch-check"], names.as_bytes()).unwrap_or_default();
+    ["SQUASH_MSG", "MERGE_MSG"].into_iter().any(is_pending)
+        || blob.is_none_or(|blob| String::from_utf8_lossy(&blobs).contains(&blob))
 }
 
 /// `None` if the file is there and cannot be read.

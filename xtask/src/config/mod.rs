@@ -16,6 +16,6 @@ pub use programs::answer_of;
 pub use route::Route;
 pub use settings::{DEFAULT_DISK_MIB, SandboxFlags, Settings};
 pub use variables::{
-    hide_all_secrets, hide_secrets_of, is_ci, is_ci_runner, is_our_credential, is_variable_name,
-    number, secrets_of, switch, var,
+    hide_secrets_of, is_ci, is_ci_runner, is_our_credential, is_variable_name, number,
+    secrets_in_environment, secrets_of, switch, var,
 };

@@ -56,22 +56,24 @@ pub fn secrets_of<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     if is_place { Vec::new() } else { secrets_in(name, value) }
 }
 
-/// Masks them in all later output.
-pub fn hide_secrets_of(name: &str, value: &str) {
-    for secret in secrets_of(name, value) {
-        hide(secret);
-        hide(&Zeroizing::new(percent_decode_str(secret).decode_utf8_lossy().into_owned()));
-    }
+/// Each of them as it is written, and as a URL's reader would decode it.
+fn spellings(name: &str, value: &str) -> Vec<Zeroizing<String>> {
+    let decoded = |secret: &str| percent_decode_str(secret).decode_utf8_lossy().into_owned();
+    let both = secrets_of(name, value).into_iter().flat_map(|it| [it.to_owned(), decoded(it)]);
+    both.map(Zeroizing::new).collect()
 }
 
-/// The same for every variable of this process.
-pub fn hide_all_secrets() {
-    for (name, value) in std::env::vars_os() {
-        hide_secrets_of(
-            &name.to_string_lossy(),
-            &Zeroizing::new(value.to_string_lossy().into_owned()),
-        );
-    }
+/// Masks them in all later output.
+pub fn hide_secrets_of(name: &str, value: &str) {
+    spellings(name, value).iter().for_each(|secret| hide(secret));
+}
+
+/// Those of every variable of this process.
+pub fn secrets_in_environment() -> Vec<Zeroizing<String>> {
+    let of = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        spellings(&name.to_string_lossy(), &Zeroizing::new(value.to_string_lossy().into_owned()))
+    };
+    std::env::vars_os().flat_map(of).collect()
 }
 
 /// Variables that hold, or lead to, a token or key that this tool or its CLIs use.

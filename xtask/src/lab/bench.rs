@@ -10,10 +10,10 @@ use crate::change::Tree;
 use crate::ecosystems::{Selection, Suite};
 use crate::model::event::{self, Event};
 use crate::model::{
-    Breakage, Experiment, Failure, Limit, Location, Question, Results, Stage, TestCase, Tests,
-    Trial, Version,
+    Breakage, Experiment, Failure, Isolation, Limit, Location, Question, Results, Stage, TestCase,
+    Tests, Trial, Version,
 };
-use crate::text::{Excerpt, Lines, masked, quote, quote_all};
+use crate::text::{Excerpt, Lines, masked, quote, quote_all, without_credentials};
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use std::ops::ControlFlow;
@@ -90,7 +90,11 @@ impl<'a, 'w> Bench<'a, 'w> {
     /// Copies the last trial's log, screenshots and traces into `dir`. Returns whether all fitted.
     pub fn save_artifacts(&mut self, trial: &Trial, dir: &Utf8Path) -> Result<bool> {
         let name = format!("{}.log", self.suite.name.replace(['/', '.'], "_"));
-        artifacts::write_file(dir, &name, &mut masked(&trial.log).as_bytes())?;
+        artifacts::write_file(
+            dir,
+            &name,
+            &mut masked(&shown(&trial.log, self.is_on_host())).as_bytes(),
+        )?;
         artifacts::save(&mut self.workspace.guest, ARTIFACTS, dir)
     }
 
@@ -233,10 +237,11 @@ impl<'a, 'w> Bench<'a, 'w> {
     ) -> Result<(Ended, String)> {
         let (mut log, mut lines) = (Excerpt::new(LOG_BYTES), Lines::default());
         let verbose = self.workspace.sandbox.settings.verbose;
+        let is_on_host = self.is_on_host();
         let mut take = |line: &str| {
             each(line);
             if verbose {
-                event::emit(Event::GuestLine(line));
+                event::emit(Event::GuestLine(&shown(line, is_on_host)));
             }
         };
         let script = format!("{}\n{script}", self.preamble(suite));
@@ -263,6 +268,10 @@ impl<'a, 'w> Bench<'a, 'w> {
         Ok(self.probe(&format!("{command} >/dev/null || echo failed"))?.ends_with("failed\n"))
     }
 
+    fn is_on_host(&self) -> bool {
+        self.workspace.guest.layout.isolation == Isolation::None
+    }
+
     fn preamble(&self, suite: &Suite) -> String {
         let (state, dir) = (&self.suite.state, quote(&format!("./{}", suite.dir)));
         let prelude = &suite.prelude;
@@ -270,6 +279,11 @@ impl<'a, 'w> Bench<'a, 'w> {
             "export OBSERVE_STATE=\"$OBSERVE_HOME/{state}\"\n{PREAMBLE}cd {dir} || exit\n{prelude}"
         )
     }
+}
+
+/// On the host a test can print the user's files, whose secrets we know only by their look.
+fn shown(output: &str, is_on_host: bool) -> String {
+    if is_on_host { without_credentials(output) } else { output.into() }
 }
 
 fn broken(breakage: Breakage) -> Trial {

@@ -5,10 +5,10 @@ use crate::boundary::{
     Backend, BootImage, Guest, HeldKey, Launch, Layers, Layout, RunDir, Secrets, Shares,
 };
 use crate::change::Change;
-use crate::config::{Allowlist, Settings, is_variable_name};
+use crate::config::{Allowlist, Settings, is_variable_name, secrets_in_environment};
 use crate::ecosystems::{self, Ecosystem, Registries};
 use crate::model::Isolation;
-use crate::text::quote;
+use crate::text::{hide, quote};
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use zeroize::Zeroizing;
@@ -109,7 +109,9 @@ impl<'a> Sandbox<'a> {
         let layout = Layout::create(self.run_dir, isolation, self.backend.owner(), &layers)?;
         let base = self.change.base.as_ref().map_or("", |base| &base.commit);
         let mut prelude = export("OBSERVE_BASE", base);
-        if isolation != Isolation::None {
+        if isolation == Isolation::None {
+            self.hide_environment();
+        } else {
             prelude += &ecosystems::boot_script(image.map_or("", |image| &image.id.name));
         }
         for (name, value) in registries.env.iter().filter(|(name, _)| is_variable_name(name)) {
@@ -140,6 +142,13 @@ impl<'a> Sandbox<'a> {
             prelude,
             once: None,
         })
+    }
+
+    /// On the host the tests have all of it. A word that names a tracked file is no secret, as
+    /// `postgres` often shows, and masking it would spoil that file's place in the report.
+    fn hide_environment(&self) {
+        let is_public = |word: &str| self.change.head.tree.paths().any(|path| path.contains(word));
+        secrets_in_environment().iter().filter(|it| !is_public(it)).for_each(|it| hide(it));
     }
 
     fn toolchains(&self) -> Shares {

@@ -6,7 +6,7 @@ use super::task::Task;
 use super::work::Work;
 use super::{plan, settings, simulate, trials};
 use crate::boundary::{Backend, RunDir};
-use crate::change::{Change, Repo, Selector, Store, both, left_out, trust};
+use crate::change::{Change, LeftOut, Repo, Selector, Store, both, trust};
 use crate::config::{Route, Settings};
 use crate::exit::{self, usage};
 use crate::github::Pull;
@@ -36,12 +36,10 @@ pub fn run(request: &Request) -> Result<Ending> {
     let is_of_the_checkout = request.pr.is_none() && !matches!(request.job, Job::Warm);
     let (change, left_out) = both(
         || resolve(&repo, &run_dir, tested_pull, selector.clone()),
-        || if is_of_the_checkout { left_out::paths(&repo, &selector.target) } else { Vec::new() },
+        || is_of_the_checkout.then(|| LeftOut::by(&selector.target, &repo)),
     );
     let mut change = change?;
-    if !left_out.is_empty() {
-        name_what_is_left_out(&left_out, &mut change);
-    }
+    name_what_is_left_out(left_out.unwrap_or_default(), &mut change);
     if settings::is_apart_from_the_suites(&change, &settings) {
         let name = &change.head.name;
         event::status(&format!("{name} has no config and no known suite, so it is not tested"));
@@ -97,13 +95,17 @@ pub fn resolve(
 }
 
 /// The report only counts them, since it may be posted where their names do not belong.
-fn name_what_is_left_out(paths: &[String], change: &mut Change) {
-    let names = one_line(&paths.join(", "), 300);
-    event::warn(&format!("leaving out uncommitted work, which --worktree includes: {names}"));
-    let paths = count(paths.len(), "path");
-    change
-        .notes
-        .push(format!("Uncommitted work in {paths} was not tested; --worktree includes it."));
+fn name_what_is_left_out(LeftOut { uncommitted, repositories }: LeftOut, change: &mut Change) {
+    for (paths, place, way_in) in [
+        (uncommitted, "path", "--worktree includes"),
+        (repositories, "nested checkout", "only a submodule's commit includes"),
+    ] {
+        if !paths.is_empty() {
+            let (names, places) = (one_line(&paths.join(", "), 300), count(paths.len(), place));
+            event::warn(&format!("leaving out uncommitted work, which {way_in}: {names}"));
+            change.notes.push(format!("Uncommitted work in {places} was not tested; {way_in} it."));
+        }
+    }
 }
 
 fn create_artifacts_dir(request: &Request) -> Result<()> {

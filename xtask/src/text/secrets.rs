@@ -25,9 +25,13 @@ static WELL_KNOWN: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 static URL: LazyLock<Regex> = LazyLock::new(|| pattern(&[r#"\w://[^\s"'<>]+"#]));
-/// A name, then a quoted value, a value that touches its `=`, or the last word of a line.
+/// A name, then a quoted value, an element's text, a value that touches its `=`, or the last word of
+/// a line.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let quoted = r#"\s*(?::|:?=>?)\s*(?:"([^"\n]{6,})"|'([^'\n]{6,})')"#;
+    let (typed, wrapped) =
+        (r"(?:: ?[&'\w ]*(?:[Ss]tr|bytes)[\w<>\[\]| ]*| string)?", r"(?:[\w:.]+\(|[bruf])?");
+    let string = r#"(?:"([^"\n]{6,})"|'([^'\n]{6,})')"#;
+    let quoted = format!(r"\]?(?:\s*:|{typed}\s*:?=>?)\s*{wrapped}{string}|>([^<\n]{{6,}})</");
     let bare = r#"=([^\s"'=;&,()]{6,})|(?::| =) +(?:Bearer |Basic )?([^\s"'(){}\[\]<>;,]{6,})\r?$"#;
     pattern(&[&format!(r#"(?m)([\w-]+)["']?(?:{quoted}|{bare})"#)])
 });
@@ -116,9 +120,12 @@ fn is_opaque(word: &str) -> bool {
         text.split(ends_run).any(|consonants| consonants.len() >= 6)
     };
     let is_time = |piece: &str| piece.chars().all(|c| c.is_ascii_digit() || "TZ".contains(c));
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&[r"^[A-Za-z][a-z]{2,}\d{0,4}(?:[A-Z][a-z]{2,}\d{0,4})+$"]));
     let is_random = |piece: &str| match (piece.len(), piece.contains(char::is_numeric)) {
         (..12, _) => false,
         (..20, _) if is_time(piece) => false,
+        _ if NAME.is_match(piece) && !is_unspeakable(piece) => false,
         (length, true) => turns(piece) >= if length < 20 { 3 } else { 1 } || is_unspeakable(piece),
         (length, false) => 3 * turns(piece) >= length || is_unspeakable(piece),
     };
@@ -183,7 +190,7 @@ mod tests {
         let names = "artifactory/api/npm/npm-virtual repository/pypi-proxy/simple whl/cu121 \
             AcmeCorpInternalPackages/_packaging api/v4/projects/48151623/packages/pypi \
             python3.11-manylinux_2_28_x86_64 snapshots/20260115T000000Z/simple team1-releases-v2 \
-            europe-west4/my-project-123456 +simple internaldependencies";
+            europe-west4/my-project-123456 +simple internaldependencies Team2SharedFeed";
         for path in names.split(' ') {
             let url = format!("https://a1b2c3d4e5f6g7h8.test/{path}/");
             assert_eq!(path_tokens(&url), [""; 0], "{path}");
@@ -205,6 +212,12 @@ mod tests {
             ("Authorization: Bearer hunter22", "Authorization: Bearer ***"),
             ("db = 'host=a password=hunter22'", "db = 'host=a password=***'"),
             ("at https://me:hunter22@a.test/x", "at https://me:***@a.test/x"),
+            ("const PASSWORD: &str = \"hunter22\";", "const PASSWORD: &str = \"***\";"),
+            ("var apiKey string = \"hunter22\"", "var apiKey string = \"***\""),
+            ("let secret = String::from(\"hunter22\");", "let secret = String::from(\"***\");"),
+            ("environ['DB_PASSWORD'] = b'hunter22'", "environ['DB_PASSWORD'] = b'***'"),
+            ("<password>hunter22</password>", "<password>***</password>"),
+            ("else: password = 'hunter22'", "else: password = '***'"),
             ("token = next_token(lexer)", "token = next_token(lexer)"),
             ("assert token == 'number'", "assert token == 'number'"),
         ] {

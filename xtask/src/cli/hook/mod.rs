@@ -13,8 +13,9 @@ pub use install::state;
 
 use super::gate::{Gate, exit_status};
 use super::tool::Tool;
+use crate::boundary::Backend;
 use crate::change::{LOCAL_VARIABLES, Repo, trust};
-use crate::config::{BackendName, SandboxFlags, Settings};
+use crate::config::{BackendName, Route, SandboxFlags, Settings};
 use crate::exit;
 use crate::model::event;
 use crate::output::message;
@@ -58,7 +59,10 @@ pub fn run(action: &Action) -> Result<u8> {
             if *trust_config {
                 trust::approve(&repo, &Settings::load(&repo.root, &SandboxFlags::default())?);
             }
-            message::say(&install::install(&repo, *backend, *chain)?)
+            message::say(&install::install(&repo, *backend, *chain)?);
+            if let Some(fix) = fix_for_no_sandbox(&repo, *backend) {
+                event::warn(&format!("the hook has no sandbox yet, so it blocks pushes. {fix}"));
+            }
         }
         Action::Uninstall => message::say(&install::uninstall(&Repo::discover()?)?),
         Action::Run { remote, backend, .. } => {
@@ -66,7 +70,7 @@ pub fn run(action: &Action) -> Result<u8> {
                 message::error(&error);
                 exit::status_of(&error)
             });
-            explain(status);
+            explain(status, *backend);
             return Ok(status);
         }
     }
@@ -129,14 +133,30 @@ fn observe(pushed: &Pushed, guest: &SandboxFlags) -> Result<u8> {
     Ok(exit_status(&ending, Some(Gate::Change)))
 }
 
-fn explain(status: u8) {
+/// A push takes no flags, so its way to the other backend differs from a command's.
+fn fix_for_no_sandbox(repo: &Repo, backend: Option<BackendName>) -> Option<String> {
+    let flags = SandboxFlags { backend, ..SandboxFlags::default() };
+    let settings = Settings::load(&repo.root, &flags).ok()?;
+    let mut backends = settings.backends_for(Route::Sandbox).iter();
+    backends.all(|name| Backend::preflight(*name).is_err()).then(|| {
+        let tool = Copy::of(repo).original().spelling();
+        format!("Install smolvm, or on Linux run `{tool} hook install --backend namespace`")
+    })
+}
+
+fn explain(status: u8, backend: Option<BackendName>) {
+    let repo = || Repo::discover().ok();
+    let see_above = || {
+        let tool = repo().map_or(Tool::running(None), |it| Copy::of(&it).original());
+        format!("Fix the cause above (`{} doctor` may help)", tool.spelling())
+    };
     let next = match status {
         exit::OK => return,
         exit::GATE_FAILED => "these commits break tests. Commit a fix".into(),
-        _ => format!(
-            "the tests could not be observed. Fix the cause above (`{} doctor` may help)",
-            Repo::discover().map_or(Tool::running(None), |it| Copy::of(&it).original()).spelling()
-        ),
+        _ => {
+            let fix = repo().and_then(|repo| fix_for_no_sandbox(&repo, backend));
+            format!("the tests could not be observed. {}", fix.unwrap_or_else(see_above))
+        }
     };
     message::push_blocked(&format!("{next}, or skip this check once with `git push --no-verify`."));
 }

@@ -115,17 +115,21 @@ impl<'a> Published<'a> {
             pairs.map(|(commit, name)| (commit.into(), name.into())).collect();
 
         // Git has just heard from the remote about the pushed refs, so their tracking refs give way.
+        let is_gone = |name: &str| {
+            let full = name.replacen(&format!("{remote}/"), "refs/heads/", 1);
+            updates.iter().any(|it| it.remote_ref == full && it.old.is_none())
+        };
+        // With its default branch gone, it is not the repository that they describe.
+        let branches = Branches::of(repo);
+        let is_another = branches.default_on(&remote).is_some_and(|it| is_gone(&it.name));
         let is_current = |name: &str| {
-            let branch =
-                name.strip_prefix(&format!("{remote}/")).map(|it| format!("refs/heads/{it}"));
-            let is_gone =
-                |full: &str| updates.iter().any(|it| it.remote_ref == full && it.old.is_none());
-            !name.ends_with("/HEAD") && branch.is_some_and(|full| !is_gone(full.as_str()))
+            let is_its = name.starts_with(&format!("{remote}/")) && !name.ends_with("/HEAD");
+            is_its && !is_another && !is_gone(name)
         };
         let tracked = tracking.iter().filter(|(_, name)| is_current(name)).map(|it| it.0.clone());
         let replaced = updates.iter().filter_map(|update| repo.commit(update.old.as_ref()?));
         let tips = tracked.chain(replaced).collect();
-        Ok(Self { repo, branches: Branches::of(repo), remote, tracking, tips })
+        Ok(Self { repo, branches, remote, tracking, tips })
     }
 
     fn plan(&self, update: &Update) -> Result<Plan> {

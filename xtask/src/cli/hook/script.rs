@@ -59,7 +59,9 @@ pub fn for_one_repository(previous: &str, call: &str) -> String {
 /// For a hooks directory that all of a user's repositories share. It leaves the others alone.
 pub fn for_shared_directory(previous: &str, arms: &[String]) -> String {
     let subject = r#""$(git rev-parse --path-format=absolute --git-common-dir)""#;
-    filled(previous, &format!("  case {subject} in\n{}\n  esac", arms.join("\n")))
+    // A repository that has moved no longer has its line, but it still has its copy.
+    let moved = format!("    *) [ ! -x {} ] || {} ;;", copy::COMMAND, call(None));
+    filled(previous, &format!("  case {subject} in\n{}\n{moved}\n  esac", arms.join("\n")))
 }
 
 pub fn arm(git_dir: &Utf8Path, call: &str) -> String {

@@ -1,6 +1,6 @@
 //! One ecosystem's answer. Every URL passes through here and loses its login and its tokens.
 
-use crate::config::{HostRule, endpoint_of, is_local_address};
+use crate::config::{HostRule, endpoint_of, is_local_address, secrets_in_environment};
 use crate::text::{hide, path_tokens};
 use camino::Utf8PathBuf;
 use percent_encoding::percent_decode_str;
@@ -77,7 +77,11 @@ pub fn without_login(url: &str) -> String {
         |at: usize| scheme == "file" || (scheme.ends_with("ssh") && &rest[..at] == "git");
     let rest = login.filter(|&(at, _)| !keeps_user(at)).map_or(rest, |(at, _)| &rest[at + 1..]);
     let url = format!("{scheme}://{}", rest.split(['?', '#']).next().unwrap_or_default());
-    let tokens = path_tokens(&url).into_iter().filter(|token| *token != WITHHELD);
+    // A tool's settings may take the token from a variable, whose name then gives it away.
+    let known = secrets_in_environment();
+    let is_known = |part: &&str| part.len() >= 6 && known.iter().any(|it| it.as_str() == *part);
+    let named = url.split('/').skip(3).filter(|part| scheme != "file" && is_known(part));
+    let tokens = path_tokens(&url).into_iter().chain(named).filter(|token| *token != WITHHELD);
     tokens.inspect(|token| hide(token)).fold(url.clone(), |url, token| url.replace(token, WITHHELD))
 }
 

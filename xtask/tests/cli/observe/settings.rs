@@ -39,6 +39,11 @@ fn work_that_a_run_leaves_out_is_named() {
     for flag in ["--worktree", "--rev=main"] {
         world.observe(&[flag, "--", "true"]).exits(0).never_says("ncommitted work");
     }
+
+    let nested =
+        "git clone -q . ../lib; git submodule -q add ../lib; echo 3 >lib/edited; git init -q own";
+    world.sh(&format!("{nested}; touch own/file")).exits(0);
+    world.observe(&["--worktree", "--", "true"]).exits(0).says("commit includes: lib, own/\n");
 }
 
 #[test]

@@ -70,8 +70,15 @@ fn a_directory_that_all_repositories_share_affects_only_those_that_asked() {
         world.branch("red", "main", "broken");
     }
     let is_blocked = |world: &World| world.push("--dry-run origin red").status != 0;
-    let one = one.hooked();
+    let mut one = one.hooked();
     assert!(is_blocked(&one) && !is_blocked(&other));
+    let (before, after) = (one.repo.clone(), one.dir.join("moved"));
+    for (from, to) in [(&before, &after), (&after, &before)] {
+        one.git(&["remote", "set-url", "origin", "../remote.git"]);
+        std::fs::rename(from, to).unwrap();
+        one.repo = to.clone();
+        one.push("--dry-run origin red").exits(1).says(RAN);
+    }
     let other = other.hooked();
     one.xtask(&["hook", "uninstall"]).exits(0);
     assert!(!is_blocked(&one) && is_blocked(&other));

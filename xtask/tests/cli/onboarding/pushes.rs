@@ -14,6 +14,15 @@ fn a_first_push_is_tested_openly_without_a_base() {
 }
 
 #[test]
+fn what_an_earlier_remote_had_does_not_vouch_for_a_push_to_an_empty_one() {
+    let world = World::published();
+    world.branch("red", "main", "broken");
+    world.push("origin red").exits(0);
+    world.sh("git init -q --bare ../new.git; git remote set-url origin ../new.git").exits(0);
+    world.hooked().push("origin red:main").exits(1).says(RAN);
+}
+
+#[test]
 fn the_pushed_commits_are_tested_whatever_is_checked_out() {
     let world = World::published().hooked();
     world.branch("green", "main", "fine");
@@ -192,12 +201,12 @@ fn a_pass_outlives_a_dropped_connection_but_not_a_change_of_settings() {
 #[test]
 fn a_push_that_cannot_be_observed_is_blocked_with_a_way_on() {
     let mut world = World::published();
-    world.xtask(&["hook", "install", "--backend", "smolvm"]).exits(0);
     world.program("smolvm", "echo 'cannot boot' >&2; exit 1");
+    world.xtask(&["hook", "install", "--backend", "smolvm"]).exits(0).says("no sandbox yet");
     world.branch("green", "main", "fine");
     // No variable turns the hook's run into a guess.
     world.set("AI_RUN_SUITE", "0");
     let run = world.push("origin green").exits(1).says("could not be observed").says("smolvm");
-    run.says("doctor").says("--no-verify");
+    run.says("hook install --backend namespace").says("--no-verify");
     world.push("--no-verify origin green").exits(0);
 }

@@ -111,9 +111,32 @@ fn neither_a_link_nor_an_unfinished_merge_passes_for_the_user_s_edit() {
     world.commit("Edit", &[("real.toml", WIDER)]);
     run(&world, &[]).exits(2).says("+ allow_hosts");
 
-    let world = World::with_change(&[], &[(CONFIG, WIDER)]);
-    world.sh("git checkout -q main; git merge -q --no-ff --no-commit topic").exits(0);
-    run(&world, &[]).exits(2).says("+ allow_hosts");
+    for bring_in in [
+        "merge -q --no-ff --no-commit topic",
+        "merge -q --squash topic; git branch -qD topic",
+        "cherry-pick -n topic; git branch -qD topic",
+        "checkout -q topic -- .",
+    ] {
+        let world = World::with_change(&[], &[(CONFIG, WIDER)]);
+        world.sh(&format!("git checkout -q main; git {bring_in}")).exits(0);
+        run(&world, &[]).exits(2).says("+ allow_hosts");
+    }
+}
+
+#[test]
+fn a_fetched_branch_is_not_the_default_for_being_the_only_one() {
+    let mut world = World::with_change(&[], &[(CONFIG, WIDER)]);
+    world.sh("git clone -q -o theirs . ../clone; git -C ../clone remote add ours ../repo").exits(0);
+    world.repo = world.dir.join("clone");
+    run(&world, &[]).exits(2).says("no default branch is known");
+}
+
+#[test]
+fn an_approval_ends_with_its_clone() {
+    let world = clone_with("sandbox.env = ['DEPLOY_TOKEN']");
+    world.approve();
+    world.sh("mv .git ../old; cp -R ../old .git").exits(0);
+    run(&world, &[]).exits(2);
 }
 
 #[test]
