@@ -1,15 +1,12 @@
 //! Whether a command that we do not drive ends at its first failure, with tests still to run.
 
 use super::project::Project;
+use crate::text::pattern;
 use regex_lite::Regex;
 use std::sync::LazyLock;
 
 /// How far we follow a command into the scripts and Makefiles that it starts.
 const MAX_DEPTH: usize = 3;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
-}
 
 pub fn stops_at_a_failure(project: &Project, line: &str) -> bool {
     script_stops(project, line, false, MAX_DEPTH)
@@ -17,13 +14,14 @@ pub fn stops_at_a_failure(project: &Project, line: &str) -> bool {
 
 fn script_stops(project: &Project, script: &str, is_strict: bool, depth: usize) -> bool {
     static FAILS_FAST: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        pattern(&[
             r"\s(?:--?fail-?fast|--bail|--exitfirst|--maxfail|--stop-on-\w+)\b|py.?test.*\s-x\b",
-        )
+        ])
     });
     static STRICT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)(?:^|;|#!.*)\s*(?:set|sh) +(?:-\w*e|-o errexit)"));
-    static LEAVES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\|\|.*\b(?:exit|break|return)\b"));
+        LazyLock::new(|| pattern(&[r"(?m)(?:^|;|#!.*)\s*(?:set|sh) +(?:-\w*e|-o errexit)"]));
+    static LEAVES: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&[r"\|\|.*\b(?:exit|break|return)\b"]));
 
     let is_strict = is_strict || STRICT.is_match(script);
     let script = script.replace("\\\n", " ");
@@ -60,16 +58,16 @@ fn bare(step: &str) -> &str {
 /// It starts a script, or its words speak of testing.
 fn is_test_step(step: &str) -> bool {
     static CHORE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
+        pattern(&[concat!(
             r"^(?:cd|echo|printf|export|set|mkdir|rm|cp|mv|ln|cat|chmod|touch|source|trap|for|if|while",
             r"|test|exit|cc|gcc|g\+\+|clang|javac|rustc|tsc|cmake|\$\(CC\)|\$\(CXX\)|\[|\.)(?:\s|$)",
             r"|^\w+=\S*$|^\w+\(\)|\b(?:install|build|configure|setup|prepare|compile)\b",
-        ))
+        )])
     });
     static TESTING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        pattern(&[
             r"test|check|spec|smoke|prove|bats|e2e|^(?:(?:ba)?sh|node|python3?|perl|ruby) [^-]|^\./",
-        )
+        ])
     });
     TESTING.is_match(step) && !CHORE.is_match(step)
 }

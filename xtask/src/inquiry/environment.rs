@@ -5,6 +5,7 @@ use super::source;
 use crate::model::{
     Experiment, Limit, OutsideCause, Question, Signs, Sources, Stage, Symptom, Version,
 };
+use crate::text::pattern;
 use anyhow::Result;
 use regex_lite::Regex;
 use std::collections::BTreeMap;
@@ -126,10 +127,8 @@ fn captures(pattern: &Regex, text: &str) -> Vec<String> {
 }
 
 fn refused_address(said: &str) -> String {
-    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"((?:localhost|127\.0\.0\.1|::1):\d+|port[ =]\d+)")
-            .expect("the pattern is fixed")
-    });
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&[r"((?:localhost|127\.0\.0\.1|::1):\d+|port[ =]\d+)"]));
     captures(&ADDRESS, said).into_iter().next().unwrap_or_else(|| "a local port".into())
 }
 
@@ -151,7 +150,7 @@ fn named_programs(sources: &dyn Sources, said: &str, body: &str) -> Vec<String> 
             r"spawn(?:Sync)? ([\w.+-]+) ENOENT",
             r#"(?:directory: |exec: |Command::new\(|program )['"]([\w.+-]+)['"]"#,
         ];
-        Regex::new(&forms.join("|")).expect("the pattern is fixed")
+        pattern(&forms)
     });
     let complains = |line: &&str| {
         ["not found", "ENOENT", "No such file", "NotFound"].iter().any(|words| line.contains(words))
@@ -172,10 +171,8 @@ fn named_programs(sources: &dyn Sources, said: &str, body: &str) -> Vec<String> 
 }
 
 fn missing_socket(docket: &mut Docket, said: &str) -> Result<Option<OutsideCause>> {
-    static SOCKET: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(/(?:var/)?run/[\w./-]*(?:\.sock|\.s\.PGSQL\.\d+))")
-            .expect("the pattern is fixed")
-    });
+    static SOCKET: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&[r"(/(?:var/)?run/[\w./-]*(?:\.sock|\.s\.PGSQL\.\d+))"]));
     let lines = said
         .lines()
         .filter(|line| line.contains("/run/") && line.to_lowercase().contains("connect"));

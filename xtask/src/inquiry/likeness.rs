@@ -1,5 +1,6 @@
 //! Whether two messages say the same thing, which is how a search knows its failure again.
 
+use crate::text::pattern;
 use regex_lite::Regex;
 use std::sync::LazyLock;
 
@@ -28,7 +29,7 @@ fn steady_words(message: &str) -> Vec<String> {
             r"\d+\.\d+ ?m?s\b|\(\d+ ?ms\)", // a duration
             r"/tmp/[\w./-]+",
         ];
-        Regex::new(&parts.join("|")).expect("the pattern is fixed")
+        pattern(&parts)
     });
     let steady = UNSTEADY.replace_all(message, "$1");
     let is_break = |c: char| c.is_whitespace() || ",=()[]{}'\"".contains(c);

@@ -1,5 +1,6 @@
 //! The parts of a test's name, in any runner's spelling.
 
+use crate::text::pattern;
 use regex_lite::Regex;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -16,9 +17,8 @@ pub struct Name<'a> {
 
 impl<'a> Name<'a> {
     pub fn of(name: &'a str) -> Self {
-        static SUBTEST: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^((?:[^\s:]*?\.)?(?:Test|Fuzz)\w*)/(\S*)$").expect("the pattern is fixed")
-        });
+        static SUBTEST: LazyLock<Regex> =
+            LazyLock::new(|| pattern(&[r"^((?:[^\s:]*?\.)?(?:Test|Fuzz)\w*)/(\S*)$"]));
         let name = undoubled(name);
         if let Some((group, leaf)) = name.rsplit_once(" > ") {
             return Self { group, leaf, variant: "" };

@@ -5,6 +5,7 @@ use super::diff::Diff;
 use super::source::is_test_path;
 use crate::ecosystems::{file_name, join, parent};
 use crate::model::Version;
+use crate::text::pattern;
 use regex_lite::{Captures, Regex};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use std::collections::{HashMap, HashSet};
@@ -37,10 +38,6 @@ struct Label {
     place: String,
     /// The diff writes or removes this line, and it is not in a test.
     is_edited_code: bool,
-}
-
-fn pattern(parts: &[&str]) -> Regex {
-    Regex::new(&parts.join("|")).expect("the pattern is fixed")
 }
 
 /// What runners add by themselves, and no test can have computed.

@@ -2,7 +2,7 @@
 //! name their tests.
 
 use super::source::is_test_path;
-use crate::text::{count, one_line};
+use crate::text::{count, one_line, pattern};
 use regex_lite::Regex;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -21,7 +21,7 @@ pub fn is_skip_mark(line: &str) -> bool {
             r"[{,]\s*(?:skip|todo):",
             r"^\s*(?:skip|todo):",
         ];
-        Regex::new(&forms.join("|")).expect("the pattern is fixed")
+        pattern(&forms)
     });
     !["# ", "//"].iter().any(|it| line.trim_start().starts_with(it)) && MARK.is_match(line)
 }
@@ -35,7 +35,7 @@ pub fn defines_test(line: &str) -> bool {
             r"#\[(?:\w+::)?test\]",
             r#"^\s*(?:await )?x?(?:t\.)?(?:it|test|describe|suite|context)(?:\.\w+)*(?:\(.*\))?\(\s*(?:['"`]|$)"#,
         ];
-        Regex::new(&forms.join("|")).expect("the pattern is fixed")
+        pattern(&forms)
     });
     START.is_match(line)
 }

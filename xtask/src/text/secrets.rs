@@ -1,6 +1,7 @@
 //! Tells a secret that nobody has named, by what it is called or by its shape.
 
 use super::mask::STAND_IN;
+use super::pattern::pattern;
 use super::url::url_logins;
 use regex_lite::{Captures, Regex};
 use std::sync::LazyLock;
@@ -11,10 +12,6 @@ const PLAIN_WORDS: &str = "AUTHOR_ AUTHORS AUTHORITY KEYBOARD KEYMAP KEYRING KEY
     TOKENIZER PASSENGER PASSED PASSES PASSING BYPASS COMPASS";
 /// The path segments that some registries put before a token.
 const TOKEN_MARKS: [&str; 5] = ["t", "token", "auth", "priv", "private-token"];
-
-fn pattern(alternatives: &[&str]) -> Regex {
-    Regex::new(&alternatives.join("|")).expect("the pattern is valid")
-}
 
 static WELL_KNOWN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[

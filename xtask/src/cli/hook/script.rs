@@ -3,9 +3,9 @@
 use super::copy;
 use crate::config::BackendName;
 use crate::model::label;
-use crate::text::quote;
+use crate::text::{pattern, quote};
 use camino::Utf8Path;
-use regex_lite::{NoExpand, Regex};
+use regex_lite::NoExpand;
 
 const TEMPLATE: &str = include_str!("pre-push.sh");
 const SIGNATURE: &str = "# xtask-observe hook:";
@@ -40,7 +40,7 @@ pub fn calling_the_copy(text: &str, git_dir: &Utf8Path) -> String {
     if own.is_empty() || own.contains(copy::COMMAND) {
         return text.into();
     }
-    let call = Regex::new(DIRECT_CALL).expect("the pattern is valid");
+    let call = pattern(&[DIRECT_CALL]);
     text.replace(&own, &call.replace(&own, NoExpand(&format!("{} hook run", copy::COMMAND))))
 }
 
@@ -87,7 +87,7 @@ pub fn previous_call(text: &str) -> Option<String> {
     let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
     let own_name =
         r#"basename[^\n]*(\$\{?(0|BASH_SOURCE)|argv\[0\]|__file__)|\$\{0##|argv\[0\]\)\.name"#;
-    if !Regex::new(own_name).is_ok_and(|pattern| pattern.is_match(text)) {
+    if !pattern(&[own_name]).is_match(text) {
         return Some(RUN_PREVIOUS.into());
     }
     // One script often serves every hook, and goes by its name. Sourcing it keeps `$0`.

@@ -1,7 +1,7 @@
 //! Lines of output and of reports, and which of them matter.
 
 use crate::model::TestCase;
-use crate::text::{clip, count, digest};
+use crate::text::{clip, count, digest, pattern};
 use regex_lite::Regex;
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -42,9 +42,7 @@ fn content(output: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_telling(line: &str) -> bool {
-    static DIFF: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^[\d,]+[acd][\d,]+$|^@@ .* @@").expect("the pattern is fixed")
-    });
+    static DIFF: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"^[\d,]+[acd][\d,]+$|^@@ .* @@"]));
     let line = line.to_lowercase();
     DIFF.is_match(&line) || SIGNS.split(',').any(|sign| line.contains(sign))
 }
@@ -63,7 +61,7 @@ pub fn unexplained(output: &str, cases: &[TestCase]) -> Vec<String> {
             r"(?i)\b\d+ (?:\w+ )?(?:passed|passing|failed|failing|failures?|errors?)\b",
             r"(?i)\b(?:failed|failures|errors)[:=] ?\d+|\bfailed \d+(?:/| tests? of )\d+",
         ];
-        Regex::new(&forms.join("|")).expect("the pattern is fixed")
+        pattern(&forms)
     });
     let failures = cases.iter().filter_map(|case| case.failure.as_deref());
     let of_failures: HashSet<&str> =

@@ -97,7 +97,7 @@ impl Regression<'_> {
 
     #[track_caller]
     fn is_found(&self, world: &World) -> Run {
-        let args = ["observe", "--sandbox", "main", "--gate", "--json-only"];
+        let args = ["observe", "main", "--gate", "--json-only"];
         let run = user().run(world, &args).exits(1);
         let (path, text) = self.source;
         let line = text.lines().position(|line| line.contains("42")).unwrap() + 1;
@@ -155,8 +155,10 @@ fn a_pytest_regression_is_found_and_the_image_is_fetched_once() {
         );
         let second = user().exec(&world, &script).exits(0).never_says("once");
         assert_eq!(second.stdout, "/usr/local/python/bin/python3\next2/ext3\n0\n");
-        second.says(&format!("denied hosts: {IMAGE_REGISTRY}"));
-        assert_eq!((registry.requests(IMAGE_REGISTRY), take_boots(&world).len()), (asked, 1));
+        let said = second.says(&format!("denied hosts: {IMAGE_REGISTRY}")).stderr;
+        // An emulated machine stalls now and then.
+        let boots = take_boots(&world).len() - said.matches("trying it again").count();
+        assert_eq!((registry.requests(IMAGE_REGISTRY), boots), (asked, 1), "{said}");
 
         user().run(&world, &["clean"]).exits(0).says(&format!("python:3.13 ({}", &digest[..19]));
         assert_eq!(world.sh("find ~ -type f -size +1024k; find ~ -path '*smolvm*'").stdout, "");
