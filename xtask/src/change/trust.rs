@@ -9,6 +9,7 @@ use crate::exit::usage;
 use crate::model::event;
 use anyhow::Result;
 use camino::Utf8PathBuf;
+use std::os::unix::fs::MetadataExt;
 
 const APPROVALS: &str = "approvals-v1";
 /// The checked-out commit, and those that git is in the middle of bringing in.
@@ -68,8 +69,8 @@ fn is_approved(repo: &Repo, policy: &Policy) -> bool {
 
 fn key(repo: &Repo, policy: &Policy) -> String {
     // Another clone may come to lie at the same path.
-    let born = repo.common_dir.metadata().and_then(|found| found.created()).ok();
-    format!("{}\n{born:?}\n{}", repo.common_dir, policy.text)
+    let identity = repo.common_dir.metadata().ok().map(|dir| dir.created().map_err(|_| dir.ino()));
+    format!("{}\n{identity:?}\n{}", repo.common_dir, policy.text)
 }
 
 fn is_yes(answer: Option<String>) -> bool {
