@@ -56,6 +56,11 @@ impl Repo {
         self.git.optional(&["rev-parse", "--verify", "--quiet", "--end-of-options", &peeled])
     }
 
+    /// Where git keeps one of its own files, for this worktree.
+    pub fn git_path(&self, name: &str) -> Result<Utf8PathBuf> {
+        Ok(self.git.text(&["rev-parse", "--path-format=absolute", "--git-path", name])?.into())
+    }
+
     /// A file's text as a commit has it.
     pub fn read(&self, commit: &str, path: &str) -> Option<String> {
         self.git.file(commit, path)

@@ -180,11 +180,7 @@ fn is_from_another_branch(repo: &Repo, path: &str) -> bool {
     if blob == repo.git.optional(&["rev-parse", "--verify", "--quiet", &format!("HEAD:{path}")]) {
         return false;
     }
-    let is_pending = |message: &str| {
-        let file =
-            repo.git.optional(&["rev-parse", "--path-format=absolute", "--git-path", message]);
-        file.is_some_and(|file| Utf8PathBuf::from(file).exists())
-    };
+    let is_pending = |message: &str| repo.git_path(message).is_ok_and(|file| file.exists());
     let branches = Branches::of(repo);
     let names: String = branches.tips().map(|tip| format!("{tip}:{path}\n")).collect();
     let blobs =

@@ -23,8 +23,7 @@ pub struct Slot<'a> {
 
 impl<'a> Slot<'a> {
     pub fn find(repo: &'a Repo) -> Result<Self> {
-        let dir = repo.git.text(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?;
-        let dir = Utf8PathBuf::from(dir);
+        let dir = repo.git_path("hooks")?;
         if dir.exists() && !dir.is_dir() {
             let cause = format!("git looks for hooks in {dir}, which is no directory");
             return Err(usage(cause, "set core.hooksPath to a directory, or unset it"));
