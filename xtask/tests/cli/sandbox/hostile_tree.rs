@@ -1,6 +1,6 @@
 //! Nothing in a change runs on the host or reaches the terminal.
 
-use crate::support::boundary::Boundary;
+use crate::support::boundary::{Boundary, fingerprint};
 use crate::support::terminal::on_terminal;
 use crate::support::{Run, World};
 
@@ -40,6 +40,24 @@ fn attributes_and_tool_config_run_nothing_on_the_host() {
 
     // The control: git's own archive of that commit does run the filter.
     world.sh("git archive stranger >/dev/null");
+    assert!(mark.exists());
+}
+
+#[test]
+fn looking_for_work_in_a_submodule_runs_no_filter_and_writes_nothing() {
+    let world = World::with_change(&[("a", "1\n"), (".gitattributes", "* filter=evil\n")], &[]);
+    world.sh("git clone -q . ../lib; git submodule -q add ../lib; git commit -qm Lib").exits(0);
+    let mark = world.dir.join("ran-on-host");
+    let trap = format!("touch {}; cat", mark.display());
+    world.git(&["config", "--global", "filter.evil.clean", &trap]);
+    world.write("lib/a", "2\n");
+    let before = fingerprint(&world);
+
+    world.observe(&["--", "true"]).exits(0).says("commit includes: lib");
+    assert!(!mark.exists() && fingerprint(&world) == before);
+
+    // The control: git's own look does run it.
+    world.git(&["-C", "lib", "status"]);
     assert!(mark.exists());
 }
 

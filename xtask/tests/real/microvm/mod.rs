@@ -156,8 +156,7 @@ fn a_pytest_regression_is_found_and_the_image_is_fetched_once() {
         let second = user().exec(&world, &script).exits(0).never_says("once");
         assert_eq!(second.stdout, "/usr/local/python/bin/python3\next2/ext3\n0\n");
         let said = second.says(&format!("denied hosts: {IMAGE_REGISTRY}")).stderr;
-        // An emulated machine stalls now and then.
-        let boots = take_boots(&world).len() - said.matches("trying it again").count();
+        let boots = take_boots(&world).len();
         assert_eq!((registry.requests(IMAGE_REGISTRY), boots), (asked, 1), "{said}");
 
         user().run(&world, &["clean"]).exits(0).says(&format!("python:3.13 ({}", &digest[..19]));
