@@ -44,7 +44,7 @@ pub fn user() -> Boundary {
 /// Under emulation, a guest of the default size boots in about the time that smolvm allows it.
 pub fn allow_for_emulation(world: &mut World) {
     if std::path::Path::new("/run/job/command").exists() {
-        world.set("AI_SANDBOX_MEM", "1536").set("SMOLVM_AGENT_READY_TIMEOUT_SECS", "120");
+        world.set("AI_SANDBOX_MEM", "1536");
     }
 }
 
@@ -65,16 +65,20 @@ pub fn settle_in(world: &mut World) {
     world.set("PIP_CERT", &authority).set("NODE_EXTRA_CA_CERTS", authority);
     world.program(
         "smolvm",
-        r#"[ "$2" != run ] || du -cb "$TMPDIR"/*/guest-*/inbox 2>/dev/null | tail -n 1 >>~/boots
+        r#"[ "$2" != run ] || echo $(du -cb "$TMPDIR"/*/guest-*/inbox 2>/dev/null) >>~/boots
         PATH=${PATH#*:} exec smolvm "$@""#,
     );
 }
 
-/// The bytes that were staged at each boot since the last call.
+/// The bytes that were staged for each guest since the last call. Under emulation a boot stalls now
+/// and then. It is repeated with the same directories, and counts once.
 fn take_boots(world: &World) -> Vec<u64> {
-    let lines = fs::read_to_string(world.home.join("boots")).unwrap_or_default();
+    let log = fs::read_to_string(world.home.join("boots")).unwrap_or_default();
     let _ = fs::remove_file(world.home.join("boots"));
-    lines.lines().map(|line| line.split('\t').next().unwrap().parse().unwrap()).collect()
+    let mut attempts: Vec<&str> = log.lines().collect();
+    attempts.dedup();
+    let total = |sizes: &str| sizes.split(' ').nth_back(1).unwrap().parse().unwrap();
+    attempts.into_iter().map(total).collect()
 }
 
 /// A project whose last commit edits two lines of `source`. The second breaks the test `value`.

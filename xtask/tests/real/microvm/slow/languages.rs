@@ -77,9 +77,8 @@ func TestValue(t *testing.T) { if Value != 42 { t.Fatal(Value) } }\n";
         user().run(&world, &["warm", "main"]).exits(0);
         world.set("AI_SANDBOX_ALLOW_HOSTS", "");
         take_boots(&world);
-        let warm = project.is_found(&world).says("starting from the warm cache");
-        let stalls = warm.stderr.matches("stalled as it booted").count();
-        assert_eq!(take_boots(&world).len(), 1 + stalls);
+        project.is_found(&world).says("starting from the warm cache");
+        assert_eq!(take_boots(&world).len(), 1);
     });
 }
 
