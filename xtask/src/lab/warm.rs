@@ -7,7 +7,7 @@ use super::sandbox::{GuestSpec, Sandbox};
 use super::sifting::sift;
 use crate::boundary::Layers;
 use crate::boundary::entries::{self, has_prefix, remove_if_unused};
-use crate::change::{Change, Tree};
+use crate::change::Tree;
 use crate::model::{Isolation, event};
 use crate::text::digest;
 use anyhow::Result;
@@ -107,7 +107,12 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
     let key = key(sandbox, spec);
     entries.retain(|entry| has_prefix(entry, &key));
     let entry = entries.into_iter().max()?;
-    let manifest = manifest_of(&entry)?;
+    open(&entry, sandbox)
+}
+
+fn open(entry: &Utf8Path, sandbox: &Sandbox) -> Option<Cached> {
+    let lock = entries::hold(entry)?;
+    let mut manifest = manifest_of(entry)?;
     let (settings, now) = (sandbox.settings, Given::now(sandbox.settings, &manifest.commit));
     let withheld = match &manifest.given {
         Some(given) => given.first_unlike(&now),
@@ -119,22 +124,16 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
         ));
         return None;
     }
-    let cached = open(&entry, sandbox.change)?;
-    if manifest.given.is_none() {
-        let migrated = sift(&cached.dir, &cached.tree).and_then(|()| {
-            entries::write_manifest(&entry, &Manifest { given: Some(now), ..manifest })
-        });
-        migrated.map_err(|error| event::warn(&format!("passing over {entry}: {error:#}"))).ok()?;
-    }
-    Some(cached)
-}
-
-fn open(entry: &Utf8Path, change: &Change) -> Option<Cached> {
-    let lock = entries::hold(entry)?;
-    let Manifest { commit, tree, mut contents, .. } = manifest_of(entry)?;
     let dir = entry.join(LAYERS);
     let is_whole = ["workspace", "state"].iter().all(|name| dir.join(name).is_dir());
-    let tree = change.tree_of(&commit).ok().filter(|found| found.id() == tree && is_whole)?;
+    let tree = sandbox.change.tree_of(&manifest.commit).ok();
+    let tree = tree.filter(|found| found.id() == manifest.tree && is_whole)?;
+    if manifest.given.is_none() {
+        manifest.given = Some(now);
+        let migrated = sift(&dir, &tree).and_then(|()| entries::write_manifest(entry, &manifest));
+        migrated.map_err(|error| event::warn(&format!("passing over {entry}: {error:#}"))).ok()?;
+    }
+    let Manifest { commit, mut contents, .. } = manifest;
     let _ = lock.set_modified(SystemTime::now());
     for (index, layer) in contents.layers.iter_mut().flatten().enumerate() {
         layer.encoded = fs::read(listing_of(entry, index)).ok()?;
