@@ -7,7 +7,7 @@ use crate::support::boundary::Boundary;
 use crate::support::{World, XTASK};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, symlink};
 
 const CONFIG: &str = ".cargo/observe.toml";
 const HOOK: &str = ".git/hooks/pre-push";
@@ -109,10 +109,14 @@ fn a_warm_cache_gives_its_compiler_output_and_loses_the_login_that_set_up_left()
     ] {
         world.write(entry.join(path), content);
     }
+    let of_the_user = world.home.join("documents/letter");
+    world.write(&of_the_user, "");
+    symlink(of_the_user.parent().unwrap(), entry.join("layers/state/home/link")).unwrap();
     world.sh(&format!("chown -R {uid} {}/layers", entry.display())).exits(0);
 
     for _ in 0..2 {
         world.observe(&["-v", "--gate"]).exits(0).says("built long ago").never_says("made-up");
         world.sh("grep -r made-up ~/.cache").exits(1);
     }
+    assert!(of_the_user.exists(), "the migration followed a guest's link");
 }
