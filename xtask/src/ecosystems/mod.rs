@@ -12,6 +12,7 @@ mod image;
 mod install;
 mod known;
 mod layout;
+mod makefile;
 mod node;
 mod plan;
 mod project;

@@ -1,5 +1,6 @@
 //! Whether a command that we do not drive ends at its first failure, with tests still to run.
 
+use super::makefile::Makefile;
 use super::project::Project;
 use crate::text::pattern;
 use regex_lite::Regex;
@@ -82,9 +83,9 @@ fn starts_one_that_stops(project: &Project, step: &str, depth: usize) -> bool {
     let (script, is_strict) = match words.first().copied().unwrap_or_default() {
         _ if depth == 0 => return false,
         "make" | "$(MAKE)" => {
-            let makefile = project.read_all(&["GNUmakefile", "makefile", "Makefile"]);
-            let recipes = operands.map(|target| recipe(&makefile, target, MAX_DEPTH));
-            (recipes.collect(), !has_flag('i'))
+            let Some(makefile) = Makefile::of(project) else { return false };
+            let targets = operands.filter(|target| makefile.has_target(target));
+            (targets.map(|target| makefile.recipe(target)).collect(), !has_flag('i'))
         }
         "sh" | "bash" => {
             (operands.next().and_then(|file| project.read(file)).unwrap_or_default(), has_flag('e'))
@@ -95,24 +96,4 @@ fn starts_one_that_stops(project: &Project, step: &str, depth: usize) -> bool {
         }
     };
     script_stops(project, &script, is_strict, depth - 1)
-}
-
-/// The commands of a target's prerequisites, and then its own.
-fn recipe(makefile: &str, target: &str, depth: usize) -> String {
-    let mut commands = String::new();
-    let mut is_inside = false;
-    for line in makefile.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
-        if let Some(command) = line.strip_prefix('\t') {
-            let goes_on = if command.starts_with('-') { " || true" } else { "" };
-            commands.extend(
-                is_inside.then(|| format!("{}{goes_on}\n", command.trim_start_matches('-'))),
-            );
-        } else {
-            let (targets, needs) = line.split_once(':').unwrap_or_default();
-            is_inside = targets.split_whitespace().any(|it| it == target);
-            let needs = needs.split_whitespace().filter(|_| is_inside && depth > 0);
-            commands.extend(needs.map(|need| recipe(makefile, need, depth - 1)));
-        }
-    }
-    commands
 }
