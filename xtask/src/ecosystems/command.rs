@@ -1,9 +1,9 @@
 //! Any other command: its JUnit files or its output if we can read them, or else its exit status.
 
 use super::project::{Paths, Project, find_line};
-use super::readers::collector::{Collector, failed};
+use super::readers::collector::Collector;
 use super::readers::junit;
-use super::readers::lines::{telling_part, unexplained};
+use super::readers::lines::unexplained;
 use super::readers::tap::Tap;
 use super::stops::stops_at_a_failure;
 use super::{ALL, Reader, Runner, Selection};
@@ -146,23 +146,7 @@ impl Reader for AnyReader {
         let mut results = match (self.junit, runner) {
             (Some(results), _) => results.finish(status, log),
             (None, Some(runner)) => runner.finish(status, log),
-            (None, None) => {
-                let mut results = Collector::default();
-                let whole = TestCase { name: self.command, ..TestCase::default() };
-                match status {
-                    Some(0) => results.add(whole),
-                    Some(status) => {
-                        let told = telling_part(&output());
-                        results.add(failed(
-                            whole,
-                            format!("{told}\nexited with status {status}"),
-                            log,
-                        ));
-                    }
-                    None => results.cut_short(Some(whole.name), None, log),
-                }
-                return Results { is_nameless: true, ..results.finish(status, log) };
-            }
+            (None, None) => return Collector::nameless(self.command, status, log, output),
         };
         if status != Some(0) {
             let output = output();

@@ -1,15 +1,20 @@
 //! Everything that an ecosystem's folder tells the rest.
 
+use super::declared::Declarations;
 use super::discovery::Source;
 use super::image::Image;
 use super::layout::Layout;
-use super::toolchains::Toolchain;
-use super::{Caches, Command, Install, Kind, Paths, Project, Purpose, Reader, Sharing};
+use super::toolchains::{Toolchain, Versions};
+use super::{
+    Caches, Changed, Command, Companion, Install, Kind, Paths, Project, Purpose, Reader, Sharing,
+};
 
 pub struct Description {
     /// A line of `sh` that prints the toolchain's name and version.
     pub version_command: &'static str,
     pub toolchain: Toolchain,
+    /// Without it, a guest that has no image uses the toolchain on PATH.
+    pub versions: Option<Versions>,
     pub image: Image,
     /// Lines of `sh` for the boot of every sandbox. `$image` names a microVM's image.
     pub boot: &'static str,
@@ -38,6 +43,14 @@ pub struct Commands {
     pub scripts: Option<Scripts>,
     /// For a runner whose output is recognisable among that of any command.
     pub output_reader: Option<fn(Paths) -> Box<dyn Reader>>,
+    /// With these, what the project declares comes before a runner's usual command.
+    pub declarations: Option<Declarations>,
+    /// More commands, for what a detected one leaves out.
+    pub companions: fn(&Project, &Command, Changed) -> Vec<Companion>,
+    /// Whether a project is inside another whose own commands never reach it.
+    pub is_left_out: fn(&Project) -> bool,
+    /// The directories that hold tests with no manifest, given the one that the user is in.
+    pub loose_projects: fn(&Project, &str) -> Vec<Project>,
 }
 
 impl Commands {
@@ -46,6 +59,10 @@ impl Commands {
         unwrap: |_, command| command.clone(),
         scripts: None,
         output_reader: None,
+        declarations: None,
+        companions: |_, _, _| Vec::new(),
+        is_left_out: |_| false,
+        loose_projects: |top, _| vec![top.clone()],
     };
 }
 
@@ -53,10 +70,19 @@ impl Commands {
 pub struct Scripts {
     /// The line that starts the script that runs the tests.
     pub test_line: fn(&Project) -> Option<String>,
+    /// The lines that start the other scripts that the project's CI runs.
+    pub other_lines: fn(&Project) -> Vec<String>,
     /// The steps of the script that a command runs, if it runs one that we can follow.
-    pub expand: fn(&Project, &Command) -> Option<Vec<Command>>,
+    pub expand: fn(&Project, &Command) -> Option<Steps>,
     /// Whether a step that no runner recognises is a test nonetheless.
     pub is_test: fn(&Command) -> bool,
     /// The line that runs such a step.
     pub plain_line: fn(&Project, &Command) -> String,
+}
+
+#[derive(Default)]
+pub struct Steps {
+    pub kept: Vec<Command>,
+    /// Those that only check style or the like.
+    pub omitted: Vec<Command>,
 }

@@ -1,5 +1,6 @@
 //! Puts suites together from the tree, the config and the command line.
 
+use super::description::Description;
 use super::plan::{self, Plan};
 use super::project::{Project, join};
 use super::setup::{self, Part, plausible};
@@ -13,7 +14,8 @@ use anyhow::Result;
 const HOW_TO_NAME_A_COMMAND: &str = "name the test command after `--`, or as `test` in a \
     [[suite]] of .cargo/observe.toml; docs/runners.md says what is detected";
 
-/// The tree's suites. `command`, unless empty, is the one test command to run, in `dir`.
+/// The tree's suites. `command`, unless empty, is the one test command to run, in `dir`,
+/// which is where the user is.
 pub fn detect(
     tree: &Tree,
     configured: &[SuiteConfig],
@@ -24,7 +26,7 @@ pub fn detect(
     if !command.is_empty() {
         suites.extend(from_config(tree, &config_for(command, configured, dir))?);
     } else if configured.is_empty() {
-        suites = detected(tree, &SuiteConfig::default(), None);
+        suites = detected(tree, &SuiteConfig::default(), None, dir);
     } else {
         for config in configured {
             suites.extend(from_config(tree, config)?);
@@ -75,11 +77,11 @@ fn from_config(tree: &Tree, config: &SuiteConfig) -> Result<Vec<Suite>> {
         (None, None) => Vec::new(),
     };
     if !plans.is_empty() {
-        return Ok(plans.into_iter().map(|plan| assemble(&project, plan, config)).collect());
+        return Ok(assemble_all(&project, plans, config));
     }
-    let mut suites = detected(tree, config, Some(&project));
+    let mut suites = detected(tree, config, Some(&project), "");
     if suites.is_empty() && config.dir.is_none() {
-        suites = detected(tree, config, None);
+        suites = detected(tree, config, None, "");
     }
     if suites.is_empty() {
         let cause = format!("found no test suite in `{}/`", project.dir);
@@ -88,33 +90,51 @@ fn from_config(tree: &Tree, config: &SuiteConfig) -> Result<Vec<Suite>> {
     Ok(suites)
 }
 
-/// The suites in one directory, or in the whole tree.
-fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>) -> Vec<Suite> {
+/// The suites in one directory, or in the whole tree. The user is in `dir`.
+fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>, dir: &str) -> Vec<Suite> {
     let suites_of = |project: &Project, ecosystem| -> Vec<Suite> {
-        let plans = plan::usual(project, ecosystem, config);
-        plans.into_iter().map(|plan| assemble(project, plan, config)).collect()
+        assemble_all(project, plan::usual(project, ecosystem, config), config)
     };
     let mut suites = Vec::new();
     for ecosystem in Ecosystem::all() {
-        let layout = &ecosystem.description().layout;
+        let Description { layout, commands, .. } = ecosystem.description();
         let projects = match only {
             Some(project) if layout.is_project(project) => vec![project.clone()],
             Some(_) => Vec::new(),
             None => layout.projects(tree),
         };
-        suites.extend(projects.iter().flat_map(|project| suites_of(project, ecosystem)));
+        for project in &projects {
+            let is_left_out = only.is_none() && (commands.is_left_out)(project);
+            let optional = |it: Suite| Suite { is_optional: it.is_optional || is_left_out, ..it };
+            suites.extend(suites_of(project, ecosystem).into_iter().map(optional));
+        }
     }
-    let here = only.cloned().unwrap_or_else(|| Project::new(tree, ""));
     for ecosystem in Ecosystem::all() {
-        if suites.is_empty() && !ecosystem.description().needs_manifest {
-            suites = suites_of(&here, ecosystem);
+        let Description { needs_manifest, commands, .. } = ecosystem.description();
+        if suites.is_empty() && !needs_manifest {
+            let loose = || (commands.loose_projects)(&Project::new(tree, ""), dir);
+            let projects = only.map_or_else(loose, |project| vec![project.clone()]);
+            suites = projects.iter().flat_map(|project| suites_of(project, ecosystem)).collect();
         }
     }
     suites
 }
 
+fn assemble_all(project: &Project, plans: Vec<Plan>, config: &SuiteConfig) -> Vec<Suite> {
+    let mut suites: Vec<Suite> = Vec::new();
+    for plan in plans {
+        let widened = suites.last().filter(|_| plan.origin.is_wider).map(|it| it.name.clone());
+        let suite = assemble(project, plan, config);
+        suites.push(match widened {
+            Some(name) => Suite { name: format!("{name}+ci"), beside: Some(name), ..suite },
+            None => suite,
+        });
+    }
+    suites
+}
+
 fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
-    let Plan { runner, ecosystem, build, line } = plan;
+    let Plan { runner, ecosystem, build, line, origin } = plan;
     let configured = config.setup.as_deref();
     let purpose = Purpose { runner: runner.name(), line: &line, setup: configured.unwrap_or("") };
     let part = |ecosystem| Part::new(ecosystem, project, purpose);
@@ -128,7 +148,9 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         ecosystems.extend(Ecosystem::all().find(|it| Some(it.program()) == parts[0].install.also));
     }
     let mut downloads = parts.iter().any(|part| part.install.downloads);
-    let builds: String = parts.iter().map(|part| part.guarded(&part.install.build)).collect();
+    let builds =
+        parts.iter().map(|Part { install, .. }| format!("{}{}", install.arrange, install.build));
+    let builds: String = parts.iter().zip(builds).map(|(part, it)| part.guarded(&it)).collect();
     for ecosystem in plausible(project, purpose.setup) {
         downloads = true;
         if !ecosystems.contains(&ecosystem) {
@@ -154,7 +176,19 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         build: setup::script(&(builds + &build)),
         services: config.services.clone(),
         paths: config.paths.clone(),
-        runner,
+        runner: runner.into(),
+        setup_lines: configured.map_or_else(|| parts.iter().map(Part::shown).collect(), Into::into),
+        build_lines: parts.iter().map(|it| &*it.install.build).chain([&*build]).collect(),
+        line,
+        is_detected: config.test.is_none(),
+        source: origin.source,
+        omitted: origin.omitted,
+        is_optional: origin.is_optional,
+        is_spare: false,
+        beside: None,
+        locks: parts.iter().flat_map(|part| part.install.locks.clone()).collect(),
+        unbuilt: parts.iter().map(|part| format!("{}\n", part.install.unbuilt)).collect(),
+        toolchain: Default::default(),
     }
 }
 

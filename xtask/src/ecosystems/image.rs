@@ -75,6 +75,7 @@ fn satisfies(series: &[u32], operator: &str, bound: &[u32]) -> bool {
         "<" => order.is_lt(),
         "!=" => order.is_ne() || bound.len() > series.len(),
         "^" => order.is_ge() && agrees_on(1),
+        "~" => order.is_ge() && agrees_on(bound.len().min(2)),
         "~=" => order.is_ge() && agrees_on(bound.len() - 1),
         _ => order.is_eq(),
     }

@@ -32,7 +32,14 @@ pub struct Install {
     pub setup: String,
     pub sharing: Sharing,
     pub own_scripts: OwnScripts,
+    /// Comes before `build`, and is nothing that people need see.
+    pub arrange: String,
     pub build: String,
+    /// What `setup` comes to, for people, if it is too long to show.
+    pub shown: String,
+    /// See [`super::Suite`].
+    pub locks: Vec<String>,
+    pub unbuilt: String,
 }
 
 /// The project's own code that an install would run.

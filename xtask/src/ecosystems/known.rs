@@ -7,7 +7,7 @@ use super::shell::words;
 use super::toolchains::{self, Toolchains};
 use super::{Caches, Host, go, node, python, rust};
 use crate::change::Tree;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub const ALL: &[Description] =
     &[rust::DESCRIPTION, python::DESCRIPTION, node::DESCRIPTION, go::DESCRIPTION];
@@ -58,8 +58,9 @@ pub fn default_image(ecosystem: Option<Ecosystem>, tree: &Tree, dir: &str) -> St
 }
 
 /// Nothing inside `checkout`, or that contains it, is ever bound.
-pub fn toolchains(checkout: &Utf8Path) -> Toolchains {
-    toolchains::find(&Host::current(Some(checkout)), checkout, ALL.iter().map(|it| &it.toolchain))
+pub fn toolchains(checkout: &Utf8Path, chosen: &[Utf8PathBuf]) -> Toolchains {
+    let known = ALL.iter().map(|it| &it.toolchain);
+    toolchains::find(&Host::current(Some(checkout)), checkout, known, chosen)
 }
 
 /// What every sandbox runs as it boots. Only a microVM has an image.

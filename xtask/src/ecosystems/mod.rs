@@ -3,6 +3,8 @@
 //! Each ecosystem's folder fills in a `description::Description`, and `known` lists them.
 
 mod command;
+mod companions;
+mod declared;
 mod description;
 mod detect;
 mod discovery;
@@ -29,7 +31,10 @@ mod suite;
 #[cfg(test)]
 mod tests;
 mod toolchains;
+mod versions;
+mod yaml;
 
+pub use companions::with_companions;
 pub use detect::{detect, dir_of};
 pub use discovery::web;
 #[cfg(test)]
@@ -40,6 +45,7 @@ pub use known::*;
 pub use registries::{Registries, registries};
 pub use runner::*;
 pub use suite::*;
+pub use versions::use_installed_toolchains;
 
 // Most files here need these, and take them in one line with the names above.
 use project::{Paths, Project};

@@ -1,7 +1,8 @@
 //! Turns a test command into the runners that carry it out.
 
 use super::command::Plain;
-use super::description::Scripts;
+use super::declared::{self, Declared};
+use super::description::{Scripts, Steps};
 use super::project::{Project, file_name};
 use super::shell::{self, Command, changes_shell};
 use super::{ALL, Ecosystem, Kind, Runner};
@@ -22,6 +23,17 @@ pub struct Plan {
     /// Steps that come before the runner.
     pub build: String,
     pub line: String,
+    pub origin: Origin,
+}
+
+/// How a detected command relates to what the project says. See [`super::Suite`].
+#[derive(Default)]
+pub struct Origin {
+    pub source: Option<String>,
+    pub omitted: Vec<String>,
+    pub is_optional: bool,
+    /// It widens the plan before it.
+    pub is_wider: bool,
 }
 
 fn kinds() -> impl Iterator<Item = (Ecosystem, &'static Kind)> {
@@ -45,13 +57,55 @@ pub fn runner_named(name: &str) -> Result<Option<(Ecosystem, &'static Kind)>> {
 /// What a project's own files say about running its tests.
 pub fn usual(project: &Project, ecosystem: Ecosystem, config: &SuiteConfig) -> Vec<Plan> {
     let description = ecosystem.description();
-    if let Some(scripts) = &description.commands.scripts
-        && let Some(line) = (scripts.test_line)(project)
-    {
-        return for_line(project, &line, config);
+    let kind = || description.runners.iter().find(|kind| (kind.is_used)(project));
+    let guessed = || Some(for_line(project, &(kind()?.command)(project), config));
+    if let Some(scripts) = &description.commands.scripts {
+        let own = (scripts.test_line)(project).map(|line| for_line(project, &line, config));
+        let plans = with_other_scripts(own.unwrap_or_default(), project, scripts, config);
+        return if plans.is_empty() { guessed().unwrap_or_default() } else { plans };
     }
-    let kind = description.runners.iter().find(|kind| (kind.is_used)(project));
-    kind.map_or_else(Vec::new, |kind| for_line(project, &(kind.command)(project), config))
+    let as_declared = || {
+        let Declared { job, lines, wider, omitted } =
+            declared::find(project, description.commands.declarations.as_ref()?)?;
+        let mut plans: Vec<_> = lines.iter().flat_map(|it| for_line(project, it, config)).collect();
+        for mut plan in wider.iter().flat_map(|line| for_line(project, line, config)) {
+            // CI may have installed a library for it.
+            (plan.origin.is_wider, plan.origin.is_optional) = (true, true);
+            plans.push(plan);
+        }
+        for plan in &mut plans {
+            plan.origin.source = Some(job.source.clone());
+        }
+        plans.first_mut()?.origin.omitted = omitted;
+        Some(plans)
+    };
+    as_declared().or_else(guessed).unwrap_or_default()
+}
+
+/// Adds the runners that only the project's CI starts. They may need what only CI has.
+fn with_other_scripts(
+    mut plans: Vec<Plan>,
+    project: &Project,
+    scripts: &Scripts,
+    config: &SuiteConfig,
+) -> Vec<Plan> {
+    let had_none = plans.is_empty();
+    for line in (scripts.other_lines)(project) {
+        let others = for_known_line(project, &line, config).unwrap_or_default();
+        for other in others.into_iter().filter(|it| it.runner.name() != "command") {
+            let is_first_of_its_kind =
+                plans.iter().all(|it| it.runner.name() != other.runner.name());
+            if is_first_of_its_kind {
+                let origin = Origin { is_optional: !had_none, ..other.origin };
+                plans.push(Plan { origin, ..other });
+            } else if !plans.iter().any(|it| other.line.ends_with(&it.line))
+                && !plans[0].origin.omitted.contains(&other.line)
+            {
+                plans[0].origin.omitted.push(other.line);
+            }
+        }
+    }
+    plans
 }
 
 /// The project's usual way to start this runner, if it has one.
@@ -107,24 +161,29 @@ fn unwrapped(project: &Project, command: &Command) -> Command {
 
 pub fn plain(project: &Project, line: &str, config: &SuiteConfig) -> Plan {
     let runner = Box::new(Plain::new(project, line, config.junit.as_deref()));
-    Plan { runner, ecosystem: None, build: String::new(), line: line.into() }
+    Plan {
+        runner,
+        ecosystem: None,
+        build: String::new(),
+        line: line.into(),
+        origin: Origin::default(),
+    }
 }
 
-/// Steps before the first runner build, and every step from there on is a suite.
+/// Steps before the last runner that test nothing build, and every other step is a suite.
 fn for_script(
     project: &Project,
     ecosystem: Ecosystem,
     scripts: &Scripts,
-    steps: &[Command],
+    Steps { kept, omitted }: &Steps,
     config: &SuiteConfig,
 ) -> Option<Vec<Plan>> {
-    let steps: Vec<Command> = steps.iter().map(|step| unwrapped(project, step)).collect();
+    let steps: Vec<Command> = kept.iter().map(|step| unwrapped(project, step)).collect();
     let is_test = |step: &Command| recognise(project, step).is_some() || (scripts.is_test)(step);
-    let first = steps.iter().position(is_test).or(steps.len().checked_sub(1))?;
-    let mut build = lines(&steps[..first]);
-    let mut plans = Vec::new();
-    for (index, step) in steps.iter().enumerate().skip(first) {
-        if index > first && !is_test(step) && steps[index..].iter().any(is_test) {
+    let last = steps.iter().rposition(is_test).or(steps.len().checked_sub(1))?;
+    let (mut build, mut plans) = (String::new(), Vec::new());
+    for (index, step) in steps.iter().enumerate() {
+        if index < last && !is_test(step) {
             build += &lines(&steps[index..=index]);
             continue;
         }
@@ -135,6 +194,7 @@ fn for_script(
         });
         plans.push(Plan { build: build.clone(), ..plan });
     }
+    plans.first_mut()?.origin.omitted = omitted.iter().map(Command::line).collect();
     Some(plans)
 }
 
@@ -142,7 +202,7 @@ fn lines(steps: &[Command]) -> String {
     steps.iter().map(|step| step.line() + "\n").collect()
 }
 
-fn recognise(project: &Project, command: &Command) -> Option<Plan> {
+pub fn recognise(project: &Project, command: &Command) -> Option<Plan> {
     if command.is_compound {
         return None;
     }
@@ -156,7 +216,7 @@ fn recognise(project: &Project, command: &Command) -> Option<Plan> {
         kinds().find_map(|(ecosystem, kind)| {
             let runner = (kind.recognise)(project, &launched)?;
             let (ecosystem, line) = (Some(ecosystem), command.line());
-            Some(Plan { runner, ecosystem, build: String::new(), line })
+            Some(Plan { runner, ecosystem, build: String::new(), line, origin: Origin::default() })
         })
     })
 }

@@ -33,6 +33,12 @@ impl Part {
         )
     }
 
+    /// For people.
+    pub fn shown(&self) -> String {
+        let Install { shown, setup, own_scripts, .. } = &self.install;
+        format!("{}{}", if shown.is_empty() { setup } else { shown }, own_scripts.run)
+    }
+
     fn tools(&self) -> String {
         format!("{}{}", self.install.functions, self.install.tools)
     }

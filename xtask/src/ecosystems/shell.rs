@@ -150,6 +150,19 @@ impl Command {
         Self { words: words.collect(), ..self.clone() }
     }
 
+    /// The words after the program that are neither flags nor the values of `options`.
+    pub fn operands(&self, options: &[&str]) -> impl Iterator<Item = &str> {
+        let is_operand = |index: &usize| {
+            !self.word(*index).starts_with('-') && !options.contains(&self.word(index - 1))
+        };
+        (1..self.words.len()).filter(is_operand).map(|index| self.word(index))
+    }
+
+    /// Adds a flag after the last one.
+    pub fn add(&mut self, flag: Word) {
+        self.words.insert(self.end_of_flags(), flag);
+    }
+
     /// The same command from the word at `index` on.
     pub fn from(&self, index: usize) -> Self {
         let rest = Self::of(self.words[index.min(self.words.len())..].to_vec());
@@ -164,6 +177,11 @@ impl Command {
     /// The line for `sh`.
     pub fn line(&self) -> String {
         self.line_with(0, "")
+    }
+
+    /// The line without its variables and launcher.
+    pub fn bare_line(&self) -> String {
+        Self { prefix: Vec::new(), ..self.clone() }.line()
     }
 
     /// The line for `sh`, with `added` before the word at `index`.

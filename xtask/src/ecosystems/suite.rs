@@ -10,8 +10,13 @@
 //! Every trial starts from a snapshot taken after set-up, so only [`super::Caches`] carry over. Files
 //! that differ from the last trial get the current time.
 
-use super::{Ecosystem, Runner, Sharing};
+use super::{Command, Ecosystem, Runner, Sharing};
+use crate::change::Tree;
+use crate::model::Problem;
+use camino::Utf8PathBuf;
+use std::rc::Rc;
 
+#[derive(Clone)]
 pub struct Suite {
     pub name: String,
     /// From the top of the tree, which is the empty string.
@@ -33,10 +38,58 @@ pub struct Suite {
     pub services: Vec<String>,
     /// Unless empty, a change that touches none of these skips the suite.
     pub paths: Vec<String>,
-    pub runner: Box<dyn Runner>,
+    pub runner: Rc<dyn Runner>,
+    /// The test command and the steps before it, as a person would type them.
+    pub line: String,
+    pub setup_lines: String,
+    pub build_lines: String,
+    /// We found the command, and the user did not give it.
+    pub is_detected: bool,
+    /// The file that declares the command, if one does.
+    pub source: Option<String>,
+    /// What the project's own test command also runs, and we do not.
+    pub omitted: Vec<String>,
+    /// Nothing says that it builds here. If it does not on the base either, it is left out.
+    pub is_optional: bool,
+    /// It runs only if the suite before it does not build on the base.
+    pub is_spare: bool,
+    /// The suite whose command this one widens. Tests that both run count once.
+    pub beside: Option<String>,
+    /// From the top of the tree: lock files that set-up rewrites if they are out of date.
+    pub locks: Vec<String>,
+    /// Prints the whole paths of files that a run reads without building them.
+    pub unbuilt: String,
+    pub toolchain: HostToolchain,
+}
+
+/// What a suite needs of the host's toolchains, where it has no image.
+#[derive(Clone, Default)]
+pub struct HostToolchain {
+    /// Those that either side uses in place of the ones on PATH.
+    pub programs: Vec<Utf8PathBuf>,
+    /// On versions that the project asks for, and can do without.
+    pub notes: Vec<String>,
+    /// Why the suite cannot run.
+    pub lack: Option<Problem>,
+}
+
+/// The change, for choosing suites that reach it.
+#[derive(Clone, Copy)]
+pub struct Changed<'a> {
+    pub tree: &'a Tree,
+    pub files: &'a [String],
+}
+
+/// A second command for a suite's project.
+pub struct Companion {
+    pub label: &'static str,
+    pub command: Command,
+    pub is_optional: bool,
+    pub is_spare: bool,
 }
 
 /// One part of set-up.
+#[derive(Clone)]
 pub struct Step {
     pub script: String,
     /// `None` for a step that runs or copies the project's own code, and so belongs to one tree.

@@ -90,11 +90,16 @@ fn the_tests_are_picked_out_of_npm_scripts() {
             assert_eq!(suite.build.as_deref().unwrap_or("").trim_start_matches("set -e\n"), build);
         }
     };
-    let pretest = r#""pretest": "npm run lint && tsc", "lint": "x","#;
+    let pretest = r#""pretest": "npm run lint && tsc", "lint": "eslint .","#;
     runs("c8 node --test", pretest, "tsc\n", &["node --test-reporter"]);
-    let parts = r#""test:a": "cross-env A=b jest", "test:types": "tsc","#;
+    let parts = r#""test:a": "cross-env A=b jest", "test:style": "xo","#;
     runs("run-s test:*", parts, "", &["A=b jest --"]);
-    runs("tsc --noEmit && yarn unit -t x", r#""unit": "npx vitest run","#, "", &["vitest run --"]);
+    runs(
+        "tsc --noEmit && yarn unit -t x",
+        r#""unit": "npx vitest run","#,
+        "",
+        &["tsc --noEmit --pretty", "vitest run --"],
+    );
     runs("jest", r#""prepare": "husky","#, "", &["jest"]);
     runs("mocha a && node test/b.js", "", "", &["mocha a", "sh -c 'node test/b.js'"]);
     for (test, start) in [
@@ -256,7 +261,7 @@ fn the_names_of_state_directories_are_stable() {
     assert_eq!(state(&[("Cargo.toml", &outside), NEXTEST], ""), "d4a96eff57de");
     assert_eq!(state(&[("go.mod", "require a"), ("a_test.go", "")], ""), "eec895c14803");
     assert_eq!(state(&[PACKAGE], ""), "24e90a3cf517");
-    assert_eq!(state(&python, ""), "57b6ea3aa232");
+    assert_eq!(state(&python, ""), "c584195e5c10");
     assert_eq!(state(&python, "[[suite]]\nsetup = 'pip install a && make'"), "02aeccf3f28f");
     assert_eq!(state(&python, "[[suite]]\ntest = 'python check.py'"), "371c748acf3a");
 }

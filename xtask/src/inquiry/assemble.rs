@@ -44,6 +44,10 @@ pub fn add_observation(report: &mut Report, observation: Observation) {
     report.cases.push((suite, cases));
 }
 
+pub fn is_in_scope(finding: &Finding) -> bool {
+    rule_on(&finding.evidence).in_scope
+}
+
 fn behind_an_old_failure(suite: &str, old: &Finding) -> Problem {
     let hint = "Fix that failure, or have the command go on after one and name its tests \
         (docs/runners.md lists the formats).";

@@ -33,7 +33,7 @@ mod unexplained;
 mod weakened;
 mod words;
 
-pub use assemble::{add_observation, conclude};
+pub use assemble::{add_observation, conclude, is_in_scope};
 pub use brief::{Brief, Prior};
 pub use explain::advise;
 pub use investigate::investigate;

@@ -4,6 +4,7 @@ use super::contract::Lab;
 use super::finder::{Counterpart, Finder};
 use super::layer::StepId;
 use super::signs;
+use super::watch::Watch;
 use super::workspace::Workspace;
 use crate::boundary::{Ended, artifacts};
 use crate::change::Tree;
@@ -13,7 +14,7 @@ use crate::model::{
     Breakage, Experiment, Failure, Isolation, Limit, Location, Question, Results, Stage, TestCase,
     Tests, Trial, Version,
 };
-use crate::text::{Excerpt, Lines, masked, quote, quote_all, without_credentials};
+use crate::text::{Excerpt, Lines, digest, masked, quote, quote_all, without_credentials};
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use std::ops::ControlFlow;
@@ -32,6 +33,8 @@ pub struct Bench<'a, 'w> {
     /// Only the base has the suite, so with the change it runs no tests.
     is_lost: bool,
     trials: u32,
+    /// For the trial in hand.
+    watch: Option<Watch>,
 }
 
 impl Lab for Bench<'_, '_> {
@@ -76,11 +79,24 @@ impl Lab for Bench<'_, '_> {
 
 impl<'a, 'w> Bench<'a, 'w> {
     pub fn new(workspace: &'a mut Workspace<'w>, suite: &'a Suite, finder: &'a Finder) -> Self {
-        Self { workspace, suite, finder, is_lost: false, trials: 0 }
+        Self { workspace, suite, finder, is_lost: false, trials: 0, watch: None }
     }
 
     pub fn lost_if(self, is_lost: bool) -> Self {
         Self { is_lost, ..self }
+    }
+
+    /// A trial that also tells `watch` which files it uses.
+    pub fn run_watching(
+        &mut self,
+        experiment: &Experiment,
+        limit: Duration,
+        watch: &mut Watch,
+    ) -> Result<Trial> {
+        self.watch = Some(std::mem::take(watch));
+        let trial = self.run(experiment, limit);
+        *watch = self.watch.take().unwrap_or_default();
+        trial
     }
 
     pub fn guest_root(&self) -> String {
@@ -114,15 +130,58 @@ impl<'a, 'w> Bench<'a, 'w> {
             if experiment.is_watched { signs::so_far(guest) } else { Ok(Default::default()) }
         };
         let before = watch(self)?;
-        let trial = match self.prepare(suite, tree, deadline)? {
+        let mut reads = self.watch.take();
+        let mut failed = self.set_up(suite, tree, deadline)?;
+        if let Some(reads) = &mut reads {
+            self.begin_watch(reads)?;
+        }
+        if failed.is_none() {
+            failed = self.build(suite, deadline)?;
+        }
+        let trial = match failed {
             Some(breakage) => broken(breakage),
             None => self.test(suite, experiment, deadline)?,
         };
+        if let Some(reads) = &mut reads {
+            self.end_watch(reads, tree)?;
+        }
+        self.watch = reads;
         Ok(Trial { signs: watch(self)?.since(&before), ..trial })
     }
 
-    /// Everything up to the tests. Returns the step that failed.
-    fn prepare(
+    fn begin_watch(&mut self, watch: &mut Watch) -> Result<()> {
+        if !watch.unread.is_empty() {
+            let read = self.ask_about(watch, "begin_watch")?;
+            watch.after_set_up(self.suite, &self.guest_root(), &read);
+        }
+        Ok(())
+    }
+
+    fn end_watch(&mut self, watch: &mut Watch, tree: &Tree) -> Result<()> {
+        if !watch.unread.is_empty() {
+            let (read, script) = (self.ask_about(watch, "end_watch")?, self.suite.unbuilt.trim());
+            let unbuilt = if script.is_empty() { String::new() } else { self.probe(script)? };
+            watch.after_tests(&self.guest_root(), &read, &unbuilt);
+        }
+        for (path, text) in self.suite.locks.iter().filter_map(|it| Some((it, tree.read(it)?))) {
+            let now = self.probe(&format!("cat \"$OBSERVE_ROOT\"/{}", quote(path)))?;
+            if !now.is_empty() && !now.lines().eq(text.lines()) {
+                watch.stale_locks.insert(path.clone());
+            }
+        }
+        Ok(())
+    }
+
+    fn ask_about(&mut self, watch: &Watch, function: &str) -> Result<String> {
+        let list = watch.list(&self.guest_root());
+        // A new name each time, since a microVM may remember the inbox's files.
+        let sent =
+            self.workspace.guest.layout.send(&format!("watched-{}", digest(&list)), &list)?;
+        self.probe(&Watch::script(sent.as_str(), function))
+    }
+
+    /// Returns the step that failed.
+    fn set_up(
         &mut self,
         suite: &Suite,
         tree: &Tree,
@@ -143,6 +202,11 @@ impl<'a, 'w> Bench<'a, 'w> {
                 self.workspace.snapshot(id, step.sharing.clone(), renews_times)?;
             }
         }
+        Ok(None)
+    }
+
+    /// Also starts the services. Returns the step that failed.
+    fn build(&mut self, suite: &Suite, deadline: Instant) -> Result<Option<Breakage>> {
         let start = |command| format!("exec sh \"$OBSERVE_FILES/service.sh\" {}", quote(command));
         let build = suite.build.iter().map(|script| (Stage::Build, script.clone()));
         let services = suite.services.iter().map(|command| (Stage::Service, start(command)));

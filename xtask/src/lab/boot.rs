@@ -65,7 +65,7 @@ impl<'a> Sandbox<'a> {
             None => None,
         };
         let (hosts, registries) = self.network(spec, true)?;
-        let mut launch = self.launch(layers, hosts, registries, image.as_ref())?;
+        let mut launch = self.launch(spec, layers, hosts, registries, image.as_ref())?;
         if let Some(image) = &mut launch.image {
             image.packages = packages;
         }

@@ -2,7 +2,8 @@
 
 use crate::change::{Change, Tree};
 use crate::config::{ConfigFile, Settings, SuiteConfig};
-use crate::ecosystems::{self, Suite};
+use crate::ecosystems::{self, Changed, Host, Suite};
+use crate::model::Isolation;
 use crate::text::decode;
 use anyhow::Result;
 use camino::Utf8Path;
@@ -12,6 +13,9 @@ pub struct Finder<'a> {
     settings: &'a Settings,
     command: &'a [String],
     dir: String,
+    change: &'a Change,
+    /// Where suites run on the host's toolchains, and not an image's.
+    host: Option<Host>,
 }
 
 /// One of the change's suites, as another version of the tree has it.
@@ -25,15 +29,32 @@ pub enum Counterpart {
 
 impl<'a> Finder<'a> {
     /// A test command runs where the user typed it, if the tree under test has that directory.
-    pub fn new(change: &Change, settings: &'a Settings, command: &'a [String]) -> Self {
+    pub fn new(
+        change: &'a Change,
+        settings: &'a Settings,
+        command: &'a [String],
+        isolation: Isolation,
+    ) -> Self {
         let here = Utf8Path::new(".").canonicalize_utf8().unwrap_or_default();
         let dir = here.strip_prefix(&change.repo.root).map(Utf8Path::to_string).unwrap_or_default();
         let exists = change.head.tree.has_dir(&dir);
-        Self { settings, command, dir: if exists { dir } else { String::new() } }
+        let host =
+            (isolation != Isolation::Microvm).then(|| Host::current(Some(&change.repo.root)));
+        Self { settings, command, dir: if exists { dir } else { String::new() }, change, host }
     }
 
     pub fn all_in(&self, tree: &Tree) -> Result<Vec<Suite>> {
-        ecosystems::detect(tree, &self.settings.suites, self.command, &self.dir)
+        self.find(tree, &self.settings.suites)
+    }
+
+    fn find(&self, tree: &Tree, configured: &[SuiteConfig]) -> Result<Vec<Suite>> {
+        let mut suites = ecosystems::detect(tree, configured, self.command, &self.dir)?;
+        let Change { head, base, files, .. } = self.change;
+        let other = base.as_ref().map(|base| &base.tree).filter(|_| tree.id() == head.tree.id());
+        for (suite, host) in suites.iter_mut().filter_map(|it| Some((it, self.host.as_ref()?))) {
+            ecosystems::use_installed_toolchains(suite, host, tree, other);
+        }
+        Ok(ecosystems::with_companions(suites, tree, Changed { tree: &head.tree, files }))
     }
 
     /// The base's suites that are the counterpart of none of the change's. Those that the config
@@ -46,6 +67,8 @@ impl<'a> Finder<'a> {
                 all.remove(index);
             }
         }
+        // Their tests are the other suite's too, or else their features are gone.
+        all.retain(|suite| suite.beside.is_none());
         all
     }
 
@@ -72,7 +95,7 @@ impl<'a> Finder<'a> {
         if present.is_empty() && !configured.is_empty() && self.command.is_empty() {
             return Vec::new();
         }
-        ecosystems::detect(tree, &present, self.command, &self.dir).unwrap_or_default()
+        self.find(tree, &present).unwrap_or_default()
     }
 
     /// The config file of `tree`, if the one in force is the change's and this one differs.
@@ -96,6 +119,9 @@ fn position_of(suite: &Suite, others: &[Suite], change: &Change, tree: &Tree) ->
     let ways: [&dyn Fn(&Suite) -> bool; 3] =
         [&|other| other.name == suite.name, &|other| other.dir == suite.dir, &has_moved];
     // Another runner would not know the change's tests by their names.
-    let has_same_runner = |other: &Suite| other.runner.name() == suite.runner.name();
+    let has_same_runner = |other: &Suite| {
+        other.runner.name() == suite.runner.name()
+            && other.beside.is_some() == suite.beside.is_some()
+    };
     ways.iter().find_map(|fits| others.iter().position(|it| has_same_runner(it) && fits(it)))
 }

@@ -19,6 +19,7 @@ mod sifting;
 mod signs;
 mod survey;
 pub mod warm;
+mod watch;
 mod workspace;
 
 pub use bench::Bench;
@@ -27,4 +28,5 @@ pub use contract::Lab;
 pub use finder::{Counterpart, Finder};
 pub use roll::Roll;
 pub use sandbox::{GuestSpec, Sandbox};
+pub use watch::Watch;
 pub use workspace::Workspace;

@@ -38,6 +38,8 @@ pub struct GuestSpec {
     pub held_keys: Vec<HeldKey>,
     /// Host directories that the guest reads at `$OBSERVE_TOOLS/NAME`, by name.
     pub tools: Vec<(String, Utf8PathBuf)>,
+    /// Toolchains of the host's that its PATH does not lead to.
+    pub programs: Vec<Utf8PathBuf>,
     /// More refs for the guest's repository: a full name and a commit.
     pub refs: Vec<(String, String)>,
 }
@@ -85,7 +87,7 @@ impl<'a> Sandbox<'a> {
         };
         let image = self.image(spec)?;
         let registries = ecosystems::registries(&[], &self.run_dir.subdir("registries")?, None)?;
-        let launch = self.launch(Layers::Cold, hosts, registries, image.as_ref())?;
+        let launch = self.launch(spec, Layers::Cold, hosts, registries, image.as_ref())?;
         work(&mut self.backend.start(&Launch { settings: &settings, ..launch })?)
     }
 
@@ -100,6 +102,7 @@ impl<'a> Sandbox<'a> {
     /// A guest with toolchains and registry settings, and as yet no tree and no credential.
     pub(super) fn launch(
         &self,
+        spec: &GuestSpec,
         layers: Layers,
         hosts: Allowlist,
         registries: Registries,
@@ -121,8 +124,11 @@ impl<'a> Sandbox<'a> {
             let path = layout.send("certificates.pem", bundle)?;
             prelude.extend(names.iter().map(|name| export(name, path.as_str())));
         }
-        let mut shares =
-            if isolation == Isolation::Namespace { self.toolchains() } else { Shares::default() };
+        let mut shares = if isolation == Isolation::Namespace {
+            self.toolchains(spec)
+        } else {
+            Shares::default()
+        };
         shares.read_only.extend(registries.read_only);
         shares.home_files = registries.home_files;
         Ok(Launch {
@@ -151,9 +157,9 @@ impl<'a> Sandbox<'a> {
         secrets_in_environment().iter().filter(|it| !is_public(it)).for_each(|it| hide(it));
     }
 
-    fn toolchains(&self) -> Shares {
+    fn toolchains(&self, spec: &GuestSpec) -> Shares {
         let repo = &self.change.repo;
-        let mut found = ecosystems::toolchains(&repo.root);
+        let mut found = ecosystems::toolchains(&repo.root, &spec.programs);
         let path: Vec<&str> = found.path.iter().map(|dir| dir.as_str()).collect();
         found.env.insert("PATH".into(), path.join(":"));
         Shares {

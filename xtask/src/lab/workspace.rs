@@ -104,6 +104,8 @@ impl<'a> Workspace<'a> {
         let fleeting = self.layers.iter().flat_map(|layer| &layer.fleeting);
         self.stale = pointers.chain(fleeting.map(|name| path_of(name).into())).collect();
         self.stale.insert(GIT.into());
+        // Written anew, so that the run is seen to read them even if the cache has built them.
+        self.stale.extend(self.sandbox.change.files.iter().map(|it| in_workspace(it.as_bytes())));
         self.cached = Some(cached);
         self
     }

@@ -8,6 +8,7 @@ mod ledger;
 mod report;
 mod results;
 mod sources;
+mod untested;
 
 pub use evidence::*;
 pub use experiment::*;
@@ -16,3 +17,4 @@ pub use ledger::*;
 pub use report::*;
 pub use results::*;
 pub use sources::*;
+pub use untested::*;

@@ -1,6 +1,6 @@
 //! The report: what every output format is made from, and the JSON schema itself.
 
-use super::{Evidence, ImageId, Isolation, Location, TestCase};
+use super::{Evidence, ImageId, Isolation, Location, TestCase, Untested};
 use serde::{Deserialize, Serialize};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -27,6 +27,7 @@ pub struct Report {
     pub tests: Counts,
     pub classifications: Vec<Classification>,
     pub denied_hosts: Vec<String>,
+    pub untested: Untested,
     /// Whatever else a reader must know: what was missing, skipped or not compared.
     pub notes: Vec<String>,
     /// Why the run did not finish. Set whenever `result` is `INCONCLUSIVE`.

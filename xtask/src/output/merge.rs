@@ -2,6 +2,7 @@
 
 use crate::model::{
     Classification, Counts, ImageId, Isolation, Mode, Problem, Report, SKIPPED_SUITE, Shard,
+    Untested,
 };
 use crate::text::count;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -48,9 +49,11 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
         classifications: failures(&parts),
         denied_hosts: texts(|part| part.denied_hosts.clone()),
         notes: texts(|part| part.notes.clone()),
+        untested: Untested::of_all(parts.iter().map(|part| &part.untested)),
         problems: distinct(gaps.into_iter().chain(problems), |problem| problem.cause.clone()),
         ..Report::default()
     };
+    merged.untested.tell(&mut merged.notes);
     // A shard may well have no tests, but all of them together may not.
     let is_whole_set = parts.iter().all(|part| part.shard.is_some() && part.schema_version > 0);
     let is_unaffected = merged.tests == Counts::default()

@@ -94,6 +94,7 @@ pub fn group(
         }
         spec.registries.sort();
         spec.registries.dedup();
+        spec.programs.extend(suite.toolchain.programs.iter().cloned());
         members.push(suite);
     }
     boots

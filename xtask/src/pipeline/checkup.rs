@@ -65,7 +65,7 @@ fn describe(suites: &[Suite]) -> String {
 
 /// Looks on the guest's PATH, which lacks what is unsafe to share.
 fn toolchains(repo: &Repo, suites: &[Suite]) -> Result<String> {
-    let path = ecosystems::toolchains(&repo.root).path;
+    let path = ecosystems::toolchains(&repo.root, &[]).path;
     let mut programs = Vec::new();
     for name in ecosystems_of(suites).into_iter().map(Ecosystem::program) {
         let Some(program) = path.iter().map(|dir| dir.join(name)).find(|it| it.is_file()) else {

@@ -5,6 +5,7 @@ mod affected;
 mod boots;
 mod checkup;
 mod command;
+mod coverage;
 mod delivery;
 mod plan;
 mod replay;

@@ -8,6 +8,7 @@ use crate::ai;
 use crate::boundary::{Backend, RunDir};
 use crate::change::Change;
 use crate::config::{BackendName, Route, Settings};
+use crate::ecosystems::HostToolchain;
 use crate::exit;
 use crate::lab::Sandbox;
 use crate::model::Isolation;
@@ -132,6 +133,20 @@ fn guest(sandbox: &Sandbox, isolation: Isolation, (spec, suites): &Boot) -> Resu
     for suite in suites {
         let dir = if suite.dir.is_empty() { "." } else { &suite.dir };
         rows.push(("suite", format!("{} ({} in {dir})", suite.name, suite.runner.name())));
+        let lines = |script: &str| -> Vec<String> {
+            let is_shown = |line: &&str| !["", "set -e"].contains(line);
+            script.lines().filter(is_shown).map(|it| it.replace("\"$OBSERVE_ROOT\"/", "")).collect()
+        };
+        rows.extend(lines(&suite.setup_lines).into_iter().map(|line| ("  set-up", line)));
+        rows.extend(lines(&suite.build_lines).into_iter().map(|line| ("  build", line)));
+        rows.extend(suite.services.iter().map(|line| ("  service", line.clone())));
+        let source = suite.source.as_ref().map(|file| format!("  (from {file})"));
+        rows.push(("  test", suite.line.clone() + &source.unwrap_or_default()));
+        rows.extend(suite.omitted.iter().map(|line| ("  not run", line.clone())));
+        let HostToolchain { programs, notes, lack } = &suite.toolchain;
+        rows.extend(programs.first().map(|program| ("  with", program.to_string())));
+        let missing = notes.iter().chain(lack.iter().map(|lack| &lack.cause));
+        rows.extend(missing.map(|text| ("  missing", text.clone())));
     }
     let image = match isolation {
         Isolation::Microvm => &spec.image,

@@ -32,7 +32,7 @@ impl Task<'_> {
     ) -> Result<(Vec<Boot>, Vec<String>)> {
         let spec = match self {
             Self::Suites(observation, _) => {
-                let finder = Finder::new(change, settings, &observation.command);
+                let finder = Finder::new(change, settings, &observation.command, isolation);
                 let Choice { suites, notes, .. } =
                     boots::choose_suites(&finder, change, observation)?;
                 return Ok((boots::group(suites, change, settings, isolation), notes));
@@ -83,7 +83,7 @@ impl Task<'_> {
 
 fn observe(observation: &Observation, sandbox: &Sandbox, route: Route) -> Result<Report> {
     let Sandbox { change, settings, backend, .. } = sandbox;
-    let finder = Finder::new(change, settings, &observation.command);
+    let finder = Finder::new(change, settings, &observation.command, backend.isolation());
     let Choice { suites, lost, dirs, notes } = boots::choose_suites(&finder, change, observation)?;
     let [boots, lost] =
         [suites, lost].map(|it| boots::group(it, change, settings, backend.isolation()));

@@ -1,10 +1,11 @@
 //! Runs the chosen suites, and the inquiry into each failure, in as few boots as their images allow.
 
 use super::boots::Boot;
+use super::coverage::{self, never_reached_the_tests};
 use crate::ecosystems::Suite;
 use crate::exit;
 use crate::inquiry::{self, Brief, Prior};
-use crate::lab::{Bench, Counterpart, Finder, GuestSpec, Lab, Roll, Sandbox, Workspace};
+use crate::lab::{Bench, Counterpart, Finder, GuestSpec, Lab, Roll, Sandbox, Watch, Workspace};
 use crate::model::{
     Experiment, Isolation, Ledger, Mode, Observation, Problem, Report, RollCall, Shard, Status,
     Tests, Version, event,
@@ -39,6 +40,7 @@ struct Run<'a> {
     has_called_a_roll: bool,
     /// The tests so far that the base does not have.
     newcomers: Vec<String>,
+    watch: Watch,
 }
 
 /// A suite that is about to run, with what is known of it on the base.
@@ -47,6 +49,12 @@ struct Opening<'s> {
     is_lost: bool,
     prior: Prior,
     base_roll: Option<Roll>,
+}
+
+impl Opening<'_> {
+    fn is_unbuilt_on_base(&self) -> bool {
+        matches!(&self.prior, Prior::Trial(trial) if never_reached_the_tests(trial))
+    }
 }
 
 /// `lost` has the suites that only the base has.
@@ -72,6 +80,7 @@ pub fn run(
         last_log: String::new(),
         has_called_a_roll: false,
         newcomers: Vec::new(),
+        watch: coverage::watch(change, boots.iter().flat_map(|(_, suites)| suites)),
     };
     for (boot, is_lost) in
         boots.iter().map(|it| (it, false)).chain(lost.iter().map(|it| (it, true)))
@@ -85,6 +94,7 @@ pub fn run(
     if !run.has_called_a_roll {
         run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
     }
+    coverage::conclude(&mut run.report, run.watch);
     inquiry::conclude(&mut run.report, scope.shard.is_none() && !boots.is_empty(), &run.last_log);
     if run.report.isolation == Isolation::None {
         mask_what_tests_read(&mut run.report);
@@ -108,11 +118,14 @@ impl Run<'_> {
     fn boot(&mut self, (spec, suites): &Boot, is_lost: bool) -> Result<()> {
         let mut workspace = Workspace::open(self.sandbox, spec)?;
         self.report.images.extend(workspace.image().cloned());
-        let openings = suites.iter().map(|suite| self.open(&mut workspace, spec, suite, is_lost));
-        for opening in openings.collect::<Result<Vec<_>>>()? {
-            let name = &opening.suite.name;
-            let mut observation = self.observe(&mut workspace, spec, opening)?;
+        for opening in self.open_all(&mut workspace, spec, suites, is_lost)? {
+            let (suite, name) = (opening.suite, &opening.suite.name);
+            let Some(mut observation) = self.observe(&mut workspace, spec, opening)? else {
+                continue;
+            };
             let is_empty = observation.cases.is_empty() && observation.findings.is_empty();
+            let is_empty = is_empty && suite.beside.is_none();
+            coverage::drop_repeats(&mut observation, suite, &self.report);
             if is_empty && !is_lost && suites.len() > 1 && self.scope.shard.is_none() {
                 observation.notes.push(format!("The suite {name} ran no test."));
             }
@@ -135,6 +148,30 @@ impl Run<'_> {
 
     fn tests(&self, suite: &Suite) -> Tests {
         self.scope.shard.filter(|_| suite.runner.can_shard()).map_or(Tests::All, Tests::Shard)
+    }
+
+    /// Without the suites that lack their toolchain, and the spare ones that are not needed.
+    fn open_all<'s>(
+        &mut self,
+        workspace: &mut Workspace,
+        spec: &GuestSpec,
+        suites: &'s [Suite],
+        is_lost: bool,
+    ) -> Result<Vec<Opening<'s>>> {
+        let mut openings: Vec<Opening> = Vec::new();
+        for suite in suites {
+            if let Some(lack) = &suite.toolchain.lack {
+                self.report.problems.extend(suite.beside.is_none().then(|| lack.clone()));
+            } else if !suite.is_spare || openings.last().is_none_or(Opening::is_unbuilt_on_base) {
+                openings.push(self.open(workspace, spec, suite, is_lost)?);
+            }
+            for note in suite.toolchain.notes.iter().filter(|_| !is_lost) {
+                if !self.report.notes.contains(note) {
+                    self.report.notes.push(note.clone());
+                }
+            }
+        }
+        Ok(openings)
     }
 
     /// Recalls the base's roll, or else takes it now, while the guest has run nothing of the change.
@@ -167,19 +204,31 @@ impl Run<'_> {
         Ok(Opening { base_roll: Some(roll), ..opening })
     }
 
+    /// `None` for an optional suite that turns out not to build here.
     fn observe(
         &mut self,
         workspace: &mut Workspace,
         spec: &GuestSpec,
-        Opening { suite, is_lost, prior, base_roll }: Opening,
-    ) -> Result<Observation> {
+        opening: Opening,
+    ) -> Result<Option<Observation>> {
         let change = self.sandbox.change;
+        let may_be_unbuilt = change.compared_base().is_none() || opening.is_unbuilt_on_base();
+        let Opening { suite, is_lost, prior, base_roll } = opening;
+        if is_lost && suite.is_optional && may_be_unbuilt {
+            return Ok(None);
+        }
         if !is_lost {
             event::status(&format!("{}: running the tests ({})", suite.name, suite.runner.name()));
         }
         let first = Experiment::new(Version::Change, self.tests(suite));
         let mut bench = Bench::new(workspace, suite, self.finder).lost_if(is_lost);
-        let trial = bench.run(&first, self.time)?;
+        let trial = bench.run_watching(&first, self.time, &mut self.watch)?;
+        if suite.is_optional && may_be_unbuilt && never_reached_the_tests(&trial) {
+            self.time = self.time.saturating_sub(trial.elapsed);
+            coverage::leave_out(&mut self.report, suite, &trial);
+            return Ok(None);
+        }
+        self.report.untested.add_commands(suite.omitted.iter().filter(|_| !is_lost).cloned());
         // Today's change is often tomorrow's base. Nothing of a pull request is kept.
         if !is_lost && !change.is_fetched {
             Roll::of(self.sandbox, spec, &change.head.tree, suite, &first.tests)
@@ -219,7 +268,7 @@ impl Run<'_> {
             roll.forget();
         }
         self.budget = self.budget.saturating_sub(observation.spent);
-        Ok(observation)
+        Ok(Some(observation))
     }
 }
 

@@ -51,8 +51,12 @@ pub fn refresh_from_base(sandbox: &Sandbox, boots: &[Boot]) {
 /// Makes one entry for each image. Returns their size.
 pub fn build(sandbox: &Sandbox) -> Result<u64> {
     let Sandbox { change, settings, backend, .. } = sandbox;
-    let finder = Finder::new(change, settings, &[]);
-    let suites = finder.all_in(&change.head.tree)?;
+    let finder = Finder::new(change, settings, &[], backend.isolation());
+    let mut suites = finder.all_in(&change.head.tree)?;
+    suites.retain(|suite| !suite.is_optional);
+    if let Some(lack) = suites.iter().find_map(|suite| suite.toolchain.lack.clone()) {
+        return Err(exit::cannot_observe(lack.cause, lack.hint));
+    }
     boots::group(suites, change, settings, backend.isolation())
         .iter()
         .map(|boot| build_entry(sandbox, &finder, boot))

@@ -1,25 +1,21 @@
 //! Go: modules and `go test`.
 
+mod declared;
 pub mod reader;
 mod registries;
 mod runner;
+mod toolchain;
 
 use super::description::{Commands, Description};
-use super::image::{Image, Read, Version, first_word, version};
 use super::layout::Layout;
-use super::toolchains::Toolchain;
-use super::{Caches, Command, Install, Project, Purpose, Sharing};
+use super::{Caches, Command, Install, Project, Purpose, Sharing, shell};
+use crate::text::quote;
 
 pub const DESCRIPTION: Description = Description {
     version_command: "go version",
-    toolchain: Toolchain {
-        program: "go",
-        tools: &["go"],
-        markers: &[("pkg/tool", &["pkg", "src", "api", "misc", "go.env", "VERSION"])],
-        settings: &[],
-        add_rest: |_| {},
-    },
-    image: Image { name: "golang", default: &[1], pins: &[go_pin] },
+    toolchain: toolchain::TOOLCHAIN,
+    versions: Some(toolchain::VERSIONS),
+    image: toolchain::IMAGE,
     boot: "",
     registries: registries::SOURCE,
     // `./...` stops at the edge of a module, so none covers another.
@@ -30,29 +26,21 @@ pub const DESCRIPTION: Description = Description {
     plain_install,
     caches: || Caches { downloads: vec!["go/pkg"], built: vec!["go-build"], ..Caches::default() },
     runners: &[runner::KIND],
-    commands: Commands::DIRECT,
+    commands: Commands { declarations: Some(declared::DECLARATIONS), ..Commands::DIRECT },
 };
 
-/// Before this release, the `go` line of go.mod names a language level and no toolchain.
-const FIRST_PINNING_GO: &[u32] = &[1, 21];
+/// Go reads every file of a package, to see whether its build constraints hold.
+const IGNORED: &str =
+    r#"go list -e TAGS -f '{{range .IgnoredGoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}' ./..."#;
 
-fn go_pin(read: Read) -> Option<Version> {
-    let text = read("go.work").or_else(|| read("go.mod"))?;
-    let directive = |name: &str| {
-        let rest = text.lines().find_map(|line| line.trim().strip_prefix(name))?;
-        version(first_word(rest)?)
-    };
-    let mut pinned = directive("toolchain go").or_else(|| directive("go "))?;
-    // Both lines give a minimum, and the short tag is the newest patch release.
-    pinned.truncate(2);
-    (pinned.as_slice() >= FIRST_PINNING_GO).then_some(pinned)
-}
-
-fn install(project: &Project, _: Purpose) -> Install {
+fn install(project: &Project, purpose: Purpose) -> Install {
     let requires = project.read_all(&["go.mod"]).lines().any(|line| line.starts_with("require"));
     let downloads = requires && !project.has("vendor/modules.txt");
     let top = Project::new(&project.tree, "");
+    let command = shell::parse(purpose.line).and_then(|mut it| it.pop()).unwrap_or_default();
+    let tags = format!("-tags={}", command.values(&["-tags", "--tags"]).pop().unwrap_or_default());
     Install {
+        unbuilt: IGNORED.replace("TAGS", &quote(&tags)),
         downloads,
         prelude: include_str!("guest/go-path.sh").into(),
         setup: if downloads { "go mod download\n".into() } else { String::new() },

@@ -54,6 +54,7 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         install.functions = FUNCTIONS;
         install.tools = tool;
         install.setup = format!("(cd {top}; install_once {command})\n");
+        install.shown = command.replace("npm_install", "npm") + "\n";
     }
     install
 }

@@ -2,7 +2,7 @@
 
 use super::package::Package;
 use super::scripts::steps_of;
-use super::yaml;
+use crate::ecosystems::yaml;
 use crate::ecosystems::{OwnScripts, Project};
 use crate::text::quote;
 

@@ -1,6 +1,7 @@
 //! JavaScript: npm, pnpm and Yarn, with five runners.
 
 mod builds;
+mod declared;
 mod install;
 mod jest;
 mod manager;
@@ -12,9 +13,9 @@ mod registries;
 mod reporters;
 mod scripts;
 mod toolchain;
+mod types;
 mod vitest;
 mod workspace;
-mod yaml;
 
 use super::description::{Commands, Description, Scripts};
 use package::Package;
@@ -22,6 +23,7 @@ use package::Package;
 pub const DESCRIPTION: Description = Description {
     version_command: "printf 'node ' && node --version",
     toolchain: toolchain::TOOLCHAIN,
+    versions: Some(toolchain::VERSIONS),
     image: toolchain::IMAGE,
     boot: "",
     registries: registries::SOURCE,
@@ -31,16 +33,24 @@ pub const DESCRIPTION: Description = Description {
     install: install::install,
     plain_install: install::plain_install,
     caches: install::caches,
-    runners: &[vitest::KIND, jest::KIND, mocha::KIND, playwright::KIND, node_test::KIND],
+    runners: &[
+        vitest::KIND,
+        jest::KIND,
+        mocha::KIND,
+        playwright::KIND,
+        node_test::KIND,
+        types::KIND,
+    ],
     commands: Commands {
         launchers: &["c8", "env-cmd", "node", "nyc"],
         unwrap: scripts::unwrapped,
         scripts: Some(Scripts {
             test_line: |project| Some(format!("npm run {}", Package::of(project).test_script()?)),
+            other_lines: declared::script_calls,
             expand: scripts::expand,
             is_test: scripts::is_test,
             plain_line: scripts::speaking_tap,
         }),
-        output_reader: None,
+        ..Commands::DIRECT
     },
 };

@@ -1,8 +1,8 @@
 //! The registries of npm, pnpm, Yarn and Corepack.
 
-use super::yaml;
 use crate::ecosystems::discovery::{Found, Source, Tools, json_in};
 use crate::ecosystems::host::{Host, read};
+use crate::ecosystems::yaml;
 use camino::Utf8PathBuf;
 use std::collections::BTreeMap;
 

@@ -1,76 +1,82 @@
 //! Finds the tests in a package's scripts, among the lint, coverage and other scripts around them.
 
 use super::package::Package;
+use crate::ecosystems::description::Steps;
 use crate::ecosystems::project::{Project, file_name};
 use crate::ecosystems::shell::{self, Command, Word, changes_shell};
 use glob::{MatchOptions, Pattern};
+use regex_lite::Regex;
 
 /// Real scripts stay far below this. One that calls itself does not.
 const MAX_CALLS: usize = 200;
 
-/// Programs that check or tidy, and run no test.
-const CHECKERS: &str = "attw aud biome check-dts codecov coveralls cspell depcheck dependency-check \
-    dprint dtslint eclint editorconfig-checker es-check eslint evalmd flow husky installed-check jscs jshint \
-    jslint knip license-checker lint-staged lockfile-lint ls-engines markdownlint markdownlint-cli2 \
-    npmignore nsp oxfmt oxlint prettier publint remark safe-publish-latest semistandard simple-git-hooks size-limit \
-    snazzy standard stylelint ts-standard tsd tslint tstyche type-coverage xo";
-
-/// Scripts whose names end in these do the same, with whatever program.
-const CHECKS: &[&str] = &["audit", "eslint", "format", "lint", "prettier", "style", "typecheck"];
+/// Programs that check style or packaging, or tidy, and run no test.
+const CHECKERS: &str = "attw aud biome codecov coveralls cspell depcheck dependency-check dprint \
+    eclint editorconfig-checker es-check eslint evalmd flow husky installed-check jscs jshint jslint \
+    knip license-checker lint-staged lockfile-lint ls-engines madge markdownlint markdownlint-cli2 \
+    npmignore nsp oxfmt oxlint prettier publint remark safe-publish-latest semistandard \
+    simple-git-hooks size-limit snazzy standard stylelint ts-standard tslint type-coverage xo";
 
 /// Runners that we read only by their output or exit status.
 const OTHER_RUNNERS: &str = "ava borp bun cucumber-js cypress jasmine karma lab nodeunit qunit tap \
     tape uvu vows";
 
 /// The steps of the script that `command` runs, or `None` if it runs none that we can follow.
-pub fn expand(project: &Project, command: &Command) -> Option<Vec<Command>> {
-    let mut walk = Walk { project, package: Package::of(project), steps: Vec::new(), calls: 0 };
-    walk.script_call(command)?;
-    walk.step(command)?;
+pub fn expand(project: &Project, command: &Command) -> Option<Steps> {
+    let package = Package::of(project);
+    let (name, arguments) = called_script(&package, command)?;
+    let mut walk = Walk { project, package, steps: Steps::default(), calls: 0 };
+    walk.script(&name, &command.prefix, &arguments)?;
     Some(walk.steps)
 }
 
 /// A script's steps, without those that only check.
 pub fn steps_of(project: &Project, script: &str) -> Option<Vec<Command>> {
     let call = ["npm", "run", script].map(Word::literal);
-    expand(project, &Command::of(call.into()))
+    Some(expand(project, &Command::of(call.into()))?.kept)
+}
+
+/// The name of the script that `command` runs, and the words that are passed on to it. To pnpm, a
+/// name between slashes is a pattern.
+pub fn called_script(package: &Package, command: &Command) -> Option<(String, Vec<Word>)> {
+    let command = command.without(&["-s", "--silent", "--if-present", "--sequential"], &[]);
+    let at = match (command.program(), command.word(1)) {
+        ("npm" | "pnpm" | "yarn", "run" | "run-script") | ("node", "--run") => 2,
+        ("npm", "test" | "t") | ("pnpm" | "yarn", _) => 1,
+        _ => return None,
+    };
+    let name = if command.word(at) == "t" { "test" } else { command.word(at) };
+    if command.is_compound || scripts_named(package, name).is_empty() {
+        return None;
+    }
+    let rest = match &command.words[at + 1..] {
+        [first, rest @ ..] if first.text == "--" => rest,
+        // npm keeps flags for itself, and they may choose other packages.
+        [first, ..] if command.program() == "npm" && first.text.starts_with('-') => return None,
+        rest => rest,
+    };
+    Some((name.into(), rest.to_vec()))
+}
+
+fn scripts_named(package: &Package, name: &str) -> Vec<String> {
+    let pattern = name.strip_prefix('/').and_then(|it| Regex::new(it.strip_suffix('/')?).ok());
+    let mut names = package.script_names();
+    names.retain(|it| pattern.as_ref().map_or(it == name, |pattern| pattern.is_match(it)));
+    names
 }
 
 struct Walk<'a> {
     project: &'a Project,
     package: Package,
-    steps: Vec<Command>,
+    steps: Steps,
     calls: usize,
 }
 
 impl Walk<'_> {
-    /// The script's name, and the words that are passed on to it.
-    fn script_call(&self, command: &Command) -> Option<(String, Vec<Word>)> {
-        let command = command.without(&["-s", "--silent", "--if-present"], &[]);
-        let at = match (command.program(), command.word(1)) {
-            ("npm" | "pnpm" | "yarn", "run" | "run-script") | ("node", "--run") => 2,
-            ("npm", "test" | "t") | ("pnpm" | "yarn", _) => 1,
-            _ => return None,
-        };
-        let name = if command.word(at) == "t" { "test" } else { command.word(at) };
-        if command.is_compound || self.package.script(name).is_none() {
-            return None;
-        }
-        let rest = match &command.words[at + 1..] {
-            [first, rest @ ..] if first.text == "--" => rest,
-            // npm keeps flags for itself, and they may choose other packages.
-            [first, ..] if command.program() == "npm" && first.text.starts_with('-') => {
-                return None;
-            }
-            rest => rest,
-        };
-        Some((name.into(), rest.to_vec()))
-    }
-
     fn step(&mut self, command: &Command) -> Option<()> {
         let command = unwrapped(self.project, command);
-        if let Some((name, arguments)) = self.script_call(&command) {
-            return self.script(&name, &command.prefix, &arguments);
+        if let Some((name, arguments)) = called_script(&self.package, &command) {
+            return self.inner_script(&name, &command.prefix, &arguments);
         }
         if matches!(command.program(), "run-s" | "run-p" | "npm-run-all" | "npm-run-all2") {
             for word in command.words[1..].iter().filter(|word| !word.text.starts_with('-')) {
@@ -81,61 +87,69 @@ impl Walk<'_> {
                 names.retain(|name| pattern.matches_with(&name.replace(':', "/"), options));
                 names.first()?;
                 for name in &names {
-                    self.script(name, &command.prefix, &[])?;
+                    self.inner_script(name, &command.prefix, &[])?;
                 }
             }
         } else if changes_shell(&command) {
             return None;
-        } else if !self.is_check(&command) {
-            self.steps.push(command);
+        } else if is_check(&command) {
+            self.steps.omitted.push(command);
+        } else if !is_chore(&command) {
+            self.steps.kept.push(command);
         }
         Some(())
+    }
+
+    /// One that cannot be taken apart can still be left out, if all that it runs are checks.
+    fn inner_script(&mut self, name: &str, prefix: &[Word], arguments: &[Word]) -> Option<()> {
+        let (kept, omitted) = (self.steps.kept.len(), self.steps.omitted.len());
+        if self.script(name, prefix, arguments).is_some() {
+            return Some(());
+        }
+        self.steps.kept.truncate(kept);
+        self.steps.omitted.truncate(omitted);
+        let steps = shell::parse(self.package.script(name)?).filter(|_| self.calls < MAX_CALLS)?;
+        let own = || steps.iter().filter(|it| !changes_shell(it) && !is_chore(it));
+        own().all(is_check).then(|| self.steps.omitted.extend(own().cloned()))
     }
 
     fn script(&mut self, name: &str, prefix: &[Word], arguments: &[Word]) -> Option<()> {
-        self.calls += 1;
-        let topic = name.rsplit([':', '-', '_']).next().unwrap_or(name);
-        if self.calls > 1 && (name.starts_with("lint:") || CHECKS.contains(&topic)) {
-            return Some(());
-        }
-        let is_about_types = ["types", "typescript", "typings", "ts", "tsc"].contains(&topic)
-            && name.starts_with("test");
-        for stage in [&format!("pre{name}"), name] {
-            let Some(line) = self.package.script(stage) else { continue };
-            if self.calls >= MAX_CALLS || line.contains("npm_") {
-                return None;
-            }
-            let mut steps = shell::parse(line)?;
-            if stage == name
-                && let Some(last) = steps.last_mut()
-            {
-                last.words.extend_from_slice(arguments);
-            }
-            steps.retain(|step| !is_about_types || step.program() != "tsc");
-            for mut step in steps {
-                step.prefix.splice(..0, prefix.iter().cloned());
-                self.step(&step)?;
+        for name in scripts_named(&self.package, name) {
+            self.calls += 1;
+            for stage in [&format!("pre{name}"), &name, &format!("post{name}")] {
+                let Some(line) = self.package.script(stage) else { continue };
+                if self.calls >= MAX_CALLS || line.contains("npm_") {
+                    return None;
+                }
+                let mut steps = shell::parse(line)?;
+                if *stage == name
+                    && let Some(last) = steps.last_mut()
+                {
+                    last.words.extend_from_slice(arguments);
+                }
+                for mut step in steps {
+                    step.prefix.splice(..0, prefix.iter().cloned());
+                    self.step(&step)?;
+                }
             }
         }
         Some(())
     }
+}
 
-    fn is_check(&self, command: &Command) -> bool {
-        let only_checks_types = || {
-            let config = command.values(&["-p", "--project"]).pop().unwrap_or("tsconfig.json");
-            let config = self.project.read(config).unwrap_or_default().replace(' ', "");
-            command.has(&["--noEmit"])
-                || config.lines().any(|line| line.trim().starts_with("\"noEmit\":true"))
-        };
-        match (command.program(), command.word(1)) {
-            ("tsc" | "vue-tsc", _) => only_checks_types(),
-            ("nyc" | "c8" | "istanbul", "report" | "check-coverage") => true,
-            ("npm" | "pnpm" | "yarn", "audit") | ("playwright", "install") | ("echo", _) => {
-                !command.is_compound
-            }
-            (program, _) => CHECKERS.split(' ').any(|name| name == program),
-        }
+fn is_check(command: &Command) -> bool {
+    // As in `npx npm@10 audit`, which reaches for a service.
+    let is_audit = ["npm", "pnpm", "yarn"].iter().any(|it| command.program().starts_with(it));
+    match (command.program(), command.word(1)) {
+        ("nyc" | "c8" | "istanbul", "report" | "check-coverage") => true,
+        (_, "audit") => is_audit,
+        (program, _) => CHECKERS.split(' ').any(|name| Some(name) == program.split('@').next()),
     }
+}
+
+fn is_chore(command: &Command) -> bool {
+    !command.is_compound
+        && matches!((command.program(), command.word(1)), ("playwright", "install") | ("echo", _))
 }
 
 /// Without the wrappers that only measure coverage, find a program or set variables.

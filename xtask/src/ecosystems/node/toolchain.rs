@@ -1,7 +1,10 @@
 //! Where Node comes from: an image of the pinned version, or the host's installation.
 
+use crate::ecosystems::Project;
+use crate::ecosystems::host::{Host, read};
 use crate::ecosystems::image::{Image, Read, Version, first_in_range, first_word, version};
-use crate::ecosystems::toolchains::{Finder, Toolchain};
+use crate::ecosystems::toolchains::{Finder, Toolchain, Versions, Want, managed};
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub const IMAGE: Image = Image { name: "node", default: NODES[0], pins: &[node_pin, engines] };
 
@@ -12,6 +15,9 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     settings: &["etc/npmrc", ".npmrc"],
     add_rest: add_browsers,
 };
+
+pub const VERSIONS: Versions =
+    Versions { name: "Node", wants: &[pinned, supported], programs, version_of };
 
 /// In order of preference, for a project that only gives a range.
 const NODES: &[&[u32]] = &[&[22], &[24], &[20], &[26], &[18], &[16], &[14], &[25], &[23], &[21]];
@@ -25,9 +31,48 @@ fn node_pin(read: Read) -> Option<Version> {
 }
 
 fn engines(read: Read) -> Option<Version> {
+    let range = range(read)?;
+    version(&range).or_else(|| first_in_range(NODES, &range))
+}
+
+fn range(read: Read) -> Option<String> {
     let manifest: serde_json::Value = serde_json::from_str(&read("package.json")?).ok()?;
-    let range = manifest["engines"]["node"].as_str()?;
-    version(range).or_else(|| first_in_range(NODES, range))
+    Some(manifest["engines"]["node"].as_str()?.into())
+}
+
+fn pinned(project: &Project) -> Option<Want> {
+    let file = if project.has(".nvmrc") { ".nvmrc" } else { ".node-version" };
+    Some(Want::pinned(file, node_pin(&|it| project.read(it))?, 1))
+}
+
+/// Not required, since npm only warns of it.
+fn supported(project: &Project) -> Option<Want> {
+    let range = range(&|it| project.read(it))?;
+    Some(Want { file: "package.json", range, pin: None, is_required: false })
+}
+
+fn programs(host: &Host) -> Vec<Utf8PathBuf> {
+    let under = |root: Option<Utf8PathBuf>, path: &str| root.map(|root| root.join(path));
+    let fnm = host.path_in("FNM_DIR").or(under(host.place("XDG_DATA_HOME", ".local/share"), "fnm"));
+    let homes = [
+        under(host.place("NVM_DIR", ".nvm"), "versions/node"),
+        under(host.place("NODENV_ROOT", ".nodenv"), "versions"),
+        under(host.place("VOLTA_HOME", ".volta"), "tools/image/node"),
+        under(host.path_in("N_PREFIX").or(Some("/usr/local".into())), "n/versions/node"),
+        under(fnm, "node-versions"),
+    ];
+    let mut found =
+        managed(host, &["node", "nodejs"], homes, &["bin/node", "installation/bin/node"]);
+    found.extend(host.search_path().map(|dir| dir.join("node")));
+    found
+}
+
+fn version_of(program: &Utf8Path) -> Option<Version> {
+    let header = read(&program.parent()?.with_file_name("include/node/node_version.h"))?;
+    let number = |part| {
+        first_word(header.split_once(&format!("#define NODE_{part}_VERSION "))?.1)?.parse().ok()
+    };
+    ["MAJOR", "MINOR", "PATCH"].into_iter().map(number).collect()
 }
 
 fn add_browsers(finder: &mut Finder) {

@@ -1,9 +1,9 @@
 //! Workspaces and their members.
 
 use super::package::Package;
-use super::yaml;
 use crate::ecosystems::layout::Layout;
 use crate::ecosystems::project::{Project, below, file_name, join, parent};
+use crate::ecosystems::yaml;
 use serde_json::Value;
 
 pub const LAYOUT: Layout = Layout { manifests: &["package.json"], settings: &[], covers };

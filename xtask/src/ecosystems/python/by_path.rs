@@ -24,7 +24,7 @@ const DEPENDENCY_TABLES: &[&[&str]] = &[
 ];
 
 /// What tools put before a path from the project's directory.
-const ANCHORS: &[&str] = &["${PROJECT_ROOT}", "${PWD}", "{root:uri}", "{toxinidir}"];
+const ANCHORS: &[&str] = &["${PROJECT_ROOT}", "${PWD}", "{root:uri}"];
 
 /// Collects what installing a project reads and writes.
 pub struct Reads<'a> {
@@ -49,7 +49,7 @@ impl<'a> Reads<'a> {
             let name = file_name(file);
             if name == "pyproject.toml" {
                 self.add_manifest(&package.at(parent(file)));
-            } else if name == "tox.ini" || file.contains("req") && name.ends_with(".txt") {
+            } else if file.contains("req") && name.ends_with(".txt") {
                 self.add_requirements(&package.path(file), false);
             }
         }
@@ -64,25 +64,28 @@ impl<'a> Reads<'a> {
         self.sharing.inputs.push(glob::Pattern::escape(path));
         let beside = Project::new(&self.project.tree, parent(path));
         for line in self.project.tree.read(path).unwrap_or_default().lines() {
-            let line = line.split('#').next().unwrap_or(line);
-            let line =
-                line.strip_prefix("deps").unwrap_or(line).trim_start_matches([' ', '\t', '=']);
-            let option = |names: [&str; 2]| {
-                let value = names.iter().find_map(|name| line.strip_prefix(name))?;
-                Some(value.trim_start_matches([' ', '=']))
-            };
-            if let Some(file) = option(["--requirement", "-r"]).or(option(["--constraint", "-c"])) {
-                self.add_requirements(&beside.path(&path_in(file)), copies_project);
-            } else if let Some(dir) = option(["--editable", "-e"]) {
-                self.add_editable(&self.project.at(&path_in(dir)));
-            } else if let Some(dir) = option(["--find-links", "-f"]) {
-                self.add_copy(&beside.at(&path_in(dir)));
-                self.add_copy(&self.project.at(&path_in(dir)));
-            } else if names_path(line) {
-                let package = self.project.at(&path_in(line));
-                if copies_project || package.dir != self.project.dir {
-                    self.add_copy(&package);
-                }
+            self.add_requirement(line, &beside, copies_project);
+        }
+    }
+
+    /// One line of a file of requirements in the directory `beside`.
+    pub fn add_requirement(&mut self, line: &str, beside: &Project, copies_project: bool) {
+        let line = line.split('#').next().unwrap_or(line).trim();
+        let option = |names: [&str; 2]| {
+            let value = names.iter().find_map(|name| line.strip_prefix(name))?;
+            Some(value.trim_start_matches([' ', '=']))
+        };
+        if let Some(file) = option(["--requirement", "-r"]).or(option(["--constraint", "-c"])) {
+            self.add_requirements(&beside.path(&path_in(file)), copies_project);
+        } else if let Some(dir) = option(["--editable", "-e"]) {
+            self.add_editable(&self.project.at(&path_in(dir)));
+        } else if let Some(dir) = option(["--find-links", "-f"]) {
+            self.add_copy(&beside.at(&path_in(dir)));
+            self.add_copy(&self.project.at(&path_in(dir)));
+        } else if names_path(line) {
+            let package = self.project.at(&path_in(line));
+            if copies_project || package.dir != self.project.dir {
+                self.add_copy(&package);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Python projects, in a virtual environment filled by pip, uv or Poetry.
 
 use super::by_path::{Reads, names_path};
+use super::needs;
 use super::projects::{LAYOUT, is_uv_workspace};
 use crate::ecosystems::project::{Project, below, parent};
 use crate::ecosystems::shell::{Command, words};
@@ -40,8 +41,11 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
     };
     let has_requirements =
         project.files().any(|path| parent(path).is_empty() && path.contains("requirements"));
+    let needs = needs::of(project);
     let downloads = LAYOUT.is_project(project)
         || has_requirements
+        || !needs.is_empty()
+        || purpose.runner == "django"
         || purpose.runner == "pytest"
         || ["pip", "pip3", "uv"].iter().any(|tool| purpose.mentions(tool));
 
@@ -61,7 +65,8 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
             tools += &format!("need_tool {tool}\n");
         }
     }
-    let arguments = quote_all([installer, purpose.runner, purpose.line]);
+    let declared = serde_json::json!(needs).to_string();
+    let arguments = quote_all([installer, purpose.runner, purpose.line, &declared]);
     let setup = format!(
         "cat >\"$OBSERVE_STATE/python_needs.py\" <<'END_OF_FILE'\n{NEEDS}END_OF_FILE\n\
          cat >\"$OBSERVE_STATE/python_setup.py\" <<'END_OF_FILE'\n{SETUP}END_OF_FILE\n\
@@ -70,13 +75,34 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
     let mut reads = Reads::new(project);
     reads.add_editable(project);
     reads.add_editable(lock_root.as_ref().unwrap_or(project));
-    let setup = if downloads { setup } else { String::new() };
+    for line in needs.values().flatten() {
+        reads.add_requirement(line, project, false);
+    }
+    let shown = describe(installer);
+    let (setup, shown) = if downloads { (setup, shown) } else { Default::default() };
+    let locks = lock_root.iter().map(|root| root.path("uv.lock")).collect();
     let manifest = project.read_all(&["pyproject.toml"]);
     let builds_rust =
         ["maturin", "setuptools-rust", "setuptools_rust"].iter().any(|it| manifest.contains(it));
     let also = builds_rust.then_some("cargo");
     let (functions, sharing) = (FUNCTIONS, reads.sharing);
-    Install { downloads, also, prelude, functions, tools, setup, sharing, ..Install::default() }
+    Install {
+        downloads,
+        also,
+        prelude,
+        functions,
+        tools,
+        setup,
+        sharing,
+        shown,
+        locks,
+        ..Install::default()
+    }
+}
+
+fn describe(installer: &str) -> String {
+    let command = if installer == "uv" { "sync" } else { "install" };
+    format!("{installer} {command}, of the project and its test dependencies\n")
 }
 
 /// These leave an install by pip a plain one.

@@ -1,12 +1,21 @@
-//! Python: pip, uv and Poetry, with pytest and unittest.
+//! Python: pip, uv and Poetry, with pytest, unittest and Django's runner.
 
 mod by_path;
+mod declared;
+mod django;
+mod hopeful;
 mod install;
+mod loose;
 mod modules;
+mod needs;
+mod nox;
 mod projects;
 mod pytest;
 mod registries;
+mod tokens;
 mod toolchain;
+mod tox;
+mod tox_names;
 mod unittest;
 
 use super::description::{Commands, Description};
@@ -14,6 +23,7 @@ use super::description::{Commands, Description};
 pub const DESCRIPTION: Description = Description {
     version_command: "python3 --version",
     toolchain: toolchain::TOOLCHAIN,
+    versions: Some(toolchain::VERSIONS),
     image: toolchain::IMAGE,
     boot: "",
     registries: registries::SOURCE,
@@ -23,6 +33,12 @@ pub const DESCRIPTION: Description = Description {
     install: install::install,
     plain_install: install::plain_install,
     caches: install::caches,
-    runners: &[unittest::KIND, pytest::KIND],
-    commands: Commands { launchers: &["uv"], unwrap: install::without_run, ..Commands::DIRECT },
+    runners: &[django::KIND, unittest::KIND, pytest::KIND],
+    commands: Commands {
+        launchers: &["uv"],
+        unwrap: install::without_run,
+        declarations: Some(declared::DECLARATIONS),
+        loose_projects: loose::projects,
+        ..Commands::DIRECT
+    },
 };

@@ -5,7 +5,7 @@ use crate::ecosystems::project::{Project, below, file_name, lookup};
 
 pub const LAYOUT: Layout = Layout {
     manifests: &["pyproject.toml", "setup.py", "requirements.txt"],
-    settings: &["setup.cfg", "tox.ini", "pytest.ini"],
+    settings: &["setup.cfg", "tox.ini", "pytest.ini", "tox.toml"],
     covers,
 };
 

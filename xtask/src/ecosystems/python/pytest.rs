@@ -1,5 +1,6 @@
 //! pytest, with a plugin of ours.
 
+use super::django::settings_module;
 use super::modules::{PYTHON_EVENTS, python_module, with_our_modules};
 use super::projects::{foreign_dirs, pytest_settings, test_files};
 use crate::ecosystems::project::{Project, file_name};
@@ -29,6 +30,13 @@ fn command(project: &Project) -> String {
     let is_found = |path: &&str| file_name(path).starts_with("test_") || path.ends_with("_test.py");
     if !settings.contains("python_files") && !files.is_empty() && !files.iter().any(is_found) {
         words.push("--override-ini=python_files=test*.py *_tests.py".into());
+    }
+    // pytest-django does not read `manage.py`, and does nothing without settings.
+    let names_them = |text: &str| text.contains("DJANGO_SETTINGS_MODULE") || text.contains("--ds");
+    let conftest = project.read_all(&["conftest.py", "tests/conftest.py"]);
+    if !names_them(&settings) && !names_them(&conftest) && !conftest.contains("settings.configure")
+    {
+        words.extend(settings_module(project).map(|module| format!("--ds={module}")));
     }
     quote_all(words)
 }

@@ -1,5 +1,6 @@
 //! `python -m unittest`, through a module of ours that takes the same arguments.
 
+use super::hopeful::Hopeful;
 use super::modules::{PYTHON_EVENTS, python_module, with_our_modules};
 use super::projects::{pytest_settings, test_files};
 use crate::ecosystems::project::{Project, file_name, parent};
@@ -10,12 +11,20 @@ use crate::text::quote;
 
 pub const KIND: Kind = Kind { name: "unittest", is_used, command, recognise };
 
-const FILES: Files =
-    &[PYTHON_EVENTS, ("observe_unittest.py", include_str!("guest/observe_unittest.py"))];
+const FILES: Files = &[
+    PYTHON_EVENTS,
+    ("observe_unittest.py", include_str!("guest/observe_unittest.py")),
+    ("observe_script.py", include_str!("guest/observe_script.py")),
+];
 
 /// pytest runs these tests too, so unittest is chosen only where it is sure to find them all.
 fn is_used(project: &Project) -> bool {
     let files = test_files(project);
+    start_dir(project, &files).is_some() && has_only_unittest(project, &files)
+}
+
+/// Whether there are test `files`, and nothing that takes pytest to run.
+pub fn has_only_unittest(project: &Project, files: &[&str]) -> bool {
     let needs_pytest = || {
         let mut functions = project.grep("def test", &["*test*.py"]);
         functions.dedup_by(|later, first| later.0 == first.0);
@@ -31,7 +40,6 @@ fn is_used(project: &Project) -> bool {
         && !project.has("pytest.ini")
         && !project.files().any(|path| file_name(path) == "conftest.py")
         && project.grep("pytest", &["*test*.py", "setup.py", "*req*.txt"]).is_empty()
-        && (project.has("manage.py") || start_dir(project, &files).is_some())
         && !needs_pytest()
 }
 
@@ -50,19 +58,41 @@ fn start_dir<'a>(project: &Project, files: &[&'a str]) -> Option<&'a str> {
 
 fn command(project: &Project) -> String {
     match start_dir(project, &test_files(project)) {
-        // Django's runner makes the test databases.
-        _ if project.has("manage.py") => "python manage.py test".into(),
         None | Some("") => "python -m unittest discover".into(),
         Some(dir) => format!("python -m unittest discover -s {}", quote(dir)),
     }
 }
 
+pub fn is_its_command(project: &Project, command: &Command) -> bool {
+    recognise(project, command).is_some()
+}
+
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
-    let mut command = command.clone();
-    let module = python_module(&command, "unittest")?;
-    command.words[module] = Word::literal("observe_unittest");
-    let dir = project.dir.clone();
-    Some(Box::new(Reporting { name: KIND.name, files: FILES, script, dir, command }))
+    if let Some(module) = python_module(command, "unittest") {
+        let mut command = command.clone();
+        command.words[module] = Word::literal("observe_unittest");
+        let dir = project.dir.clone();
+        return Some(Box::new(Reporting { name: KIND.name, files: FILES, script, dir, command }));
+    }
+    let at = command.words.iter().position(|word| word.text.ends_with(".py"))?;
+    let text =
+        project.read(command.word(at)).filter(|_| command.program().starts_with("python"))?;
+    let starts_tests = ["unittest.main(", "TextTestRunner("].iter().any(|it| text.contains(it));
+    let is_ours = starts_tests && !text.contains("pytest") && !command.has(&["-m", "-c"]);
+    is_ours.then(|| through_our_module(KIND.name, project, command.clone(), at))
+}
+
+/// For a script, or `-m module`, at this place in the command, which starts unittest's runner.
+pub fn through_our_module(
+    name: &'static str,
+    project: &Project,
+    mut command: Command,
+    at: usize,
+) -> Box<dyn Runner> {
+    let line = command.line();
+    command.words.splice(at..at, ["-m", "observe_script"].map(Word::literal));
+    let runner = Reporting { name, files: FILES, script, dir: project.dir.clone(), command };
+    Box::new(Hopeful { runner, line })
 }
 
 fn script(command: Command, _: Selection) -> String {

@@ -59,6 +59,25 @@ impl Collector {
         self.results.cases.push(case);
     }
 
+    /// The results of a command that named no tests, and so is one itself.
+    pub fn nameless(
+        name: String,
+        status: Option<u8>,
+        log: &str,
+        output: impl Fn() -> String,
+    ) -> Results {
+        let (mut results, whole) = (Self::default(), TestCase { name, ..TestCase::default() });
+        match status {
+            Some(0) => results.add(whole),
+            Some(status) => {
+                let told = telling_part(&output());
+                results.add(failed(whole, format!("{told}\nexited with status {status}"), log));
+            }
+            None => results.cut_short(Some(whole.name), None, log),
+        }
+        Results { is_nameless: true, ..results.finish(status, log) }
+    }
+
     pub fn overflowed(&mut self) {
         if self.results.breakage.is_none() {
             let limits = format!("{MAX_CASES} tests or {} MiB of names", MAX_NAME_BYTES >> 20);

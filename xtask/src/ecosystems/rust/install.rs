@@ -2,7 +2,7 @@
 
 use crate::ecosystems::install::{Caches, Install, Purpose, Sharing};
 use crate::ecosystems::layout::Layout;
-use crate::ecosystems::project::{Project, file_name, join, parent};
+use crate::ecosystems::project::{Project, below, file_name, join, lookup, parent};
 use crate::ecosystems::shell::Command;
 use crate::text::quote;
 
@@ -38,18 +38,43 @@ pub fn caches() -> Caches {
 }
 
 const BUILD_SCRIPTS: &str = include_str!("guest/build-scripts.sh");
+const LINK_PROFILES: &str = include_str!("guest/link-profiles.sh");
 const NEXTEST: &str = include_str!("guest/nextest-install.sh");
 
-/// A package inside another, with no workspace, is a suite only if it keeps its own lock file.
+/// A package that no workspace builds is a suite of its own, if it has tests.
 fn covers(outer: &Project, inner: &Project) -> bool {
-    outer.toml("Cargo.toml").contains_key("workspace") || !inner.has("Cargo.lock")
+    let has_tests = || {
+        inner.files().any(|path| path.starts_with("tests/"))
+            || ["test]", "```"].iter().any(|sign| !inner.grep(sign, &["*.rs"]).is_empty())
+    };
+    is_member(outer, inner) || !has_tests()
+}
+
+/// Cargo refuses to build a package under a workspace that neither lists nor excludes it.
+pub fn is_member(root: &Project, package: &Project) -> bool {
+    let manifest = root.toml("Cargo.toml");
+    let Some(dir) = below(&root.dir, &package.dir) else { return false };
+    let is_listed_in = |key, holds: fn(&str, &str) -> bool| {
+        let entries = lookup(&manifest, &["workspace", key]).and_then(toml::Value::as_array);
+        entries
+            .into_iter()
+            .flatten()
+            .flat_map(toml::Value::as_str)
+            .any(|it| holds(&join("", it), dir))
+    };
+    let is_excluded = is_listed_in("exclude", |entry, dir| below(entry, dir).is_some())
+        && !is_listed_in("members", |entry, dir| entry == dir);
+    let mut between = package.ancestors().take_while(|it| it.dir != root.dir);
+    manifest.contains_key("workspace")
+        && !is_excluded
+        && !between.any(|it| it.toml("Cargo.toml").contains_key("workspace"))
 }
 
 /// The directory that Cargo's messages are relative to.
 pub fn workspace_root(project: &Project) -> Project {
-    let is_workspace = |project: &Project| project.toml("Cargo.toml").contains_key("workspace");
-    let package = || project.ancestors().find(|project| project.has("Cargo.toml"));
-    project.ancestors().find(is_workspace).or_else(package).unwrap_or_else(|| project.clone())
+    let package = project.ancestors().find(|project| project.has("Cargo.toml"));
+    let package = package.unwrap_or_else(|| project.clone());
+    package.ancestors().find(|root| is_member(root, &package)).unwrap_or(package.clone())
 }
 
 pub fn install(project: &Project, purpose: Purpose) -> Install {
@@ -62,11 +87,14 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         sharing: root
             .sharing(&["**/Cargo.toml", "Cargo.lock", ".cargo/config*", "rust-toolchain*"], &[]),
         // Cargo makes this directory for tests only when it compiles them.
-        build: "mkdir -p \"$CARGO_TARGET_DIR/tmp\"\n".into(),
+        arrange: "mkdir -p \"$CARGO_TARGET_DIR/tmp\"\n".into(),
+        locks: vec![root.path("Cargo.lock")],
         ..Install::default()
     };
     if downloads && project.has("Cargo.toml") {
-        install.setup = "cargo fetch\n".into();
+        // A plain fetch would mend the lock file that the command is there to check.
+        let is_strict = purpose.mentions("--locked") || purpose.mentions("--frozen");
+        install.setup = if is_strict { "cargo fetch --locked\n" } else { "cargo fetch\n" }.into();
     }
     let scripted = with_build_scripts(&root);
     if !scripted.is_empty() {
@@ -77,11 +105,12 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         install.tools = NEXTEST.into();
         install.downloads = true;
     }
-    if purpose.runner == "command" {
-        // Scripts look for what they built in the usual place.
-        let link = format!("{}/target", root.in_guest());
-        install.build += &format!("[ -e {link} ] || ln -sf \"$CARGO_TARGET_DIR\" {link}\n");
-    }
+    // Tests and scripts look for what was built in the usual place.
+    let link = format!("{}/target", root.in_guest());
+    install.arrange += &match purpose.runner {
+        "command" => format!("[ -e {link} ] || ln -sf \"$CARGO_TARGET_DIR\" {link}\n"),
+        _ => format!("target={link}\n{LINK_PROFILES}"),
+    };
     install
 }
 

@@ -2,7 +2,10 @@
 
 mod cargo;
 pub mod cargo_reader;
+mod companions;
+mod declared;
 mod errors;
+mod features;
 mod install;
 mod libtest;
 pub mod nextest;
@@ -14,6 +17,7 @@ use super::description::{Commands, Description};
 pub const DESCRIPTION: Description = Description {
     version_command: "cargo --version",
     toolchain: toolchain::TOOLCHAIN,
+    versions: Some(toolchain::VERSIONS),
     image: toolchain::IMAGE,
     boot: include_str!("guest/boot.sh"),
     registries: registries::SOURCE,
@@ -26,6 +30,9 @@ pub const DESCRIPTION: Description = Description {
     runners: &[nextest::KIND, cargo::KIND],
     commands: Commands {
         output_reader: Some(|paths| Box::new(cargo_reader::CargoReader::new(paths))),
+        declarations: Some(declared::DECLARATIONS),
+        companions: companions::companions,
+        is_left_out: |package| package.ancestors().skip(1).any(|outer| outer.has("Cargo.toml")),
         ..Commands::DIRECT
     },
 };

@@ -1,9 +1,10 @@
 //! Where Rust comes from: an image of the pinned version, or the host's rustup.
 
+use crate::ecosystems::Project;
 use crate::ecosystems::host::{Host, children, read};
 use crate::ecosystems::image::{Image, Read, Version, toml_string, version};
-use crate::ecosystems::toolchains::{Finder, Toolchain};
-use camino::Utf8PathBuf;
+use crate::ecosystems::toolchains::{Finder, Toolchain, Versions, Want};
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub const IMAGE: Image = Image { name: "rust", default: &[1], pins: &[rust_pin] };
 
@@ -14,6 +15,26 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     settings: &[],
     add_rest: add_rustup,
 };
+
+pub const VERSIONS: Versions = Versions { name: "Rust", wants: &[pinned], programs, version_of };
+
+/// rustup itself acts on a channel's name, and says if it lacks one.
+fn pinned(project: &Project) -> Option<Want> {
+    let file = if project.has("rust-toolchain") { "rust-toolchain" } else { "rust-toolchain.toml" };
+    Some(Want { is_required: true, ..Want::pinned(file, rust_pin(&|it| project.read(it))?, 2) })
+}
+
+fn programs(host: &Host) -> Vec<Utf8PathBuf> {
+    let toolchains = rustup_home(host).map(|home| children(&home.join("toolchains")));
+    toolchains.into_iter().flatten().map(|dir| dir.join("bin/cargo")).collect()
+}
+
+/// Of a release. A nightly's version has a suffix, and so reads as none.
+fn version_of(cargo: &Utf8Path) -> Option<Version> {
+    let manifest =
+        read(&cargo.parent()?.with_file_name("lib/rustlib/multirust-channel-manifest.toml"))?;
+    version(manifest.split_once("[pkg.rustc]")?.1.split('"').nth(1)?.split(' ').next()?)
+}
 
 fn rust_pin(read: Read) -> Option<Version> {
     let text = read("rust-toolchain").or_else(|| read("rust-toolchain.toml"))?;

@@ -209,7 +209,7 @@ impl<'a> Finder<'a> {
     }
 
     /// Whether the guest will find this program.
-    fn add_program(&mut self, program: &Utf8Path) -> bool {
+    pub(super) fn add_program(&mut self, program: &Utf8Path) -> bool {
         let Some(route) = self.shares.route(program) else { return false };
         let real = route.real.clone();
         let shared = is_program(&real)

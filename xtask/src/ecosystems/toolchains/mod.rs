@@ -2,16 +2,18 @@
 //!
 //! The shims of version managers only lead to the real programs.
 
+mod choice;
 mod finder;
 mod shares;
 #[cfg(test)]
 mod tests;
 
+pub use choice::{Choice, Versions, Want, choose, managed, selecting};
 pub use finder::{Finder, Toolchain};
 pub use shares::Toolchains;
 
 use super::host::{Host, children, read};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use finder::name_of;
 use std::collections::BTreeSet;
 
@@ -21,10 +23,12 @@ const SHIM_PARTS: &[&str] = &["bin", "libexec", "plugins", "shims", "version", "
 /// Managers with pyenv's layout.
 const SHIM_MANAGERS: &[&str] = &["pyenv", "nodenv", "goenv", "rbenv"];
 
+/// `chosen` are programs that a project uses in place of those on PATH.
 pub fn find<'a>(
     host: &'a Host,
     checkout: &'a Utf8Path,
     known: impl Iterator<Item = &'a Toolchain> + Clone,
+    chosen: &[Utf8PathBuf],
 ) -> Toolchains {
     let mut finder = Finder::new(host, checkout, known.clone().collect());
     let mut seen = BTreeSet::new();
@@ -39,6 +43,9 @@ pub fn find<'a>(
     }
     for toolchain in known {
         (toolchain.add_rest)(&mut finder);
+    }
+    for program in chosen {
+        finder.add_program(program);
     }
     Toolchains { path: finder.path, env: finder.env, ..finder.shares.finish() }
 }

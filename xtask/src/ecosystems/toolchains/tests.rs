@@ -14,7 +14,7 @@ impl Guest {
     fn on(files: &[(&str, &str)], env: &[(&str, &str)]) -> Self {
         let fixture = Fixture::new(files);
         let known = ALL.iter().map(|it| &it.toolchain);
-        let found = find(&fixture.host(env), &fixture.root.join("checkout"), known);
+        let found = find(&fixture.host(env), &fixture.root.join("checkout"), known, &[]);
         Self { fixture, found }
     }
 

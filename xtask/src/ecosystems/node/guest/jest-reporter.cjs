@@ -1,10 +1,20 @@
 'use strict';
 
+const fs = require('fs');
 const events = require('./events.cjs');
 
 const STATUSES = { passed: 'passed', failed: 'failed' };
 
 module.exports = class Reporter {
+  // By now Jest has read every file for its index, which is not loading it.
+  onRunStart() {
+    const watched = `${process.env.OBSERVE_REPORTS}/watched`;
+    if (!fs.existsSync(watched)) return;
+    for (const file of fs.readFileSync(watched, 'utf8').split('\0').filter(fs.existsSync)) {
+      if (/\.[cm]?[jt]sx?$/.test(file)) fs.utimesSync(file, 0, fs.statSync(file).mtime);
+    }
+  }
+
   onTestStart({ path }) {
     events.start(path, []);
   }

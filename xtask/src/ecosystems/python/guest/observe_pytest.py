@@ -23,6 +23,7 @@ def pytest_configure(config: Any) -> None:
     coverage = config.pluginmanager.getplugin("_cov")
     if coverage:
         coverage.options.cov_fail_under = 0
+        coverage.options.cov_report.clear()  # A report reads files that no test loaded.
     narrowing = Narrowing(config)
     config.pluginmanager.register(narrowing)
     if not hasattr(config, "workerinput"):

@@ -138,5 +138,6 @@ class Runner(unittest.TextTestRunner):
         return result
 
 
-program = unittest.main(module=None, testRunner=Runner, exit=False)
-sys.exit(not program.result.wasSuccessful())
+if __name__ == "__main__":
+    program = unittest.main(module=None, testRunner=Runner, exit=False)
+    sys.exit(not program.result.wasSuccessful())

@@ -19,7 +19,7 @@ FOR_DEVELOPERS = re.compile(r"(^|[-_./])(dev|develop|development|ci)($|[-_./])")
 OTHER_WORK = re.compile(r"doc|lint|typ|mypy|min|integration|e2e|bench|downstream|py2")
 NOT_FOR_TESTS = re.compile(
     r"(black|bump.*|codecov|coveralls|flake8.*|furo|ipython|isort|jupyter.*|mkdocs.*|mypy|nox|"
-    r"pre.commit|pylint|pyright|ruff|sphinx.*|tox.*|twine|types-.*)$"
+    r"pre.commit.*|pylint|pyright|ruff|sphinx.*|tox.*|twine|types-.*)$"
 )
 # What pytest's settings or the tests themselves show a need for.
 PLUGINS = {
@@ -30,7 +30,7 @@ PLUGINS = {
     r"--benchmark-": "pytest-benchmark",
     r"--reruns": "pytest-rerunfailures",
     r"--(disable|enable)-socket": "pytest-socket",
-    r"^DJANGO_SETTINGS_MODULE|--ds\b": "pytest-django",
+    r"\bDJANGO_SETTINGS_MODULE|--ds\b": "pytest-django",
 }
 HELPERS = {
     r"^(import|from) hypothesis": "hypothesis",
@@ -39,6 +39,7 @@ HELPERS = {
     r"^(import|from) pytest\b": "pytest",
     r"def test.*\bmocker\b": "pytest-mock",
     r"pytest\.mark\.asyncio": "pytest-asyncio",
+    r"pytest\.mark\.django_db": "pytest-django",
 }
 
 
@@ -124,30 +125,31 @@ def from_poetry(table: Dict[str, Any]) -> Iterator[str]:
             yield name + extras + ("" if version == "*" else version)
 
 
-def tox_setting(key: str) -> List[str]:
-    """What tox's default environment has under `key`, for this Python."""
-    tox = get(PYPROJECT, "tool", "tox")
-    sections = {**SETUP_CFG, **ini(tox.get("legacy_tox_ini", "")), **ini(read("tox.ini"))}
-    table = get(tomllib.loads(read("tox.toml")) or tox, "env_run_base", key)
-    text = "\n".join(
-        [get(sections, "testenv", key) or ""] + [x for x in table if isinstance(x, str)]
-    )
-    text = re.sub(r"\{\[(.+?)\](\w+)\}", lambda at: get(sections, *at.groups()) or "", text)
-    version = "{}{}".format(*sys.version_info)
-    factors = {"py", "py3", "py" + version, "{}.{}".format(*sys.version_info), "test", "tests"}
-    values = []
-    for line in re.sub(r"\{(toxinidir|tox_root)\}", ".", text).replace("{/}", "/").splitlines():
-        condition = re.match(r"([\w!{},.-]+):\s+(.*)", line)
-        if condition:
-            either = [each.split("-") for each in condition.group(1).split(",")]
-            holds = any(
-                all((f.lstrip("!") in factors) != f.startswith("!") for f in each)
-                for each in either
-            )
-            line = condition.group(2) if holds else ""
-        if line.strip() and "{" not in line:
-            values += [line.strip()] if key == "deps" else line.replace(",", " ").split()
-    return values
+def for_this_python(needs: Dict[str, List[str]]) -> List[str]:
+    """Each list of `needs` holds from the release of Python 3 that is its key."""
+    releases = [release for release in map(int, needs) if release <= max(sys.version_info[1], 7)]
+    return needs[str(max(releases))] if releases else []
+
+
+def test_sources() -> str:
+    sources = glob.glob("test*/**/*.py", recursive=True) + glob.glob("test*.py")
+    return "\n".join(map(read, sources))
+
+
+def as_requirements(listed: List[str], extras: List[str]) -> List[str]:
+    """What CI, tox or nox installs, less the linters and the like that no test mentions."""
+    lines = []
+    for line in listed:
+        if line.startswith("--group "):
+            lines += group(line.split()[1])
+        else:
+            lines.append(line.replace("[*]", "[{}]".format(",".join(extras))))
+    tests = test_sources().lower()
+
+    def is_needed(name: str) -> bool:
+        return not NOT_FOR_TESTS.match(name) or name.replace("-", "_") in tests
+
+    return [line for line in requirement_lines(lines) if is_needed(name_of(line))]
 
 
 def tests_require() -> List[str]:
@@ -183,10 +185,8 @@ def declared(choose: Any, extras: List[str]) -> List[str]:
     return lines + [line for name in choose(others) for line in others[name]]
 
 
-def test_requirements(extras: List[str]) -> List[str]:
-    lines = declared(for_tests, extras) + tox_setting("deps") + tests_require()
-    lines += [".[{}]".format(extra) for extra in tox_setting("extras")]
-    lines += [line for name in tox_setting("dependency_groups") for line in group(name)]
+def test_requirements(extras: List[str], listed: List[str]) -> List[str]:
+    lines = declared(for_tests, extras) + as_requirements(listed, extras) + tests_require()
     lines = list(requirement_lines(lines))
     if not any(name_of(line).startswith("pytest") or line.startswith(".[") for line in lines):
         wider = requirement_lines(declared(for_developers, extras))
@@ -200,9 +200,9 @@ def undeclared(runner: str, command: str) -> List[str]:
     tables = [get(each, name) for each in sections for name in ("pytest", "tool:pytest")]
     tables += [get(PYPROJECT, "tool", "pytest"), get(PYPROJECT, "tool", "pytest", "ini_options")]
     settings = "\n".join("{} = {}".format(*pair) for table in tables for pair in table.items())
-    sources = glob.glob("test*/**/*.py", recursive=True) + glob.glob("test*.py")
-    tests = "\n".join(map(read, sources))
+    tests = test_sources()
     names = [name for sign, name in HELPERS.items() if re.search(sign, tests, re.M)]
+    names += ["django"] * (runner == "django")
     if runner == "pytest" or "pytest" in command:
         settings += "\n" + command
         names += [name for sign, name in PLUGINS.items() if re.search(sign, settings, re.M | re.I)]

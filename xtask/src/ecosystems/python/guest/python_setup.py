@@ -1,6 +1,7 @@
 """Installs the project in this directory, and what its tests need, into $VIRTUAL_ENV.
 
-Arguments: the installer (pip, uv or poetry), the runner, and the test command.
+Arguments: the installer (pip, uv or poetry), the runner, the test command, and as JSON what the
+project's CI, tox or nox installs.
 """
 
 import json
@@ -9,6 +10,7 @@ import re
 import subprocess
 import sys
 from typing import Any, Dict, Iterator, List, Set
+from urllib.parse import unquote, urlparse
 
 from python_needs import (
     GROUPS,
@@ -17,17 +19,18 @@ from python_needs import (
     PYPROJECT,
     for_developers,
     for_tests,
+    for_this_python,
     from_poetry,
     get,
     name_of,
     read,
     requirement_lines,
     test_requirements,
-    tox_setting,
     undeclared,
 )
 
 INSTALLER, RUNNER, COMMAND = sys.argv[1:4]
+LISTED = for_this_python(json.loads(sys.argv[4]))
 VENV = os.environ["VIRTUAL_ENV"]
 PYTHON = os.path.join(VENV, "bin", "python")
 BASE_PYTHON = os.path.realpath(sys.executable)
@@ -56,9 +59,14 @@ def installed() -> List[Dict[str, Any]]:
     return json.loads(subprocess.check_output([PYTHON, "-I", "-c", script]))
 
 
+def is_here(path: str) -> bool:
+    return os.path.realpath(path) == os.path.realpath(".")
+
+
 def own_package() -> Dict[str, Any]:
     editable = [each for each in installed() if get(each, "origin", "dir_info", "editable")]
-    return min(editable, key=lambda each: (len(each["origin"]["url"]), each["name"]), default={})
+    own = [each for each in editable if is_here(unquote(urlparse(each["origin"]["url"]).path))]
+    return min(own, key=lambda each: each["name"], default={})
 
 
 def missing(names: List[str]) -> List[str]:
@@ -97,7 +105,9 @@ def without_self(lines: List[str], package: Dict[str, Any], seen: Set[str]) -> I
     """Replaces each mention of the project by what its extras need, so that no release is fetched."""
     for line in lines:
         bare = re.sub(r"^(-e|--editable)\s*", "", line)
-        if not re.match(r"\./?(\[|$)", bare) and name_of(bare) != name_of(package["name"]):
+        is_named = bare[:1].isalnum() and re.match(r"[\w.-]+/", bare) is None
+        is_self = is_named and name_of(bare) == name_of(package["name"])
+        if not re.match(r"\./?(\[|$)", bare) and not is_self:
             yield line
             continue
         for extra in set(map(name_of, "".join(re.findall(r"\[(.*?)\]", bare)).split(","))) - seen:
@@ -110,12 +120,14 @@ def without_self(lines: List[str], package: Dict[str, Any], seen: Set[str]) -> I
 def with_pip() -> None:
     package = install_project()
     needed = [line for line in package["requires"] if not re.search(r"\bextra\s*==", line)]
-    wanted = test_requirements(package["extras"])
+    wanted = test_requirements(package["extras"], LISTED)
     listed = list(requirement_lines(["-r requirements.txt", "-r requirements/base.txt"]))
     if "origin" not in package:
         needed += listed
     elif not needed or not wanted:
         wanted += [line for line in listed if not NOT_FOR_TESTS.match(name_of(line))]
+    # No registry has these, and the project's own list may name them.
+    needed += [line for line in listed if re.match(r"(-e\s*|--editable\s*)?(\.+|[\w-]+)/\w", line)]
     needed, wanted = (sorted(set(without_self(each, package, {""}))) for each in (needed, wanted))
     implied = undeclared(RUNNER, COMMAND)
 
@@ -144,14 +156,16 @@ def with_pip() -> None:
 
 def chosen_extras() -> List[str]:
     extras = [*get(PYPROJECT, "project", "optional-dependencies"), *get(POETRY, "extras")]
-    named = [extra for extra in tox_setting("extras") if extra in extras]
+    listed = ",".join(re.findall(r"^(?:-e )?\.\[(.*)\]", "\n".join(LISTED), re.M)).split(",")
+    named = [extra for extra in extras if extra in listed or "*" in listed]
     return named + (for_tests(extras) or for_developers(extras))
 
 
 def with_uv() -> None:
     command = ["uv", "sync", "--quiet"]
     command += ["--extra=" + extra for extra in chosen_extras()]
-    command += ["--group=" + name for name in for_tests(GROUPS)]
+    named = [name for name in GROUPS if "--group " + name in LISTED]
+    command += ["--group=" + name for name in named + for_tests(GROUPS)]
     if get(PYPROJECT, "tool", "uv", "workspace"):
         command.append("--all-packages")
     if not succeeds("uv", "python", "find", "--quiet"):

@@ -1,0 +1,29 @@
+//! Which of the `go test` commands that a project declares we run.
+
+use crate::ecosystems::Project;
+use crate::ecosystems::declared::{Breadth, Declarations, Role};
+use crate::ecosystems::shell::{Command, words};
+
+pub const DECLARATIONS: Declarations = Declarations { tasks: &[], adopt, role };
+
+const COVERAGE: &str = "-coverprofile -covermode -coverpkg";
+const NARROWING: &str = "-run -bench -fuzz -c -list -exec";
+
+fn adopt(_: &Project, command: &Command) -> Option<(Command, Breadth)> {
+    let is_for_here = !command.prefix.iter().any(|it| it.text.starts_with("GOOS="))
+        && !command.prefix.iter().any(|it| it.text.starts_with("GOARCH="));
+    let is_whole = command.has(&["./..."]) && !command.has(&words(NARROWING));
+    if (command.program(), command.word(1)) != ("go", "test") || !is_whole || !is_for_here {
+        return None;
+    }
+    let command = command.without(&["-v", "-cover"], &[words(COVERAGE), vec!["-count"]].concat());
+    let width = usize::from(command.has(&["-tags"])) + 2 * usize::from(!command.has(&["-short"]));
+    Some((command, Breadth::Whole(width)))
+}
+
+fn role(_: &Project, command: &Command) -> Role {
+    match (command.program(), command.word(1)) {
+        ("go", "mod" | "get" | "install" | "build" | "clean" | "tool") => Role::Provision,
+        _ => Role::Other,
+    }
+}

@@ -1,0 +1,64 @@
+//! Sees which of the changed files one trial builds or loads.
+
+use crate::change::Change;
+use crate::ecosystems::Suite;
+use crate::text::quote;
+use std::collections::BTreeSet;
+
+const FUNCTIONS: &str = include_str!("guest/reads.sh");
+/// Each costs a process in the guest. Of a larger change, the rest is not looked at.
+const MAX_WATCHED: usize = 500;
+
+/// The changed files that no suite has been seen to use, from the top of the tree.
+#[derive(Default)]
+pub struct Watch {
+    pub unread: BTreeSet<String>,
+    /// There are changed files of which we cannot tell.
+    pub is_blind: bool,
+    /// Lock files that set-up had to rewrite.
+    pub stale_locks: BTreeSet<String>,
+}
+
+impl Watch {
+    pub fn of(change: &Change, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let files = change.files.iter().filter(|it| change.head.tree.has(it) && is_wanted(it));
+        let unread = files.clone().take(MAX_WATCHED).cloned().collect();
+        Self { unread, is_blind: files.count() > MAX_WATCHED, ..Self::default() }
+    }
+
+    /// The list for the guest, whose tree is at `root`.
+    pub(super) fn list(&self, root: &str) -> String {
+        self.unread.iter().map(|path| format!("{root}/{path}\0")).collect()
+    }
+
+    /// `list` is where the guest has that.
+    pub(super) fn script(list: &str, function: &str) -> String {
+        format!("watched={}\n{FUNCTIONS}{function}", quote(list))
+    }
+
+    /// An install that trees share may read anything, as `git describe` does, but it depends only
+    /// on its inputs. What a tree's own set-up reads may be built.
+    pub(super) fn after_set_up(&mut self, suite: &Suite, root: &str, read: &str) {
+        let is_input =
+            |path: &str| suite.setup.iter().flat_map(|it| &it.sharing).any(|it| it.reads(path));
+        self.unread.retain(|path| !is_input(path));
+        if suite.setup.iter().any(|step| step.sharing.is_none()) {
+            self.forget(root, read.split('\0'));
+        }
+    }
+
+    /// `unbuilt` has a line for each file that was read and then passed over.
+    pub(super) fn after_tests(&mut self, root: &str, read: &str, unbuilt: &str) {
+        if !read.ends_with("canary\0") {
+            self.is_blind |= !std::mem::take(&mut self.unread).is_empty();
+        }
+        let unbuilt: BTreeSet<&str> = unbuilt.lines().collect();
+        self.forget(root, read.split('\0').filter(|path| !unbuilt.contains(path)));
+    }
+
+    fn forget<'a>(&mut self, root: &str, paths: impl Iterator<Item = &'a str>) {
+        for path in paths.filter_map(|path| path.strip_prefix(root)?.strip_prefix('/')) {
+            self.unread.remove(path);
+        }
+    }
+}
