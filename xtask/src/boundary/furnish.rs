@@ -12,6 +12,9 @@ use zeroize::Zeroizing;
 
 const BOOT_SCRIPT: &str = include_str!("guest/boot.sh");
 const MICROVM_SCRIPT: &str = include_str!("guest/microvm.sh");
+/// Tests that commit count on the user having a name and an address.
+const GIT_CONFIG: &str =
+    "[safe]\n\tdirectory = *\n[user]\n\tname = Guest\n\temail = guest@sandbox.invalid\n";
 
 pub fn furnish(launch: &Launch) -> Result<()> {
     let layout = &launch.layout;
@@ -75,7 +78,7 @@ fn furnish_sandbox(launch: &Launch, script: &mut Script) -> Result<()> {
     layout.send("guest", "")?;
 
     let files = shares.home_files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
-    for (path, text) in files.chain([(".gitconfig", "[safe]\n\tdirectory = *\n")]) {
+    for (path, text) in files.chain([(".gitconfig", GIT_CONFIG)]) {
         for dir in on_host.into_iter().chain([&layout.seed().join("state")]) {
             layout.write(&dir.join("home").join(path), text)?;
         }

@@ -44,6 +44,8 @@ pub struct Shares {
     pub hidden: Vec<Utf8PathBuf>,
     /// For the namespace backend: the same for the checkout, in case it lies under `/usr`.
     pub checkout: Vec<Utf8PathBuf>,
+    /// For the namespace backend: files of the system, each with the guest's file that covers it.
+    pub replaced: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     /// For the namespace backend: the whole environment, PATH included.
     pub env: BTreeMap<String, String>,
 }

@@ -36,7 +36,7 @@ mod yaml;
 
 pub use companions::with_companions;
 pub use detect::{detect, dir_of};
-pub use discovery::web;
+pub use discovery::{certificates, web};
 #[cfg(test)]
 pub use host::Fixture;
 pub use host::{Host, read};

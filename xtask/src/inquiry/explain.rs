@@ -154,9 +154,7 @@ pub fn remedy(cause: &OutsideCause) -> String {
         OutsideCause::DeniedHost(host) => {
             format!("If you trust it, pass --allow-host {host} or add it to `allow_hosts`.")
         }
-        OutsideCause::NoRoute => {
-            "Have it use a name, or HTTPS_PROXY, and list that host in `allow_hosts`.".into()
-        }
+        OutsideCause::NoRoute => "Have it use a name, and list that host in `allow_hosts`.".into(),
         OutsideCause::MissingProgram(name) => format!(
             "Install `{name}`: on this machine, or for a microVM with `packages` or `image`."
         ),

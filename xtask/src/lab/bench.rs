@@ -1,5 +1,6 @@
 //! The real lab: one suite, in a guest.
 
+use super::authorities;
 use super::contract::Lab;
 use super::finder::{Counterpart, Finder};
 use super::layer::StepId;
@@ -225,7 +226,8 @@ impl<'a, 'w> Bench<'a, 'w> {
         script: &str,
         deadline: Instant,
     ) -> Result<Option<Breakage>> {
-        let (ended, log) = self.script(suite, script, deadline, &mut |_| {})?;
+        let trust = if stage == Stage::Service { "".into() } else { authorities::for_every_tool() };
+        let (ended, log) = self.script(suite, &(trust + script), deadline, &mut |_| {})?;
         let stage = match ended {
             Ended::Exited(0) => return Ok(None),
             Ended::Exited(_) => stage,

@@ -2,7 +2,7 @@
 
 use super::image::Image;
 use super::sandbox::{GuestSpec, Sandbox};
-use super::{packages, scratch_home};
+use super::{authorities, packages, scratch_home};
 use crate::boundary::{Ended, Guest, Layers, Layout, Output, Secrets, stage};
 use crate::change::{Tree, both};
 use crate::exit::cannot_observe;
@@ -68,6 +68,9 @@ impl<'a> Sandbox<'a> {
         let mut launch = self.launch(spec, layers, hosts, registries, image.as_ref())?;
         if let Some(image) = &mut launch.image {
             image.packages = packages;
+        }
+        if spec.runs_ai_cli {
+            launch.prelude += &authorities::for_every_tool();
         }
         launch.shares.tools = spec.tools.clone();
         let held = spec.held_keys.clone();

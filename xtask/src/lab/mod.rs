@@ -1,5 +1,6 @@
 //! Turns an experiment into a trial: it boots a guest, keeps its snapshots, and runs the suite.
 
+mod authorities;
 mod bench;
 mod boot;
 mod clean;

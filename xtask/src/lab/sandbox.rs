@@ -1,5 +1,6 @@
 //! What a run's guests are made from: a backend, a network, toolchains or an image.
 
+use super::authorities;
 use super::image::{self, Image};
 use crate::boundary::{
     Backend, BootImage, Guest, HeldKey, Launch, Layers, Layout, RunDir, Secrets, Shares,
@@ -42,6 +43,8 @@ pub struct GuestSpec {
     pub programs: Vec<Utf8PathBuf>,
     /// More refs for the guest's repository: a full name and a commit.
     pub refs: Vec<(String, String)>,
+    /// Such a guest gets every certificate variable, since the CLI must reach its provider.
+    pub runs_ai_cli: bool,
 }
 
 impl<'a> Sandbox<'a> {
@@ -87,7 +90,8 @@ impl<'a> Sandbox<'a> {
         };
         let image = self.image(spec)?;
         let registries = ecosystems::registries(&[], &self.run_dir.subdir("registries")?, None)?;
-        let launch = self.launch(spec, Layers::Cold, hosts, registries, image.as_ref())?;
+        let mut launch = self.launch(spec, Layers::Cold, hosts, registries, image.as_ref())?;
+        launch.prelude += &authorities::for_every_tool();
         work(&mut self.backend.start(&Launch { settings: &settings, ..launch })?)
     }
 
@@ -120,10 +124,6 @@ impl<'a> Sandbox<'a> {
         for (name, value) in registries.env.iter().filter(|(name, _)| is_variable_name(name)) {
             prelude += &export(name, value);
         }
-        if let Some((bundle, names)) = &registries.certificates {
-            let path = layout.send("certificates.pem", bundle)?;
-            prelude.extend(names.iter().map(|name| export(name, path.as_str())));
-        }
         let mut shares = if isolation == Isolation::Namespace {
             self.toolchains(spec)
         } else {
@@ -131,7 +131,7 @@ impl<'a> Sandbox<'a> {
         };
         shares.read_only.extend(registries.read_only);
         shares.home_files = registries.home_files;
-        Ok(Launch {
+        let mut launch = Launch {
             settings: self.settings,
             run_dir: self.run_dir,
             layout,
@@ -147,7 +147,11 @@ impl<'a> Sandbox<'a> {
             }),
             prelude,
             once: None,
-        })
+        };
+        if let Some(certificates) = &registries.certificates {
+            authorities::install(certificates, &mut launch)?;
+        }
+        Ok(launch)
     }
 
     /// On the host the tests have all of it. A word that names a tracked file is no secret, as

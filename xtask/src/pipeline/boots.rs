@@ -115,6 +115,7 @@ pub fn spec_with(grant: &Grant, change: &Change, settings: &Settings) -> GuestSp
         spec.registries = Ecosystem::all_in(&change.head.tree);
     }
     grant.equip(&mut spec);
+    spec.runs_ai_cli = true;
     spec
 }
 

@@ -21,7 +21,6 @@ check 2 charges "$(price)" 10
 /// What differs between machines or runs, and the JSON for scripts, which has tests of its own.
 const VARYING: &[(&str, &str)] = &[
     (r"\b[0-9a-f]{9,40}\b", "[commit]"),
-    (r"127\.0\.0\.1:\d+", "[server]"),
     (r"observe: starting the sandbox .*\n", ""),
     (r"fatal: .*", "[git's words]"),
     (r"(?m)^\{.*\}$", "[json]"),
@@ -155,10 +154,8 @@ fn an_old_failure() {
 
 #[test]
 fn an_environment_issue() {
-    // The service works, but nothing allows the guest to reach it.
-    let roll = Dice::dealing([]).roll;
-    let code = format!("price() {{ no_proxy= NO_PROXY= {roll} && echo 10 || echo none; }}\n");
-    let world = shop(&[("src/shop.sh", &code)], &[("README", "A shop\n")]);
+    let code = "price() { git ls-remote http://prices.test/ 2>&- && echo 10 || echo none; }\n";
+    let world = shop(&[("src/shop.sh", code)], &[("README", "A shop\n")]);
     assert_snapshot!(observe(&world, &[]), @r"
     exit 0
     --- stderr
@@ -171,11 +168,11 @@ fn an_environment_issue() {
 
     ENVIRONMENT_ISSUE  not this change, high confidence
       test     charges
-      why      It failed in all 5 runs. It asked for [server], which the sandbox denied. It fails the same way on the base.
-      next     If you trust it, pass --allow-host [server] or add it to `allow_hosts`.
+      why      It failed in all 5 runs. It asked for prices.test, which the sandbox denied. It fails the same way on the base.
+      next     If you trust it, pass --allow-host prices.test or add it to `allow_hosts`.
       | message: expected 10, got none
 
-    denied hosts: [server]
+    denied hosts: prices.test
     1 test could not run here, so this run does not cover them.
     FAILED  1 passed, 1 failed (1 blocked by the environment); none of it is this change's doing.  [isolation: namespace]
 

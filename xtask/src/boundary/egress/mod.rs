@@ -1,7 +1,7 @@
 //! The namespace guest's only way out: a proxy on the host that admits listed hosts.
 //!
-//! It speaks HTTP's `CONNECT` and absolute-URL requests, plus two of our own from the guest's
-//! init: `RESOLVE` asks whether a name is listed, and `LIMIT` reports a runaway.
+//! Its client is the guest's init. It speaks HTTP's `CONNECT`, plus two methods of our own:
+//! `RESOLVE` asks whether a name is listed, and `LIMIT` reports a runaway.
 
 mod request;
 mod upstream;
@@ -9,15 +9,15 @@ mod upstream;
 pub use upstream::read_status;
 
 use super::clients::patiently;
-use crate::config::Allowlist;
-use crate::model::{Incidents, Limit};
+use crate::config::{Allowlist, HostRule};
+use crate::model::{Incidents, Limit, event};
 use request::Request;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
 /// Each takes two descriptors, and 1,024 is a common limit.
@@ -30,6 +30,7 @@ pub struct Proxy {
     listed: Allowlist,
     incidents: Mutex<Incidents>,
     connections: AtomicUsize,
+    first_failure: Once,
 }
 
 impl Proxy {
@@ -39,6 +40,7 @@ impl Proxy {
             listed,
             incidents: Mutex::default(),
             connections: AtomicUsize::new(0),
+            first_failure: Once::new(),
         });
         let shared = proxy.clone();
         std::thread::spawn(move || {
@@ -69,31 +71,29 @@ impl Proxy {
             Err(why) => return reply(client, "400 Bad Request", &why),
         };
         client.set_read_timeout(None)?;
-        let (host, port, head) = match request {
+        let is_listed = |name: &str| self.hosts.0.iter().any(|rule| rule.covers(name));
+        let (host, port) = match request {
             Request::Limit(limit) => return self.note(client, limit),
-            Request::Resolve(name) if self.hosts.0.iter().any(|rule| rule.covers(&name)) => {
-                return reply(client, "200 OK", "");
-            }
+            Request::Resolve(name) if is_listed(&name) => return reply(client, "200 OK", ""),
             Request::Resolve(name) => return self.deny(client, &name),
-            Request::Connect { host, port } => (host, port, None),
-            Request::Forward { host, port, head } => (host, port, Some(head)),
+            Request::Connect { host, port } => (host, port),
         };
-        let shown = match host.parse::<std::net::IpAddr>() {
-            Ok(address) => std::net::SocketAddr::new(address, port).to_string(),
-            Err(_) => host.clone(),
-        };
+        let shown = HostRule { host: host.clone(), port: Some(port) }.to_string();
         if !self.hosts.admits(&host, port) {
             return self.deny(client, &shown);
         }
         let mut server = match upstream::connect(&host, port, &self.listed) {
             Ok(Some(server)) => server,
             Ok(None) => return self.deny(client, &shown),
-            Err(error) => return reply(client, "502 Bad Gateway", &format!("{shown}: {error}")),
+            Err(error) => {
+                // All that the guest's program sees is a connection that closes.
+                self.first_failure.call_once(|| {
+                    event::warn(&format!("{shown} is allowed, but cannot be reached: {error}"));
+                });
+                return reply(client, "502 Bad Gateway", "");
+            }
         };
-        match head {
-            Some(head) => server.write_all(&head)?,
-            None => client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?,
-        }
+        client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?;
         server.write_all(&early)?;
         relay(client, &server);
         Ok(())

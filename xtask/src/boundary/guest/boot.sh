@@ -24,6 +24,12 @@ if [ -n "${microvm-}" ]; then
   divide_disk || give_up unfit
   [ -z "${warm-}" ] || lay_disk_over_warm_cache || give_up nowarm
   { unpack_tree && fill_home; } || give_up unfit
+  name_the_machine
+fi
+if [ -n "${sandboxed-}" ]; then
+  # What a login would set. An image may have chosen its own language and shell.
+  if [ -n "${microvm-}" ]; then USER=root; else USER=guest; fi
+  export USER LOGNAME="$USER" LANG="${LANG:-C.UTF-8}" SHELL="${SHELL:-/bin/sh}"
 fi
 . "$OBSERVE_INBOX/prelude.sh"
 [ -z "${interceptor-}" ] || trust_the_interceptor || give_up unfit

@@ -45,6 +45,11 @@ fill_home() {
   mkdir -p "$HOME" && cp -R "$OBSERVE_INBOX/seed/state/home/." "$HOME"
 }
 
+# Images leave this to the first boot.
+name_the_machine() {
+  [ -s /etc/machine-id ] || echo 0b5e27e00b5e27e00b5e27e00b5e27e0 >/etc/machine-id
+}
+
 # smolvm adds the held keys under an authority of its own, which the user's bundle lacks.
 trust_the_interceptor() {
   set -- "$OBSERVE_INBOX/certificates.pem" /run/observe-certificates.pem

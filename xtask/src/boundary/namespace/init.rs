@@ -5,6 +5,7 @@ use super::plan::Plan;
 use super::{harden, limits, network};
 use crate::exit::NOT_OBSERVED;
 use anyhow::{Context, Result};
+use rustix::mount::mount_bind;
 use rustix::process::{self, WaitOptions};
 use std::process::Command;
 
@@ -16,9 +17,12 @@ pub fn run(plan: &Plan, read_only: &[String]) -> i32 {
 }
 
 fn try_run(plan: &Plan, read_only: &[String]) -> Result<i32> {
-    network::raise_loopback().context("cannot set up the loopback interface")?;
-    let network = network::Listeners::open(&plan.hosts).context("cannot listen in the sandbox")?;
+    let network = network::Network::open(&plan.hosts)?;
     plan.hidden.iter().try_for_each(|path| harden::hide(path))?;
+    for (path, cover) in plan.replaced.iter().filter(|(path, _)| path.is_file()) {
+        mount_bind(cover.as_str(), path.as_str())
+            .with_context(|| format!("cannot cover {path}"))?;
+    }
     harden::seal_mounts(read_only, plan.spare_id.is_none())
         .context("cannot make the mounts read-only")?;
     process::setsid()?;
@@ -27,13 +31,7 @@ fn try_run(plan: &Plan, read_only: &[String]) -> Result<i32> {
     harden::filter_system_calls().context("cannot load the system call filter")?;
 
     let mut command = Command::new(&plan.command[0]);
-    command.args(&plan.command[1..]).env_clear().envs(network.environment()).envs(&plan.env);
-    command.envs([
-        ("USER", "guest"),
-        ("LOGNAME", "guest"),
-        ("LANG", "C.UTF-8"),
-        ("SHELL", "/bin/sh"),
-    ]);
+    command.args(&plan.command[1..]).env_clear().envs(&plan.env);
     let guest = command.spawn().context("cannot start the guest's shell")?.id();
     network.serve();
     limits::patrol(plan.memory_bytes);

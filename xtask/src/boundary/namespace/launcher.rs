@@ -1,7 +1,7 @@
 //! Builds the namespaces and the guest's file system, with hakoniwa.
 
-use super::init;
 use super::plan::{Overlay, Plan};
+use super::{init, machine};
 use crate::exit::NOT_OBSERVED;
 use anyhow::Result;
 use camino::Utf8Path;
@@ -13,35 +13,6 @@ pub const GUEST_ID: u32 = 1000;
 
 const SYSTEM: &[&str] =
     &["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
-
-/// All of `/etc` would show too much. A name that ends in `*` is a prefix.
-const ETC: &[&str] = &[
-    "alternatives",
-    "ca-certificates",
-    "chromium*",
-    "crypto-policies",
-    "debian_version",
-    "fonts",
-    "java*",
-    "ld.so.cache",
-    "ld.so.conf*",
-    "localtime",
-    "mime.types",
-    "os-release",
-    "pki/ca-trust",
-    "pki/tls/cert.pem",
-    "pki/tls/certs",
-    "pki/tls/openssl.cnf",
-    "protocols",
-    "python3*",
-    "services",
-    "ssh/ssh_known_hosts",
-    "ssl/cert.pem",
-    "ssl/certs",
-    "ssl/openssl.cnf",
-    "terminfo",
-    "timezone",
-];
 
 pub fn launch(plan: &str) -> u8 {
     try_launch(plan).unwrap_or_else(|error| {
@@ -61,8 +32,9 @@ fn try_launch(path: &str) -> Result<u8> {
 
     let mut root = Root { container: Container::empty(), read_only: Vec::new() };
     root.isolate(&plan);
-    root.mount_system()?;
+    root.mount_system();
     root.mount_planned(&plan);
+    root.add_empty_directories(&plan);
     let Root { container, read_only } = root;
     // SAFETY: this process has one thread, so the forked child may run any Rust code.
     let mut init = unsafe { container.command_from_closure(move || init::run(&plan, &read_only)) };
@@ -89,7 +61,7 @@ impl Root {
             container.unshare(User).uidmap(GUEST_ID).gidmap(GUEST_ID);
         }
         // The fallback may drop a bind's read-only flag, which is why init seals them all.
-        container.rootdir(&plan.root).runctl(Runctl::MountFallback).hostname("sandbox");
+        container.rootdir(&plan.root).runctl(Runctl::MountFallback).hostname(machine::HOST_NAME);
         container.procfsmount("/proc").devfsmount("/dev");
         for path in ["/tmp", "/var/tmp", "/run", "/dev/shm"] {
             let size = format!("size={},mode=1777", plan.memory_bytes / 2);
@@ -101,38 +73,17 @@ impl Root {
                 Some(size),
             );
         }
-        let id = plan.spare_id.unwrap_or(GUEST_ID);
-        let accounts = format!(
-            "root:x:0:0::/root:/bin/sh\nguest:x:{id}:{id}::/state/home:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"
-        );
-        container.dir("/etc", 0o755).file("/etc/passwd", &accounts);
-        container.file("/etc/group", &format!("root:x:0:\nguest:x:{id}:\nnogroup:x:65534:\n"));
-        container.file("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n");
-        container.file("/etc/resolv.conf", &format!("nameserver {}\n", super::network::RESOLVER));
-        container.file("/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
-        container.symlink("/run", "/var/run");
+        machine::make_up(container, plan.spare_id.unwrap_or(GUEST_ID));
     }
 
-    fn mount_system(&mut self) -> Result<()> {
+    fn mount_system(&mut self) {
         for path in SYSTEM.iter().map(Utf8Path::new) {
             match path.read_link_utf8() {
                 Ok(original) => drop(self.container.symlink(original.as_str(), path.as_str())),
                 Err(_) => self.bind_read_only(path, path),
             }
         }
-        let entries: Vec<_> = Utf8Path::new("/etc").read_dir_utf8()?.flatten().collect();
-        for name in ETC {
-            let paths = match name.strip_suffix('*') {
-                Some(prefix) => entries
-                    .iter()
-                    .filter(|entry| entry.file_name().starts_with(prefix))
-                    .map(|entry| entry.path().into())
-                    .collect(),
-                None => vec![Utf8Path::new("/etc").join(name)],
-            };
-            paths.iter().for_each(|path| self.bind_read_only(path, path));
-        }
-        Ok(())
+        machine::shared().for_each(|path| self.bind_read_only(&path, &path));
     }
 
     fn mount_planned(&mut self, plan: &Plan) {
@@ -167,6 +118,15 @@ impl Root {
                 self.container
                     .dir(parent.as_str(), 0o755)
                     .symlink(original.as_str(), path.as_str());
+            }
+        }
+    }
+
+    /// Except where one of the host's stands, whose mode this would set.
+    fn add_empty_directories(&mut self, plan: &Plan) {
+        for dir in machine::empty_directories() {
+            if !self.covers(&dir) && !plan.links.iter().any(|(link, _)| dir.starts_with(link)) {
+                self.container.dir(dir.as_str(), 0o755);
             }
         }
     }

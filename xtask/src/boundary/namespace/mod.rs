@@ -5,6 +5,7 @@ mod harden;
 mod init;
 mod launcher;
 mod limits;
+mod machine;
 mod network;
 mod plan;
 mod start;

@@ -20,6 +20,8 @@ pub struct Plan {
     pub links: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     /// Private files and directories that lie under a read-only bind.
     pub hidden: Vec<Utf8PathBuf>,
+    /// Files under a read-only bind, each with the guest's file that covers it.
+    pub replaced: Vec<(Utf8PathBuf, Utf8PathBuf)>,
     pub env: BTreeMap<String, String>,
     pub hosts: Vec<String>,
     pub memory_bytes: u64,

@@ -1,7 +1,7 @@
 //! The host's side: it plans the guest's file system, serves its sockets and starts the launcher.
 
-use super::limits;
 use super::plan::{Overlay, PROXY_SOCKET, Plan};
+use super::{limits, machine};
 use crate::boundary::RunDir;
 use crate::boundary::clients::patiently;
 use crate::boundary::egress::{Proxy, relay};
@@ -10,6 +10,7 @@ use crate::boundary::launch::{Launch, Started};
 use crate::boundary::layout::{GUEST_TOOLS, Layers};
 use crate::config::{HostRule, cache, var};
 use crate::exit::{cannot_observe, usage};
+use crate::model::event;
 use crate::text::one_line;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -32,6 +33,7 @@ impl Namespace {
     pub fn here() -> Self {
         let needed = CapabilitySet::SYS_ADMIN
             | CapabilitySet::NET_ADMIN
+            | CapabilitySet::NET_RAW
             | CapabilitySet::SETUID
             | CapabilitySet::SETGID
             | CapabilitySet::CHOWN
@@ -74,9 +76,16 @@ impl Namespace {
     pub fn command(&self, launch: &Launch) -> Result<Started> {
         let Launch { settings, shares, layout, hosts, .. } = launch;
         let (host, guest) = (&layout.host, &layout.guest);
+        let is_beyond_reach = |rule: &&HostRule| {
+            rule.address().is_some_and(|address| address.is_ipv6() && !address.is_loopback())
+        };
+        for rule in hosts.0.iter().filter(is_beyond_reach) {
+            event::warn(&format!("a guest cannot reach {rule}: list an IPv6 server by its name"));
+        }
         let mut plan = Plan {
             links: shares.links.clone(),
-            hidden: shares.hidden.clone(),
+            hidden: shares.hidden.iter().cloned().chain(machine::withheld()).collect(),
+            replaced: shares.replaced.clone(),
             env: shares.env.clone(),
             hosts: hosts.0.iter().map(HostRule::to_string).collect(),
             memory_bytes: settings

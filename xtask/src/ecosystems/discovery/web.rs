@@ -20,14 +20,14 @@ pub fn client(patience: Duration) -> ConfigBuilder<AgentScope> {
 }
 
 fn authorities() -> RootCerts {
-    let Some((pem, _)) = certificates::bundle(&Host::current(None), Vec::new()) else {
+    let Some(bundle) = certificates::bundle(&Host::current(None), Vec::new()) else {
         return RootCerts::PlatformVerifier;
     };
     let certificate = |item| match item {
         Ok(PemItem::Certificate(certificate)) => Some(certificate),
         _ => None,
     };
-    ureq::tls::parse_pem(&pem).filter_map(certificate).into()
+    ureq::tls::parse_pem(bundle.pem.as_bytes()).filter_map(certificate).into()
 }
 
 #[cfg(target_os = "linux")]

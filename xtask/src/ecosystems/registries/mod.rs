@@ -24,8 +24,7 @@ pub struct Registries {
     pub env: BTreeMap<String, String>,
     /// Files by their path under the guest's HOME, such as `.cargo/config.toml`.
     pub home_files: BTreeMap<String, String>,
-    /// Certificates in PEM form, and the variables that name the guest's copy of them.
-    pub certificates: Option<(Vec<u8>, Vec<String>)>,
+    pub certificates: Option<certificates::Certificates>,
     /// Local package directories to bind read-only, each at its host path.
     pub read_only: Vec<Utf8PathBuf>,
     withheld: BTreeSet<String>,

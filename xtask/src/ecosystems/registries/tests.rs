@@ -161,6 +161,7 @@ fn only_certificates_and_plain_directories_are_shared() {
     let found = Found { directories: directories.into(), ..Default::default() };
     let all = combine(&fixture.host(&[("PIP_CERT", "@/ca.pem")]), vec![found]);
     assert_eq!(all.read_only, [fixture.root.join("wheels")]);
-    let bundle = String::from_utf8(all.certificates.unwrap().0).unwrap();
-    assert!(bundle.contains("company-") && !bundle.contains("canary-"));
+    let bundle = all.certificates.unwrap();
+    assert!(bundle.pem.contains("company-") && !bundle.pem.contains("canary-"));
+    assert_eq!(bundle.users_variables, ["PIP_CERT"]);
 }

@@ -4,6 +4,7 @@ mod approval;
 mod faults;
 mod hostile_tree;
 mod images;
+mod machine;
 mod network;
 mod secrets;
 mod smolvm_faults;

@@ -5,15 +5,14 @@ use crate::support::boundary::Boundary;
 use crate::support::server::Server;
 
 #[test]
-fn only_a_listed_loopback_port_is_reached_and_denials_are_named() {
+fn only_a_listed_loopback_port_is_reached() {
     let world = World::with_change(&[], &[]);
     let unlisted = Server::start("127.0.0.1:0", None);
     let redirect =
         Server::start("127.0.0.1:0", Some(format!("http://{}/info/refs", unlisted.address)));
     let listed = Server::start("127.0.0.1:0", None);
     let probes = format!(
-        "git ls-remote http://{0}/; export no_proxy= NO_PROXY=; git ls-remote http://{0}/; git ls-remote http://{1}/; \
-         git ls-remote http://localhost:{2}/; git ls-remote http://{3}/; git -c http.proxy= ls-remote http://{1}/",
+        "git ls-remote http://{0}/; git ls-remote http://{1}/; git ls-remote http://localhost:{2}/; git ls-remote http://{3}/",
         listed.address,
         unlisted.address,
         unlisted.address.port(),
@@ -21,23 +20,25 @@ fn only_a_listed_loopback_port_is_reached_and_denials_are_named() {
     );
     let allow = [&listed, &redirect].map(|server| format!("--allow-host={}", server.address));
 
-    let run = Boundary::namespace().run(
+    Boundary::namespace().run(
         &world,
         &["exec", &allow[0], &allow[1], "--allow-host=localhost", "--", "sh", "-c", &probes],
     );
 
-    run.says(&format!("denied hosts: {}, localhost", unlisted.address));
-    assert_eq!([listed.visits(), redirect.visits(), unlisted.visits()], [2, 1, 0]);
+    assert_eq!([listed.visits(), redirect.visits(), unlisted.visits()], [1, 1, 0]);
     Boundary::none().exec(&world, &probes);
-    assert_eq!(unlisted.visits(), 4);
+    assert_eq!(unlisted.visits(), 3);
 }
 
 #[test]
-fn a_denied_name_is_recorded_with_or_without_the_proxy() {
+fn a_denied_name_or_port_is_recorded() {
     let world = World::with_change(&[], &[]);
-    let script =
-        "git ls-remote https://aware.test/; git -c http.proxy= ls-remote https://unaware.test/";
-    Boundary::namespace().exec(&world, script).says("denied hosts: aware.test, unaware.test");
+    let script = "git ls-remote https://a.test/; git ls-remote https://b.test:82/";
+    for boundary in [Boundary::namespace(), Boundary::unprivileged_namespace()] {
+        boundary
+            .run(&world, &["exec", "--allow-host=b.test:81", "--", "sh", "-c", script])
+            .says("denied hosts: a.test, b.test:82");
+    }
 }
 
 #[test]

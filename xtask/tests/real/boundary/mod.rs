@@ -12,6 +12,10 @@ fn the_namespace_guest_reaches_listed_hosts_and_no_others() {
     if network::is_isolated("boundary::the_namespace_guest_reaches_listed_hosts_and_no_others") {
         network::only_listed_hosts_are_reached(&Boundary::namespace());
         network::a_listed_name_may_change_its_address(&Boundary::namespace());
+        network::the_user_s_proxy_is_used_and_stays_out_of_sight(&Boundary::namespace());
+        for boundary in [Boundary::namespace(), Boundary::unprivileged_namespace()] {
+            network::wildcards_ports_and_addresses_are_reached(&boundary);
+        }
     }
 }
 

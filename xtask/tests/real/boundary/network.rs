@@ -75,9 +75,9 @@ pub fn only_listed_hosts_are_reached(boundary: &Boundary) {
     let loopback = Server::start("127.0.0.1:8099", None);
     let world = World::with_change(&[], &[]);
     let probes = "get() { curl -s --max-time 20 \"$@\" >/dev/null; }
-        get http://allowed.test/; get --noproxy '*' -L http://allowed.test/
-        get http://unlisted.test/; get http://sub.allowed.test/; get http://198.51.100.2/; get --noproxy '*' http://198.51.100.2/
-        get http://127.0.0.1:8099/; get --noproxy '' http://localhost:8099/; true";
+        get http://allowed.test/; get -L http://allowed.test/
+        get http://unlisted.test/; get http://sub.allowed.test/; get http://198.51.100.2/
+        get http://127.0.0.1:8099/; get http://localhost:8099/; true";
 
     let run = boundary
         .run(&world, &["exec", "--allow-host=allowed.test", "--", "sh", "-c", probes])
@@ -89,7 +89,7 @@ pub fn only_listed_hosts_are_reached(boundary: &Boundary) {
         .says("sub.allowed.test")
         .says("unlisted.test");
     Boundary::none().exec(&world, probes).exits(0);
-    assert_eq!([unlisted.visits(), loopback.visits()], [5, 2]);
+    assert_eq!([unlisted.visits(), loopback.visits()], [4, 2]);
 }
 
 pub fn a_listed_name_may_change_its_address(boundary: &Boundary) {
@@ -106,4 +106,49 @@ pub fn a_listed_name_may_change_its_address(boundary: &Boundary) {
     crate::support::eventually("the second address is reached", || servers[1].visits() > 0);
     crate::support::boundary::signal(&guest, libc::SIGTERM);
     guest.wait().unwrap();
+}
+
+pub fn wildcards_ports_and_addresses_are_reached(boundary: &Boundary) {
+    start_resolver();
+    let servers = ["198.51.100.2:0", "198.51.100.2:0", "198.51.100.3:0", "198.51.100.3:0"]
+        .map(|address| Server::start(address, None));
+    let [any_port, one_port, listed, unlisted] = servers.each_ref().map(|server| server.address);
+    let [any_port, one_port] = [any_port.port(), one_port.port()];
+    // A lost first packet would be sent again only after a second.
+    let probes = format!(
+        "get() {{ curl -s --connect-timeout 0.9 \"$@\"; echo \"status $?\"; }}
+        get a.wild.test:{any_port}; get b.wild.test:{any_port}; get one.test:{one_port}
+        get {listed}; get one.test:{any_port}; get {unlisted}
+        python3 -c 'import socket as s; u = s.socket(type=s.SOCK_DGRAM); u.settimeout(20)
+u.connect((\"{}\", {})); u.send(b\"?\"); u.recv(1)'",
+        unlisted.ip(),
+        unlisted.port()
+    );
+    let hosts = ["*.wild.test".into(), format!("one.test:{one_port}"), listed.to_string()];
+    let [a, b, c] = hosts.map(|host| format!("--allow-host={host}"));
+
+    let world = World::with_change(&[], &[]);
+    let run = boundary.run(&world, &["exec", &a, &b, &c, "--", "sh", "-c", &probes]);
+
+    assert_eq!(run.stdout, "status 0\n".repeat(4) + &"status 7\n".repeat(2), "{run:?}");
+    assert_eq!(servers.each_ref().map(Server::visits), [2, 1, 1, 0]);
+    run.says(&format!("denied hosts: {unlisted}, one.test:{any_port}")).says("is unreachable");
+}
+
+pub fn the_user_s_proxy_is_used_and_stays_out_of_sight(boundary: &Boundary) {
+    start_resolver();
+    let (proxy, server) =
+        (Server::start("127.0.0.1:0", None), Server::start("198.51.100.1:0", None));
+    let mut world = World::with_change(&[], &[]);
+    world.set("HTTPS_PROXY", format!("http://{}", proxy.address));
+    let probes = format!("curl -s allowed.test:{}; curl -s other.test; env", server.address.port());
+    let exec = |world: &World| {
+        boundary.run(world, &["exec", "--allow-host=allowed.test", "--", "sh", "-c", &probes])
+    };
+    // This proxy turns every tunnel down.
+    let run = exec(&world).says("cannot be reached: the proxy in HTTPS_PROXY refused");
+    assert!(!run.stdout.to_lowercase().contains("proxy"), "{run:?}");
+    assert_eq!([proxy.visits(), server.visits()], [1, 0]);
+    exec(world.set("NO_PROXY", "allowed.test"));
+    assert_eq!([proxy.visits(), server.visits()], [1, 1]);
 }

@@ -96,6 +96,8 @@ fn pip_uv_and_poetry_use_a_mirror_and_its_file_host() {
     add_tools(&mut world, "python/bin");
     installs(&world, &[], PIP_INSTALL);
     installs(&world, &[], "uv run python -m greeting");
+    // Poetry reads neither pip's settings nor the system's authorities, outside a guest too.
+    world.set("REQUESTS_CA_BUNDLE", world.dir.join("mirror/ca.pem").display().to_string());
     installs(&world, &[], "poetry install; poetry run python -m greeting");
 }
 
