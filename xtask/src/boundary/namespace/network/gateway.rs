@@ -1,7 +1,6 @@
 //! Sees each attempt to reach another machine. For a listed server it starts to listen at that
 //! address and port, and any other attempt it reports and refuses.
 
-use super::interface::OWN_ADDRESS;
 use super::names::Names;
 use super::packet::Packet;
 use super::tunnel::{ask_host, forward};
@@ -122,7 +121,7 @@ impl Servers {
 fn watch(mut socket: &Socket, mut answer: impl FnMut(&Packet)) {
     let is_outbound = |packet: &Packet| {
         let address = *packet.destination.ip();
-        address != OWN_ADDRESS && !address.is_multicast() && !address.is_broadcast()
+        !address.is_multicast() && !address.is_broadcast()
     };
     let mut bytes = [0; 2048];
     loop {

@@ -1,42 +1,43 @@
-//! The guest's one interface. It is loopback, yet has an ordinary address and the default route.
+//! The guest's one interface, loopback, which also has the default route.
 //!
 //! A packet for any other address thus comes back in. The kernel does not count that address as
 //! its own, so it refuses nothing, and leaves the answer to the gateway.
 
-use std::io;
-use std::net::{Ipv4Addr, UdpSocket};
-use std::os::fd::AsRawFd;
+use socket2::{Domain, Socket, Type};
+use std::io::{self, Read, Write};
+use std::net::Ipv4Addr;
 
-/// In the range that is set aside for benchmarks, where no real server is.
-pub const OWN_ADDRESS: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
+/// In every network namespace.
+const LOOPBACK_INDEX: u32 = 1;
 
 pub fn raise() -> io::Result<()> {
-    let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
-    let check = |outcome| if outcome == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
-    let set = |name: &str, setting, value| {
-        let mut request = libc::ifreq { ifr_name: [0; libc::IFNAMSIZ], ifr_ifru: value };
-        request.ifr_name.iter_mut().zip(name.bytes()).for_each(|(to, byte)| *to = byte as _);
-        // SAFETY: each of these ioctls reads one `ifreq`, and of its union the member that is set.
-        check(unsafe { libc::ioctl(socket.as_raw_fd(), setting as _, &request) })
-    };
-    type Value = libc::__c_anonymous_ifr_ifru;
-    set("lo", libc::SIOCSIFFLAGS, Value { ifru_flags: (libc::IFF_UP | libc::IFF_RUNNING) as _ })?;
-    set("lo:0", libc::SIOCSIFADDR, Value { ifru_addr: c_address(OWN_ADDRESS) })?;
-    set("lo:0", libc::SIOCSIFNETMASK, Value { ifru_netmask: c_address(Ipv4Addr::BROADCAST) })?;
+    let up = libc::IFF_UP as u32;
+    // `struct ifinfomsg`: family and type, the index, the flags, and which of them to change.
+    ask_kernel(libc::RTM_SETLINK, &[0, LOOPBACK_INDEX, up, up].map(u32::to_ne_bytes).concat())?;
 
-    // SAFETY: all zeroes is a valid `rtentry`.
-    let mut route: libc::rtentry = unsafe { std::mem::zeroed() };
-    route.rt_dst = c_address(Ipv4Addr::UNSPECIFIED);
-    route.rt_genmask = c_address(Ipv4Addr::UNSPECIFIED);
-    route.rt_flags = libc::RTF_UP;
-    route.rt_dev = c"lo".as_ptr().cast_mut();
-    // SAFETY: the ioctl only reads the `rtentry`, and the static name that it points to.
-    check(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCADDRT as _, &route) })
+    // `struct rtmsg`, with no prefix and no flags.
+    let (table, origin, scope) = (libc::RT_TABLE_MAIN, libc::RTPROT_BOOT, libc::RT_SCOPE_LINK);
+    let route = [libc::AF_INET as u8, 0, 0, 0, table, origin, scope, libc::RTN_UNICAST, 0, 0, 0, 0];
+    let attribute =
+        |kind: u16, value: [u8; 4]| [&8u16.to_ne_bytes()[..], &kind.to_ne_bytes(), &value].concat();
+    let device = attribute(libc::RTA_OIF, LOOPBACK_INDEX.to_ne_bytes());
+    let source = attribute(libc::RTA_PREFSRC, Ipv4Addr::LOCALHOST.octets());
+    ask_kernel(libc::RTM_NEWROUTE, &[&route[..], &device, &source].concat())
 }
 
-/// A `sockaddr_in`, whose address follows two bytes of port.
-fn c_address(address: Ipv4Addr) -> libc::sockaddr {
-    let mut sa_data = [0; 14];
-    sa_data[2..6].copy_from_slice(&address.octets().map(|byte| byte as _));
-    libc::sockaddr { sa_family: libc::AF_INET as _, sa_data }
+/// One request, as in rtnetlink(7).
+fn ask_kernel(kind: u16, body: &[u8]) -> io::Result<()> {
+    const HEADER: usize = size_of::<libc::nlmsghdr>();
+    let mut socket = Socket::new(Domain::from(libc::AF_NETLINK), Type::RAW, None)?;
+    let length = ((HEADER + body.len()) as u32).to_ne_bytes();
+    let flags = (libc::NLM_F_REQUEST | libc::NLM_F_ACK | libc::NLM_F_CREATE) as u16;
+    let request = [&length[..], &kind.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8], body];
+    socket.write_all(&request.concat())?;
+    let mut answer = [0; HEADER + 4];
+    socket.read_exact(&mut answer)?;
+    let [.., a, b, c, d] = answer;
+    match i32::from_ne_bytes([a, b, c, d]) {
+        0 => Ok(()),
+        negated => Err(io::Error::from_raw_os_error(-negated)),
+    }
 }
