@@ -73,3 +73,18 @@ pub enum Selection<'a> {
     /// In the order in which they first ran.
     Only(&'a [&'a TestCase]),
 }
+
+/// The change, for choosing suites that reach it.
+#[derive(Clone, Copy)]
+pub struct Changed<'a> {
+    pub tree: &'a Tree,
+    pub files: &'a [String],
+}
+
+/// A second command for a suite's project. The flags are as a `Suite` has them.
+pub struct Companion {
+    pub label: &'static str,
+    pub command: Command,
+    pub is_optional: bool,
+    pub is_spare: bool,
+}

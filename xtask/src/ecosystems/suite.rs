@@ -10,8 +10,7 @@
 //! Every trial starts from a snapshot taken after set-up, so only [`super::Caches`] carry over. Files
 //! that differ from the last trial get the current time.
 
-use super::{Command, Ecosystem, Runner, Sharing};
-use crate::change::Tree;
+use super::{Ecosystem, Runner, Sharing};
 use crate::model::Problem;
 use camino::Utf8PathBuf;
 use std::rc::Rc;
@@ -71,21 +70,6 @@ pub struct HostToolchain {
     pub notes: Vec<String>,
     /// Why the suite cannot run.
     pub lack: Option<Problem>,
-}
-
-/// The change, for choosing suites that reach it.
-#[derive(Clone, Copy)]
-pub struct Changed<'a> {
-    pub tree: &'a Tree,
-    pub files: &'a [String],
-}
-
-/// A second command for a suite's project.
-pub struct Companion {
-    pub label: &'static str,
-    pub command: Command,
-    pub is_optional: bool,
-    pub is_spare: bool,
 }
 
 /// One part of set-up.

@@ -263,7 +263,7 @@ fn the_names_of_state_directories_are_stable() {
     assert_eq!(state(&[PACKAGE], ""), "24e90a3cf517");
     assert_eq!(state(&python, ""), "c584195e5c10");
     assert_eq!(state(&python, "[[suite]]\nsetup = 'pip install a && make'"), "02aeccf3f28f");
-    assert_eq!(state(&python, "[[suite]]\ntest = 'python check.py'"), "371c748acf3a");
+    assert_eq!(state(&python, "[[suite]]\ntest = 'python check.py'"), "1c0d6aebac2d");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What a run did not test, so that a pass implies no more than was run.
 
-use crate::text::{count, one_line};
+use crate::text::one_line;
 use serde::{Deserialize, Serialize};
 
 /// Starts each note that is made from [`Untested`].
@@ -24,13 +24,12 @@ impl Untested {
         let is_prose = |path: &&String| [".md", ".rst", ".txt"].iter().any(|it| path.ends_with(it));
         let (prose, code): (Vec<_>, Vec<_>) = self.files.iter().partition(is_prose);
         if let Some(files) = listed(code.into_iter().chain(prose).map(|it| one_line(it, 120))) {
-            let changed = count(self.files.len(), "changed file");
-            notes.push(format!("{HEADING}no suite built or loaded {changed}: {files}."));
+            notes.push(format!("{HEADING}the change to {files}, which no suite built or loaded."));
         }
         if let Some(commands) =
             listed(self.commands.iter().map(|it| format!("`{}`", one_line(it, 80))))
         {
-            notes.push(format!("{HEADING}the project's own commands also run {commands}."));
+            notes.push(format!("{HEADING}{commands}, of the project's own test commands."));
         }
     }
 

@@ -1,7 +1,7 @@
 //! Installs a package's dependencies, or its workspace's.
 
 use super::builds::builds;
-use super::manager::{manager, own_scripts};
+use super::manager::{manager, own_scripts, pins_a_pnpm_that_needs_node};
 use super::package::Package;
 use super::workspace::{in_dependency_order, members, workspace_root};
 use crate::ecosystems::shell::{Command, words};
@@ -50,6 +50,10 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         build: builds(project, &root, &members, purpose),
         ..Install::default()
     };
+    if pins_a_pnpm_that_needs_node(&root) {
+        // An older pnpm would hand over to the pinned one.
+        install.prelude += "export npm_config_manage_package_manager_versions=false\n";
+    }
     if install.downloads || !members.is_empty() || root.has("binding.gyp") {
         install.functions = FUNCTIONS;
         install.tools = tool;

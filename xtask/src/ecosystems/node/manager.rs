@@ -14,14 +14,28 @@ pub enum Manager {
     YarnBerry,
 }
 
+/// The first major release of pnpm that needs this one of Node.
+pub const PNPM_NEEDS_NODE: (u32, u32) = (11, 22);
+
+/// The name in `packageManager`, and the version if it is a plain one.
+fn pinned(package: &Package) -> (&str, Option<&str>) {
+    let pin = package.field("packageManager").as_str().and_then(|pin| pin.split_once('@'));
+    let (name, version) = pin.unwrap_or_default();
+    let is_plain = |it: &&str| !it.is_empty() && it.chars().all(|c| c.is_ascii_digit() || c == '.');
+    (name, version.split('+').next().filter(is_plain))
+}
+
+pub fn pins_a_pnpm_that_needs_node(root: &Project) -> bool {
+    let package = Package::of(root);
+    let (name, version) = pinned(&package);
+    let major = version.and_then(|it| it.split('.').next()?.parse().ok());
+    name == "pnpm" && major >= Some(PNPM_NEEDS_NODE.0)
+}
+
 /// The line that makes sure of the package manager, and its command to install.
 pub fn manager(root: &Project) -> (Manager, String, &'static str) {
     let package = Package::of(root);
-    let pinned = package.field("packageManager").as_str().and_then(|pin| pin.split_once('@'));
-    let (name, version) = pinned.unwrap_or_default();
-    let version = version.split('+').next().filter(|version| {
-        !version.is_empty() && version.chars().all(|c| c.is_ascii_digit() || c == '.')
-    });
+    let (name, version) = pinned(&package);
     let need = |program: &str, package: &str, usual: &str| {
         let version = if name == program { version.unwrap_or(usual) } else { usual };
         let major = version.split('.').next().unwrap_or(version);
@@ -37,7 +51,16 @@ pub fn manager(root: &Project) -> (Manager, String, &'static str) {
             "" => "pnpm install --no-frozen-lockfile",
             _ => "pnpm install --frozen-lockfile",
         };
-        return (Manager::Pnpm, need("pnpm", "pnpm", pnpm_that_wrote(&lock)), command);
+        let mut tool = need("pnpm", "pnpm", pnpm_that_wrote(&lock));
+        if pins_a_pnpm_that_needs_node(root) {
+            // The release before it reads the same lock file.
+            let (older, node) = (PNPM_NEEDS_NODE.0 - 1, PNPM_NEEDS_NODE.1);
+            tool = format!(
+                "if [ \"$(node -p 'parseInt(process.versions.node)')\" -lt {node} ]\n\
+                 then need pnpm {older} pnpm@{older}\nelse {tool}fi\n"
+            );
+        }
+        return (Manager::Pnpm, tool, command);
     }
     if is("yarn", "yarn.lock") {
         let lock = root.read_all(&["yarn.lock"]);
@@ -51,7 +74,8 @@ pub fn manager(root: &Project) -> (Manager, String, &'static str) {
     }
     let command =
         if has_npm_lock { "npm_install ci" } else { "npm_install install --no-package-lock" };
-    (Manager::Npm, String::new(), command)
+    let tool = version.filter(|_| name == "npm").map(|pin| need("npm", "npm", pin));
+    (Manager::Npm, tool.unwrap_or_default(), command)
 }
 
 /// A lock file can be megabytes long, and its first line names its format.

@@ -1,5 +1,6 @@
 //! Where Node comes from: an image of the pinned version, or the host's installation.
 
+use super::manager::{PNPM_NEEDS_NODE, pins_a_pnpm_that_needs_node};
 use crate::ecosystems::Project;
 use crate::ecosystems::host::{Host, read};
 use crate::ecosystems::image::{Image, Read, Version, first_in_range, first_word, version};
@@ -17,7 +18,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
 };
 
 pub const VERSIONS: Versions =
-    Versions { name: "Node", wants: &[pinned, supported], programs, version_of };
+    Versions { name: "Node", wants: &[pinned, supported, for_pnpm], programs, version_of };
 
 /// In order of preference, for a project that only gives a range.
 const NODES: &[&[u32]] = &[&[22], &[24], &[20], &[26], &[18], &[16], &[14], &[25], &[23], &[21]];
@@ -49,6 +50,16 @@ fn pinned(project: &Project) -> Option<Want> {
 fn supported(project: &Project) -> Option<Want> {
     let range = range(&|it| project.read(it))?;
     Some(Want { file: "package.json", range, pin: None, is_required: false })
+}
+
+fn for_pnpm(project: &Project) -> Option<Want> {
+    let (file, range) = ("packageManager in package.json", format!(">={}", PNPM_NEEDS_NODE.1));
+    pins_a_pnpm_that_needs_node(project).then_some(Want {
+        file,
+        range,
+        pin: None,
+        is_required: false,
+    })
 }
 
 fn programs(host: &Host) -> Vec<Utf8PathBuf> {
