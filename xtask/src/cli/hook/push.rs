@@ -152,8 +152,17 @@ impl<'a> Published<'a> {
             _ => self.newest_shared(&commit)?,
         };
         let base = self.past_what_is_merged(&commit, &name, base);
-        let tree =
-            |commit: &str| self.repo.git.optional(&["rev-parse", &format!("{commit}^{{tree}}")]);
+        // From the commit alone, since a partial clone may lack the tree.
+        let tree = |commit: &str| {
+            self.repo.git.optional(&[
+                "log",
+                "-1",
+                "--no-show-signature",
+                "--format=%T",
+                commit,
+                "--",
+            ])
+        };
         if base.iter().chain(&old).any(|known| tree(known) == tree(&commit)) {
             return skip("has no new code");
         }
