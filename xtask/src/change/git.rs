@@ -146,7 +146,7 @@ fn failure(subcommand: &OsStr, stderr: &[u8]) -> anyhow::Error {
     let hint = if said.contains("No space left") || said.contains("diskspace") {
         "free some disk space, or point TMPDIR at a larger disk"
     } else if lacks_objects.iter().any(|words| said.contains(words)) {
-        "only local objects are used: in a partial clone, fetch the commit's files first"
+        "run `git fsck`; if a submodule is a partial clone, fetch its files first"
     } else {
         "run `git status` and `git fsck` to check the repository"
     };

@@ -3,7 +3,7 @@
 use super::git::first_bytes;
 use super::hunks::Patch;
 use super::submodules::flattened;
-use super::{Repo, Store, Tree, both, snapshot};
+use super::{Repo, Store, Tree, both, partial, shallow, snapshot};
 use crate::exit::usage;
 use crate::model::{Hunk, Sources, Subset};
 use crate::text::clip;
@@ -86,15 +86,17 @@ impl Change {
             Target::Staged | Target::Worktree => repo.commit("HEAD"),
         };
         let mut notes = Vec::new();
+        let fork =
+            commit.as_ref().map(|commit| fork_point(repo, &store, selector, commit, &mut notes));
+        let fork = fork.transpose()?.flatten();
+        let sides = commit.iter().chain(fork.iter().map(|(commit, _)| commit));
+        partial::complete(repo, &store, &Vec::from_iter(sides.map(String::as_str)))?;
         let find_head = || -> Result<Side> {
             let (commit, name) = with_edits(repo, &store, &selector.target, commit.as_deref())?;
             Ok(Side { tree: flattened(repo, &store, &commit)?, commit, name })
         };
         let find_base = || -> Result<Option<Side>> {
-            let fork = commit
-                .as_ref()
-                .map(|commit| fork_point(repo, &store, selector, commit, &mut notes));
-            let Some((commit, name)) = fork.transpose()?.flatten() else { return Ok(None) };
+            let Some((commit, name)) = fork else { return Ok(None) };
             Ok(Some(Side { tree: flattened(repo, &store, &commit)?, commit, name }))
         };
         let (head, base) = both(find_head, find_base);
@@ -135,7 +137,10 @@ impl Change {
     pub fn tree_of(&self, commit: &str) -> Result<Tree> {
         match self.base.iter().chain([&self.head]).find(|side| side.commit == commit) {
             Some(side) => Ok(side.tree.clone()),
-            None => flattened(&self.repo, &self.store, commit),
+            None => {
+                partial::complete(&self.repo, &self.store, &[commit])?;
+                flattened(&self.repo, &self.store, commit)
+            }
         }
     }
 
@@ -274,17 +279,26 @@ fn fork_point(
     let tip = match &selector.base {
         Base::None => None,
         Base::Commit { commit, name } => Some((commit.clone(), name.clone())),
-        Base::Named(name) => Some((known_commit(repo, name)?, name.clone())),
+        Base::Named(name) => match known_commit(repo, name) {
+            Ok(commit) => Some((commit, name.clone())),
+            Err(unknown) => {
+                Some((shallow::fetch_branch(repo, store, name)?.ok_or(unknown)?, name.clone()))
+            }
+        },
         Base::Default => default_base(repo, &selector.target),
     };
     let Some((tip, name)) = tip else { return Ok(None) };
     if tip == head {
         return Ok(Some((tip, name)));
     }
-    let fork = store.git.optional(&["merge-base", &tip, head]).unwrap_or_else(|| {
+    let fork = match shallow::merge_base(repo, store, &tip, head) {
+        // The caller has looked for the fork already, and may know it from elsewhere.
+        Err(_) if matches!(selector.base, Base::Commit { .. }) => None,
+        fork => fork?,
+    };
+    let fork = fork.unwrap_or_else(|| {
         notes.push(format!(
-            "{name} shares no local history with the change, so its tip is the base. \
-             In a shallow clone, `git fetch --unshallow` finds the real one."
+            "{name} shares no known history with the change, so its tip is the base."
         ));
         tip
     });

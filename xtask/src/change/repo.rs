@@ -4,6 +4,7 @@ use super::Git;
 use crate::exit::usage;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use std::sync::OnceLock;
 
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -13,6 +14,7 @@ pub struct Repo {
     pub common_dir: Utf8PathBuf,
     pub object_format: String,
     pub git: Git,
+    promisors: OnceLock<Vec<String>>,
 }
 
 impl Repo {
@@ -42,6 +44,7 @@ impl Repo {
                 common_dir: common_dir.into(),
                 object_format: object_format.into(),
                 git: Git::at(root.into()),
+                promisors: OnceLock::new(),
             }),
             _ => Err(usage(
                 "cannot locate the checkout",
@@ -64,6 +67,22 @@ impl Repo {
     /// A file's text as a commit has it.
     pub fn read(&self, commit: &str, path: &str) -> Option<String> {
         self.git.file(commit, path)
+    }
+
+    /// The remotes that hold what a partial clone lacks. A complete clone has none.
+    pub fn promisors(&self) -> &[String] {
+        self.promisors.get_or_init(|| {
+            let keys = r"^(remote\..*\.promisor|extensions\.partialclone)$";
+            let listing = self.git.optional(&["config", "--get-regexp", keys]).unwrap_or_default();
+            let remote = |line: &str| match line.split_once(' ').unwrap_or((line, "true")) {
+                ("extensions.partialclone", name) => Some(name.to_owned()),
+                (_, "false" | "no" | "off" | "0") => None,
+                (key, _) => {
+                    Some(key.strip_prefix("remote.")?.strip_suffix(".promisor")?.to_owned())
+                }
+            };
+            listing.lines().filter_map(remote).collect()
+        })
     }
 
     /// The checked-out branch, unless HEAD is detached.

@@ -11,6 +11,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 /// With more paths than this, archiving everything is simpler than a long command line.
@@ -24,6 +25,8 @@ pub struct Store {
     /// Git directories whose objects we borrow: the repository's, then its submodules'.
     lenders: Mutex<Vec<Utf8PathBuf>>,
     draft_index: Mutex<Utf8PathBuf>,
+    /// Such commits come without their files.
+    has_fetched_history: AtomicBool,
 }
 
 /// A path's new state in a tree. Mode `000000` removes it.
@@ -76,6 +79,7 @@ impl Store {
             object_format,
             lenders: Mutex::default(),
             draft_index: dir.join("draft-index").into(),
+            has_fetched_history: AtomicBool::new(false),
         };
         store.borrow_from(&repo.common_dir)?;
         Ok(store)
@@ -92,6 +96,19 @@ impl Store {
             lenders.push(git_dir.into());
         }
         Ok(())
+    }
+
+    /// The commits whose parents are cut off, one a line. `None` unless the clone is shallow.
+    pub(super) fn shallow_commits(&self) -> Option<String> {
+        fs::read_to_string(self.dir.join("shallow")).ok()
+    }
+
+    pub(super) fn note_fetched_history(&self) {
+        self.has_fetched_history.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn has_fetched_history(&self) -> bool {
+        self.has_fetched_history.load(Ordering::Relaxed)
     }
 
     /// The LFS content with this SHA-256, if it is on disk already.

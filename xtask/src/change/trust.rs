@@ -3,7 +3,7 @@
 //! A term that hands over something of the user's needs it on any branch. Any other needs it where
 //! it differs from the default branch. The user's own uncommitted edits need none.
 
-use super::{Branch, Branches, Repo};
+use super::{Branch, Branches, Repo, read_or_fetch};
 use crate::config::{ConfigFile, Handover, Policy, Route, Settings, Term, cache, is_ci_runner};
 use crate::exit::usage;
 use crate::model::event;
@@ -191,7 +191,7 @@ fn is_from_another_branch(repo: &Repo, path: &str) -> bool {
 
 /// `None` if the file is there and cannot be read.
 fn policy_at(repo: &Repo, commit: &str, path: &str) -> Option<Policy> {
-    let text = repo.read(commit, path).unwrap_or_default();
+    let text = read_or_fetch(repo, commit, path).unwrap_or_default();
     Some(Policy::of(&ConfigFile::parse(&text).ok()?))
 }
 

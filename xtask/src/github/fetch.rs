@@ -92,7 +92,7 @@ impl<'a> Source<'a> {
         if !has(r"^credential\..*helper$") {
             git = git.with_config("credential.helper=!gh auth git-credential");
         }
-        let is_partial_clone = has(r"^(remote\..*\.promisor|extensions\.partialclone)$");
+        let is_partial_clone = !repo.promisors().is_empty();
         Self { location: location(repo, project), is_partial_clone, git, store }
     }
 

@@ -1,7 +1,7 @@
 //! The settings of one request, and which versions of the config they come from.
 
 use super::request::Request;
-use crate::change::{Branches, Change, Repo, Target};
+use crate::change::{Branches, Change, Repo, Target, read_or_fetch};
 use crate::config::{BackendName, CONFIG_PATH, ConfigFile, Policy, Settings};
 use crate::ecosystems;
 use anyhow::Result;
@@ -44,7 +44,7 @@ fn of_push(request: &Request, repo: &Repo, pushed: &str) -> Result<Settings> {
 
 fn config_at(repo: &Repo, commit: &str) -> Result<Option<ConfigFile>> {
     let parse = |text: String| ConfigFile::read(&text, &format!("{}:{CONFIG_PATH}", &commit[..9]));
-    repo.read(commit, CONFIG_PATH).map(parse).transpose()
+    read_or_fetch(repo, commit, CONFIG_PATH).map(parse).transpose()
 }
 
 /// Whether a pushed commit and its base are from before the project's config, or apart from it,
@@ -55,7 +55,7 @@ pub fn is_apart_from_the_suites(change: &Change, settings: &Settings) -> bool {
     };
     let repo = &change.repo;
     let is_configured = || {
-        let on_default = || repo.read(&Branches::of(repo).default()?.commit, CONFIG_PATH);
+        let on_default = || read_or_fetch(repo, &Branches::of(repo).default()?.commit, CONFIG_PATH);
         settings.config_path.exists() || on_default().is_some()
     };
     settings.has_suites_of_change

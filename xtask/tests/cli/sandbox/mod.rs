@@ -1,6 +1,7 @@
 //! The boundary and its teardown, on the namespace backend and with stand-ins for smolvm's faults.
 
 mod approval;
+mod clones;
 mod faults;
 mod hostile_tree;
 mod images;
