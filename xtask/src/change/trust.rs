@@ -44,7 +44,7 @@ pub fn require_approval(repo: &Repo, settings: &Settings, occasion: Occasion) ->
         event::warn(&format!("the sandbox's settings need your approval:\n{shown}"));
         if occasion.is_dry_run {
             event::status("a real run asks for it, unless you pass --trust-config");
-        } else if !is_yes(event::ask("Allow these settings in this repository? [y/N]")) {
+        } else if !event::confirm("Allow these settings in this repository? [y/N]") {
             return Err(usage(
                 format!("the settings in {} are not approved", settings.config_path),
                 "read them, then run `observe` or `doctor` once with --trust-config; or check out a \
@@ -63,6 +63,11 @@ pub fn approve(repo: &Repo, settings: &Settings) {
     cache::remember(APPROVALS, &key(repo, &settings.policy), &settings.policy.text);
 }
 
+/// Whether the user has approved all these settings, or there are none.
+pub fn is_accepted(repo: &Repo, settings: &Settings) -> bool {
+    settings.policy.terms.is_empty() || is_approved(repo, &settings.policy)
+}
+
 fn is_approved(repo: &Repo, policy: &Policy) -> bool {
     cache::recall(APPROVALS, &key(repo, policy)).is_some()
 }
@@ -71,10 +76,6 @@ fn key(repo: &Repo, policy: &Policy) -> String {
     // Another clone may come to lie at the same path.
     let identity = repo.common_dir.metadata().ok().map(|dir| dir.created().map_err(|_| dir.ino()));
     format!("{}\n{identity:?}\n{}", repo.common_dir, policy.text)
-}
-
-fn is_yes(answer: Option<String>) -> bool {
-    matches!(answer.unwrap_or_default().to_lowercase().as_str(), "y" | "yes")
 }
 
 fn objections(repo: &Repo, settings: &Settings, occasion: Occasion) -> Vec<Objection> {

@@ -39,7 +39,7 @@ enum Command {
     Demo(demo::DemoArgs),
     /// Check what works on this machine, and say how to fix the rest
     Doctor(doctor::DoctorArgs),
-    /// Set this repository up to use the tool
+    /// Set this repository up to use the tool, and check that its tests run
     Init(init::InitArgs),
     /// Keep a commit's dependencies and build output for later runs to start from
     Warm(warm::WarmArgs),

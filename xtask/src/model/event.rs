@@ -82,3 +82,8 @@ pub fn can_ask() -> bool {
 pub fn ask(question: &str) -> Option<String> {
     LISTENER.get()?.ask(question)
 }
+
+/// Whether somebody answers yes.
+pub fn confirm(question: &str) -> bool {
+    matches!(ask(question).unwrap_or_default().to_lowercase().as_str(), "y" | "yes")
+}

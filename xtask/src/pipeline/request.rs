@@ -25,6 +25,9 @@ pub enum Job {
     /// Without words, a shell.
     Command(Vec<String>),
     Warm,
+    /// Runs the base's tests in the strongest sandbox that is allowed, with no model and no
+    /// dispatcher. The report is only returned.
+    Prove(Observation),
 }
 
 impl Default for Job {

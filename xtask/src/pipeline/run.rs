@@ -4,7 +4,7 @@ use super::delivery::Publisher;
 use super::request::{Delivery, Ending, Job, Observation, Request};
 use super::task::Task;
 use super::work::Work;
-use super::{plan, settings, simulate, trials};
+use super::{plan, proof, settings, simulate, trials};
 use crate::boundary::{Backend, RunDir};
 use crate::change::{Change, LeftOut, Repo, Selector, Store, both, trust};
 use crate::config::{Route, Settings};
@@ -33,12 +33,13 @@ pub fn run(request: &Request) -> Result<Ending> {
     let run_dir = RunDir::create(settings.keep && !request.dry_run)?;
     let tested_pull = request.pr.and(publisher.pull.as_ref());
     let selector = work.selector(request, &repo);
-    let is_of_the_checkout = request.pr.is_none() && !matches!(request.job, Job::Warm);
+    let is_proof = matches!(request.job, Job::Prove(_));
+    let is_of_the_checkout = request.pr.is_none() && !is_proof && !matches!(request.job, Job::Warm);
     let (change, left_out) = both(
         || resolve(&repo, &run_dir, tested_pull, selector.clone()),
         || is_of_the_checkout.then(|| LeftOut::by(&selector.target, &repo)),
     );
-    let mut change = change?;
+    let mut change = if is_proof { proof::subject(change?, &settings)? } else { change? };
     name_what_is_left_out(left_out.unwrap_or_default(), &mut change);
     if settings::is_apart_from_the_suites(&change, &settings) {
         let name = &change.head.name;
@@ -76,7 +77,9 @@ pub fn run(request: &Request) -> Result<Ending> {
     if delivery.json_only {
         output::report::warn_of_problems(&report);
     }
-    publisher.deliver(&report, Some(&change))?;
+    if !is_proof {
+        publisher.deliver(&report, Some(&change))?;
+    }
     Ok(Ending::Report(report.into()))
 }
 

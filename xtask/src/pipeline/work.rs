@@ -21,6 +21,11 @@ impl<'a> Work<'a> {
         let observation = match &request.job {
             Job::Observe(observation) => observation,
             Job::Command(words) => return Ok(Self::Execute(route()?, Task::Command(words))),
+            Job::Prove(observation) => {
+                let is_kept = |it: &Route| it.is_sandboxed() || *it == Route::InPlace;
+                let route = Some(route()?).filter(is_kept).unwrap_or(Route::SandboxByDefault);
+                return Ok(Self::Execute(route, Task::Suites(observation, None)));
+            }
             Job::Warm if route()? == Route::Sandbox => {
                 return Ok(Self::Execute(Route::Sandbox, Task::Warm));
             }

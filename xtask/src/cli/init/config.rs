@@ -1,99 +1,102 @@
-//! The config file that a repository starts with.
+//! The config file. It gets only the keys that detection and the defaults cannot supply.
 
-use super::files::{create, string};
-use crate::boundary::RunDir;
-use crate::change::{Base, Repo, Selector, Target, trust};
+use super::files::{Edit, create};
+use crate::change::{Repo, trust};
 use crate::config::{BackendName, CONFIG_PATH, SandboxFlags, Settings};
-use crate::ecosystems::{self, Ecosystem, Suite};
-use crate::model::event;
-use crate::pipeline;
-use crate::text::one_line;
+use crate::exit::usage;
+use crate::model::label;
 use anyhow::Result;
-use std::collections::{BTreeMap, BTreeSet};
+use toml_edit::{Array, DocumentMut, TableLike};
 
-const NO_SUITE: &str = "
-# No suite was detected. Say how the tests run:
+/// Even with no key, the file tells the hook that a branch with no tests, such as a web site's, is
+/// no mistake.
+const NEW: &str = "\
+# How `observe` runs this repository's tests. Whatever is not set here is detected.
+# Where detection falls short, say how the tests run:
+#
 # [[suite]]
 # setup = \"./install-dependencies\"
 # test = \"./run-tests\"
 ";
 
-/// `allowed` is a host that the guest needs besides the registries.
-pub fn write(repo: &Repo, backend: Option<BackendName>, allowed: Option<&str>) -> Result<()> {
-    let run_dir = RunDir::create(false)?;
-    let suites = detected(repo, &run_dir).unwrap_or_else(|error| {
-        event::warn(&format!("{error}: fill in the [[suite]] of {CONFIG_PATH}"));
-        Vec::new()
-    });
-    let hosts = registry_hosts(&suites, &run_dir).unwrap_or_else(|error| {
-        event::warn(&format!("cannot tell which registries the suites use: {error}"));
-        Vec::new()
-    });
-    create(repo, CONFIG_PATH, &(sandbox_table(backend, &hosts, allowed) + &suite_tables(&suites)))?;
-    // Committing this file edits the sandbox's settings, which whoever asked for it accepts.
-    if let Ok(settings) = Settings::load(&repo.root, &SandboxFlags::default()) {
-        trust::approve(repo, &settings);
+/// Settings for `[sandbox]`.
+#[derive(Default)]
+pub struct Needs {
+    pub backend: Option<BackendName>,
+    pub hosts: Vec<String>,
+}
+
+pub fn exists(repo: &Repo) -> bool {
+    repo.root.join(CONFIG_PATH).symlink_metadata().is_ok()
+}
+
+pub fn settings(repo: &Repo) -> Result<Settings> {
+    Settings::load(&repo.root, &SandboxFlags::default())
+}
+
+impl Needs {
+    /// Less what the config has settled.
+    pub fn beyond(mut self, settings: &Settings) -> Self {
+        self.backend = self.backend.filter(|_| settings.backends.is_none());
+        self.hosts.retain(|host| !settings.allow_hosts.names().contains(host));
+        self
     }
-    Ok(())
-}
 
-fn detected(repo: &Repo, run_dir: &RunDir) -> Result<Vec<Suite>> {
-    let everything = Selector { target: Target::Worktree, base: Base::None };
-    let change = pipeline::resolve(repo, run_dir, None, everything)?;
-    ecosystems::detect(&change.head.tree, &[], &[], "")
-}
+    pub fn is_empty(&self) -> bool {
+        self.backend.is_none() && self.hosts.is_empty()
+    }
 
-fn registry_hosts(suites: &[Suite], run_dir: &RunDir) -> Result<Vec<String>> {
-    let downloading = suites.iter().filter(|suite| suite.downloads);
-    let ecosystems: BTreeSet<Ecosystem> =
-        downloading.flat_map(|it| it.ecosystems.clone()).collect();
-    let scratch = run_dir.subdir("registries")?;
-    Ok(ecosystems::registries(&Vec::from_iter(ecosystems), &scratch, None)?.hosts.names())
-}
-
-fn sandbox_table(backend: Option<BackendName>, hosts: &[String], allowed: Option<&str>) -> String {
-    let backends = match backend {
-        Some(BackendName::Namespace) => {
-            "# A microVM where there is one; otherwise a sandbox that shares the host's kernel.\n\
-             backends = [\"smolvm\", \"namespace\"]"
+    /// Creates the file, or adds to it.
+    pub fn write(&self, repo: &Repo) -> Result<()> {
+        // Approval is for the whole file, so our edit must not carry anyone else's with it.
+        let was_accepted = trust::is_accepted(repo, &settings(repo)?);
+        if exists(repo) {
+            let mut edit = Edit::of(&repo.root, CONFIG_PATH)?;
+            self.add_to(&mut edit.document)?;
+            edit.save(repo)?;
+        } else {
+            let mut document: DocumentMut = NEW.parse()?;
+            self.add_to(&mut document)?;
+            create(repo, CONFIG_PATH, &document.to_string())?;
         }
-        _ => "backends = [\"smolvm\"]",
-    };
-    let registries = match hosts {
-        [] => "# The tests can reach only the registries that set-up needs: none so far.".into(),
-        _ => format!(
-            "# The tests can reach only the registries that each machine's own tools use. Here:\n#   {}",
-            hosts.join(", ")
-        ),
-    };
-    let more = match allowed {
-        Some(host) => {
-            format!("# Cargo fetches this tool from here.\nallow_hosts = [{}]", string(host))
+        if was_accepted {
+            trust::approve(repo, &settings(repo)?);
         }
-        None => "# allow_hosts = [\"assets.example.com\"]".into(),
-    };
-    format!(
-        "# How `observe` runs this repository's tests. Every key is optional.\n\n\
-         [sandbox]\nenabled = true\n{backends}\n{registries}\n{more}\n"
-    )
+        Ok(())
+    }
+
+    fn add_to(&self, document: &mut DocumentMut) -> Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        let sandbox = sandbox_table(document)?;
+        if let Some(backend) = self.backend {
+            // The weaker one is only ever the fallback.
+            let mut names = vec![label(BackendName::Smolvm), label(backend)];
+            names.dedup();
+            sandbox.insert("backends", toml_edit::value(Array::from_iter(names)));
+        }
+        if !self.hosts.is_empty() {
+            let listed = sandbox.entry("allow_hosts").or_insert(toml_edit::value(Array::new()));
+            listed.as_array_mut().ok_or_else(misshapen)?.extend(&self.hosts);
+        }
+        Ok(())
+    }
 }
 
-/// Only the directories are fixed, so detection keeps up with what is in them.
-fn suite_tables(suites: &[Suite]) -> String {
-    let mut runners: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for suite in suites {
-        let dir = if suite.dir.is_empty() { "." } else { &suite.dir };
-        runners.entry(dir).or_default().push(suite.runner.name());
+fn sandbox_table(document: &mut DocumentMut) -> Result<&mut dyn TableLike> {
+    if document.is_empty() {
+        // To the parser, a file's only comments trail it. They should stay at the top.
+        let comments = document.trailing().as_str().unwrap_or_default().trim_end().to_owned();
+        let mut table = toml_edit::Table::new();
+        table.decor_mut().set_prefix(format!("{comments}\n\n").trim_start());
+        document.set_trailing("");
+        document.insert("sandbox", table.into());
     }
-    if runners.is_empty() {
-        return NO_SUITE.into();
-    }
-    let table = |(dir, runners): (&str, Vec<&str>)| {
-        let runners = one_line(&runners.join(", "), 200);
-        format!("\n[[suite]]\ndir = {} # detected: {runners}\n", string(dir))
-    };
-    let tables: String = runners.into_iter().map(table).collect();
-    format!(
-        "\n# Only these suites run. Each also takes name, setup, test, paths, services and env.{tables}"
-    )
+    let table = document.entry("sandbox").or_insert_with(toml_edit::table);
+    table.as_table_like_mut().ok_or_else(misshapen)
+}
+
+fn misshapen() -> anyhow::Error {
+    usage(format!("cannot add to [sandbox] in {CONFIG_PATH}"), "correct the file")
 }

@@ -29,11 +29,15 @@ pub fn string(text: &str) -> String {
 
 /// A file's new text, not yet written.
 pub struct Edit {
-    path: &'static str,
-    document: DocumentMut,
+    pub path: &'static str,
+    pub document: DocumentMut,
 }
 
 impl Edit {
+    pub fn of(root: &Utf8Path, path: &'static str) -> Result<Self> {
+        Ok(Self { path, document: read_toml(&root.join(path))? })
+    }
+
     pub fn adding_alias(root: &Utf8Path) -> Result<Self> {
         let path = cargo_config(root);
         let mut document = read_toml(&root.join(path))?;

@@ -89,6 +89,13 @@ impl<'a> Adoption<'a> {
         Ok(())
     }
 
+    pub fn preview(&self, cli: &clap::Command) -> Result<()> {
+        let State::Free(edits) = &self.state else { return self.carry_out(cli) };
+        say(&format!("would create {DIR}/"));
+        edits.iter().for_each(|edit| say(&format!("would edit   {}", edit.path)));
+        Ok(())
+    }
+
     fn is_member(&self) -> bool {
         let manifest = read_toml(&self.repo.root.join(DIR).join("Cargo.toml")).unwrap_or_default();
         !manifest.contains_key("workspace")

@@ -1,6 +1,6 @@
 //! What `init` writes. The second tier builds and runs it.
 
-use crate::support::World;
+use crate::support::{Run, World};
 
 const TOOL: &str = "https://git.example.com/tools/observe.git";
 const WORKSPACE: &str =
@@ -16,29 +16,46 @@ fn workspace() -> World {
     world
 }
 
-#[test]
-fn the_config_names_the_suites_and_the_weaker_backend_only_when_asked() {
-    let world = workspace();
-    world.xtask(&["-C", "shop", "init"]).exits(0).says("--git URL");
+fn write_only(world: &World, flags: &[&str]) -> Run {
+    world.xtask(&[&["init", "--no-run-suite"], flags].concat())
+}
+
+fn keys(world: &World) -> String {
     let config = world.text_of(".cargo/observe.toml");
-    assert!(
-        config.contains("dir = \".\" # detected: cargo") && !config.contains("namespace"),
-        "{config}"
-    );
+    config
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .collect::<Vec<_>>()
+        .join("\n")
+        .trim()
+        .into()
+}
+
+#[test]
+fn the_config_has_no_key_but_the_weaker_backend_when_that_is_asked_for() {
+    let world = workspace();
+    world.xtask(&["-C", "shop", "init", "--no-run-suite"]).exits(0).says("--git URL");
+    assert_eq!(keys(&world), "");
     assert_eq!(world.git(&["status", "--short"]), "?? .cargo/");
 
-    world.xtask(&["init", "--backend", "namespace"]).exits(0).says("kept");
-    assert_eq!(world.text_of(".cargo/observe.toml"), config);
-    world.sh("rm .cargo/observe.toml").exits(0);
-    world.xtask(&["init", "--backend", "namespace"]).exits(0);
-    assert!(world.text_of(".cargo/observe.toml").contains(r#"["smolvm", "namespace"]"#));
+    write_only(&world, &["--backend", "namespace"]).exits(0).says("edited");
+    write_only(&world, &["--backend", "smolvm"]).exits(0).says("kept");
+    assert_eq!(keys(&world), "[sandbox]\nbackends = [\"smolvm\", \"namespace\"]");
     assert!(world.leftovers().is_empty());
+}
+
+#[test]
+fn an_edit_approves_nothing_that_was_in_the_config_before() {
+    let world =
+        World::with_change(&[], &[(".cargo/observe.toml", "sandbox.allow_hosts = ['a.test']")]);
+    write_only(&world, &["--backend", "namespace"]).exits(0).says("edited");
+    world.observe(&["--", "true"]).exits(2).says("not approved");
 }
 
 #[test]
 fn its_author_need_not_approve_the_config_that_init_wrote() {
     let world = workspace();
-    world.xtask(&["init", "--backend", "namespace"]).exits(0);
+    write_only(&world, &["--backend", "namespace"]).exits(0);
     world.commit("Adopt", &[]);
     world.observe(&["HEAD~", "--", "true"]).exits(0);
 }
@@ -46,7 +63,12 @@ fn its_author_need_not_approve_the_config_that_init_wrote() {
 #[test]
 fn a_repository_without_tests_gets_a_config_to_fill_in() {
     let world = World::new();
-    world.xtask(&["init", "--git", TOOL]).exits(0).says("fill in").says("installed binary");
+    super::proof::hide_smolvm(&world);
+    world
+        .xtask(&["init", "--git", TOOL, "--backend=namespace"])
+        .exits(125)
+        .says("no test suite")
+        .says("installed binary");
     assert!(world.text_of(".cargo/observe.toml").contains("# [[suite]]"));
     assert!(!world.repo.join("xtask").exists());
 }
@@ -57,7 +79,7 @@ fn the_alias_is_added_without_disturbing_any_file() {
     let before =
         "\u{feff}# ours\r\n[alias]\r\nb   = 'build' # short\r\n\r\n[build]\r\njobs = 2\r\n";
     world.write(".cargo/config.toml", before);
-    world.xtask(&["init", "--git", TOOL]).exits(0);
+    write_only(&world, &["--git", TOOL]).exits(0);
     let alias = "xtask = \"run --quiet --manifest-path xtask/Cargo.toml --\"\r\n";
     assert_eq!(
         world.text_of(".cargo/config.toml"),
@@ -71,7 +93,7 @@ fn the_alias_is_added_without_disturbing_any_file() {
     );
 
     world.commit("Adopt", &[]);
-    world.xtask(&["init", "--git", TOOL]).exits(0).says("has the tool already");
+    write_only(&world, &["--git", TOOL]).exits(0).says("has the tool already");
     assert_eq!(world.git(&["status", "--short"]), "");
 }
 
@@ -79,7 +101,7 @@ fn the_alias_is_added_without_disturbing_any_file() {
 fn the_tool_s_lock_file_is_committed_in_a_library_that_ignores_its_own() {
     let world = workspace();
     world.commit("Ignore", &[(".gitignore", "Cargo.lock\n")]);
-    world.xtask(&["init", "--git", TOOL]).exits(0);
+    write_only(&world, &["--git", TOOL]).exits(0);
     world.commit("Adopt", &[("Cargo.lock", ""), ("xtask/Cargo.lock", "")]);
     assert_eq!(world.git(&["ls-files", "*.lock"]), "xtask/Cargo.lock");
 }
@@ -88,7 +110,7 @@ fn the_tool_s_lock_file_is_committed_in_a_library_that_ignores_its_own() {
 fn a_workspace_that_takes_in_every_directory_excludes_the_xtask() {
     let world = workspace();
     world.write("Cargo.toml", &WORKSPACE.replace("shop", "[sx]*"));
-    world.xtask(&["init", "--path", env!("CARGO_MANIFEST_DIR")]).exits(0);
+    write_only(&world, &["--path", env!("CARGO_MANIFEST_DIR")]).exits(0);
     world.sh("cargo metadata --offline --format-version 1").exits(0).never_says("xtask");
 }
 
@@ -96,7 +118,7 @@ fn a_workspace_that_takes_in_every_directory_excludes_the_xtask() {
 fn an_existing_xtask_gets_lines_that_cover_every_command() {
     let world = workspace();
     world.commit("Add ours", &[("xtask/Cargo.toml", "[package]\nname = 'xtask'\n")]);
-    let run = world.xtask(&["init", "--git", TOOL]).exits(0).says("xtask_observe::main()");
+    let run = write_only(&world, &["--git", TOOL]).exits(0).says("xtask_observe::main()");
     for name in super::reference::subcommands(&world, &[]) {
         assert!(run.shows(&format!("\"{name}\"")), "{name}");
     }
@@ -107,8 +129,8 @@ fn an_existing_xtask_gets_lines_that_cover_every_command() {
 #[test]
 fn bad_input_changes_nothing() {
     let world = workspace();
-    world.xtask(&["init", "--path", "shop"]).exits(2).says("does not hold");
+    write_only(&world, &["--path", "shop"]).exits(2).says("does not hold");
     world.commit("Garble", &[(".cargo/config.toml", "[alias")]);
-    world.xtask(&["init", "--git", TOOL]).exits(2).says("not valid TOML");
+    write_only(&world, &["--git", TOOL]).exits(2).says("not valid TOML");
     assert_eq!(world.git(&["status", "--short"]), "");
 }

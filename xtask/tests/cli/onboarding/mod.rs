@@ -4,5 +4,6 @@ pub mod alias;
 pub mod clone;
 mod init;
 mod install;
+mod proof;
 mod pushes;
 mod reference;
