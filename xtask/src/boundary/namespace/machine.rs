@@ -13,7 +13,7 @@ const SHARED: &[(&str, &str)] = &[
     ("/etc", "*-release debian_version issue localtime timezone locale.alias shells inputrc"),
     ("/etc", "alternatives ld.so.cache ld.so.conf* ld-musl-*.path terminfo"),
     ("/etc", "ethertypes gai.conf netconfig protocols rpc services"),
-    ("/etc", "magic magic.mime mime.types papersize sgml xml groff X11/rgb.txt"),
+    ("/etc", "magic magic.mime mime.types papersize sgml xml groff manpath.config X11/rgb.txt"),
     ("/etc", "ca-certificates crypto-policies gnutls/config ssh/ssh_known_hosts"),
     ("/etc/pki", "ca-trust java/cacerts tls/cert.pem tls/certs tls/openssl.cnf"),
     ("/etc/ssl", "ca-bundle.pem cert.pem certs openssl.cnf"),
@@ -83,7 +83,7 @@ pub fn make_up(container: &mut Container, id: u32) {
         ("passwd", &*accounts),
         ("group", &groups),
         ("hostname", HOST_NAME),
-        ("hosts", &format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost ip6-localhost")),
+        ("hosts", &hosts(&std::fs::read_to_string("/etc/hosts").unwrap_or_default())),
         ("host.conf", "multi on"),
         ("resolv.conf", &format!("nameserver {RESOLVER}")),
         ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns"),
@@ -97,9 +97,35 @@ pub fn make_up(container: &mut Container, id: u32) {
     container.symlink("/proc/self/mounts", "/etc/mtab").symlink("/run", "/var/run");
 }
 
+/// Distributions differ on whether `localhost` is `::1` too, and a client that tries that first
+/// misses a server on 127.0.0.1. So the guest follows the user's table.
+fn hosts(users: &str) -> String {
+    let has_both = users.lines().any(|line| {
+        let mut words = line.split('#').next().unwrap_or_default().split_whitespace();
+        words.next() == Some("::1") && words.any(|name| name == "localhost")
+    });
+    let names = if has_both { "localhost ip6-localhost" } else { "ip6-localhost" };
+    format!("127.0.0.1 localhost\n127.0.0.1 {HOST_NAME}\n::1 {names}")
+}
+
 fn write_lines(container: &mut Container, dir: &str, files: &[(&str, &str)]) {
     container.dir(dir, 0o755);
     for (name, text) in files {
         container.file(&format!("{dir}/{name}"), &format!("{text}\n"));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn localhost_has_an_ipv6_address_only_where_the_user_s_has() {
+        assert!(
+            hosts("192.0.2.1 canary\n::1\tcanary localhost")
+                .ends_with("::1 localhost ip6-localhost")
+        );
+        assert!(hosts("::1 ip6-localhost # localhost").ends_with("::1 ip6-localhost"));
+        assert!(!hosts("192.0.2.1 canary\n::1 canary localhost").contains("canary"));
     }
 }
