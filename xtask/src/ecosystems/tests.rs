@@ -1,5 +1,8 @@
 //! Detection, from the files of a commit to the scripts that a guest would run.
 
+mod declared;
+mod versions;
+
 use super::{Selection, Suite, detect};
 use crate::change::{Git, Repo, Store, Tree};
 use crate::config::ConfigFile;
@@ -21,7 +24,8 @@ const PACKAGE: File = ("package.json", JEST);
 const SETUP_PY: File = ("setup.py", "");
 const TEST_PY: File = ("test_a.py", PYTEST);
 
-fn try_suites(files: Files, config: &str, command: &[&str]) -> anyhow::Result<Vec<Suite>> {
+/// The tree lasts as long as the directory.
+fn tree_of(files: Files) -> (tempfile::TempDir, Tree) {
     let scratch = tempfile::tempdir().unwrap();
     let dir = Utf8Path::from_path(scratch.path()).unwrap();
     for (path, content) in files {
@@ -34,6 +38,11 @@ fn try_suites(files: Files, config: &str, command: &[&str]) -> anyhow::Result<Ve
     let id = git.text(&["write-tree"]).unwrap();
     let store = Store::create(&Repo::around(dir).unwrap(), &dir.join("store")).unwrap();
     let tree = Tree::load(&Arc::new(store), id.trim()).unwrap();
+    (scratch, tree)
+}
+
+fn try_suites(files: Files, config: &str, command: &[&str]) -> anyhow::Result<Vec<Suite>> {
+    let (_scratch, tree) = tree_of(files);
     let command: Vec<String> = command.iter().map(|word| word.to_string()).collect();
     detect(&tree, &ConfigFile::parse(config).unwrap().suites, &command, "")
 }
@@ -74,6 +83,15 @@ fn suites_are_found_and_samples_are_not() {
     finds(&[SETUP_PY, ("a/test_a.py", UNITTEST), ("b/test_b.py", UNITTEST)], ":pytest");
     finds(&[pyproject, ("api/pyproject.toml", ""), ("api/test_a.py", PYTEST)], "api:pytest");
     finds(&[("go.mod", ""), ("a_test.go", ""), ("tools/go.mod", "")], ":go");
+    finds(
+        &[("a/a.py", ""), ("a/tests/test_a.py", UNITTEST), ("b/b.py", ""), ("b/test_b.py", PYTEST)],
+        "a:unittest b:pytest",
+    );
+    finds(
+        &[("app/a.py", ""), ("app/test_a.py", &format!("from app import a\n{UNITTEST}"))],
+        ":unittest",
+    );
+    finds(&[("a.py", ""), ("tests/unit/test_a.py", UNITTEST)], ":unittest");
     finds(&[("README.md", "")], "");
 }
 

@@ -57,6 +57,7 @@ fn a_green_run() {
     observe: shop: running the tests (command)
     --- stdout
 
+    note: Not tested: the change to README, which no suite built or loaded.
     PASSED  2 tests passed.  [isolation: namespace]
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
@@ -143,6 +144,7 @@ fn an_old_failure() {
       next     Nothing in this change. It is worth fixing separately.
       | message: expected 10, got 12
 
+    note: Not tested: the change to README, which no suite built or loaded.
     FAILED  1 passed, 1 failed; none of it is this change's doing.  [isolation: namespace]
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
@@ -173,6 +175,7 @@ fn an_environment_issue() {
       | message: expected 10, got none
 
     denied hosts: prices.test
+    note: Not tested: the change to README, which no suite built or loaded.
     1 test could not run here, so this run does not cover them.
     FAILED  1 passed, 1 failed (1 blocked by the environment); none of it is this change's doing.  [isolation: namespace]
 
@@ -205,6 +208,7 @@ fn a_flake() {
       next     Nothing in this change. It is worth fixing separately.
       | message: expected 10, got none
 
+    note: Not tested: the change to README, which no suite built or loaded.
     FAILED  1 passed, 1 failed; none of it is this change's doing.  [isolation: namespace]
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
@@ -252,6 +256,7 @@ fn a_dry_run() {
     changed     1 file: README
     backend     namespace sandbox (shares this machine's kernel)
     suite       shop (command in .)
+      test      sh tests/shop.sh
     image       none: this machine's toolchains
     hosts       none
     variables   none

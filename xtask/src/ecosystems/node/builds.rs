@@ -1,7 +1,9 @@
 //! The packages that must be built before tests can import them.
 
+use super::declared::builds_before;
 use super::package::Package;
 use super::scripts::steps_of;
+use super::types::checks_types;
 use super::workspace::in_dependency_order;
 use crate::ecosystems::{Project, Purpose};
 
@@ -34,8 +36,18 @@ fn build_of(project: &Project) -> Option<String> {
 /// Whether tests import the built package rather than its sources, with no step that builds it.
 fn tests_load(project: &Project, package: &Package, entry: &str, purpose: Purpose) -> bool {
     let steps = steps_of(project, "test").unwrap_or_default();
-    if steps.iter().position(|step| step.line() == purpose.line).is_some_and(|index| index > 0) {
+    let mut before = steps.iter().take_while(|step| step.line() != purpose.line);
+    let is_listed = steps.iter().any(|step| step.line() == purpose.line);
+    if is_listed && before.any(|step| !checks_types(project, step)) {
         return false;
+    }
+    // Installing may build it in CI, which is then no step of the job.
+    let is_built_by_install =
+        ["prepare", "prepublish"].iter().any(|it| package.script(it).is_some());
+    match builds_before(project, purpose.line) {
+        Some(true) => return true,
+        Some(false) if !is_built_by_install => return false,
+        _ => {}
     }
     let output = entry.split('/').next().unwrap_or(entry);
     let name = package.field("name").as_str().unwrap_or(output);

@@ -26,7 +26,9 @@ pub fn expand(project: &Project, command: &Command) -> Option<Steps> {
     let package = Package::of(project);
     let (name, arguments) = called_script(&package, command)?;
     let mut walk = Walk { project, package, steps: Steps::default(), calls: 0 };
-    walk.script(&name, &command.prefix, &arguments)?;
+    for name in scripts_named(&walk.package, &name) {
+        walk.script(&name, &command.prefix, &arguments)?;
+    }
     Some(walk.steps)
 }
 
@@ -76,7 +78,10 @@ impl Walk<'_> {
     fn step(&mut self, command: &Command) -> Option<()> {
         let command = unwrapped(self.project, command);
         if let Some((name, arguments)) = called_script(&self.package, &command) {
-            return self.inner_script(&name, &command.prefix, &arguments);
+            let names = scripts_named(&self.package, &name);
+            return names
+                .iter()
+                .try_for_each(|it| self.inner_script(it, &command.prefix, &arguments));
         }
         if matches!(command.program(), "run-s" | "run-p" | "npm-run-all" | "npm-run-all2") {
             for word in command.words[1..].iter().filter(|word| !word.text.starts_with('-')) {
@@ -114,23 +119,21 @@ impl Walk<'_> {
     }
 
     fn script(&mut self, name: &str, prefix: &[Word], arguments: &[Word]) -> Option<()> {
-        for name in scripts_named(&self.package, name) {
-            self.calls += 1;
-            for stage in [&format!("pre{name}"), &name, &format!("post{name}")] {
-                let Some(line) = self.package.script(stage) else { continue };
-                if self.calls >= MAX_CALLS || line.contains("npm_") {
-                    return None;
-                }
-                let mut steps = shell::parse(line)?;
-                if *stage == name
-                    && let Some(last) = steps.last_mut()
-                {
-                    last.words.extend_from_slice(arguments);
-                }
-                for mut step in steps {
-                    step.prefix.splice(..0, prefix.iter().cloned());
-                    self.step(&step)?;
-                }
+        self.calls += 1;
+        for stage in [&format!("pre{name}"), name, &format!("post{name}")] {
+            let Some(line) = self.package.script(stage) else { continue };
+            if self.calls >= MAX_CALLS || line.contains("npm_") {
+                return None;
+            }
+            let mut steps = shell::parse(line)?;
+            if stage == name
+                && let Some(last) = steps.last_mut()
+            {
+                last.words.extend_from_slice(arguments);
+            }
+            for mut step in steps {
+                step.prefix.splice(..0, prefix.iter().cloned());
+                self.step(&step)?;
             }
         }
         Some(())

@@ -29,7 +29,7 @@ fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
 }
 
 /// A compiler that writes files is a build.
-fn checks_types(project: &Project, command: &Command) -> bool {
+pub fn checks_types(project: &Project, command: &Command) -> bool {
     let emits_nothing = || {
         let named = command.values(&["-p", "--project"]).pop().unwrap_or(".");
         let config = project.read_all(&[named, &format!("{named}/tsconfig.json")]).replace(' ', "");

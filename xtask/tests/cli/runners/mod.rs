@@ -2,6 +2,7 @@
 
 mod cargo;
 mod commands;
+mod reach;
 
 use crate::support::Run;
 

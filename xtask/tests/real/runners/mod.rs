@@ -4,6 +4,7 @@ mod browser;
 mod gate;
 mod go;
 mod node;
+mod projects;
 mod python;
 mod rust;
 mod services;
