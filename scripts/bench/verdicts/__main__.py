@@ -112,6 +112,8 @@ def parse_options() -> argparse.Namespace:
 
 def clean_environment(work: Path) -> dict[str, str]:
     (work / "home").mkdir(parents=True, exist_ok=True)
+    # Outside the sandbox, this leads the planted tests' host to the greeter.
+    (work / "home/.curlrc").write_text('connect-to = "rates.example.test::127.0.0.1:"\n')
     defaults = {"RUSTUP_HOME": str(Path.home() / ".rustup")}
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     return defaults | inherited | {"HOME": str(work / "home"), "GIT_CONFIG_NOSYSTEM": "1"}

@@ -23,7 +23,7 @@ _FILES = {
 
 # PORT is a server that the benchmark runs on the host, so `service` and `host` pass outside the
 # sandbox. `coin` fails one time in two, and `die` one time in six.
-_CURL = '"--fail", "--silent", "--show-error", "--noproxy", "", "http://127.0.0.1:PORT/"'
+_CURL = '"--fail", "--silent", "--show-error", "http://rates.example.test:PORT/"'
 _BODIES = {
     "rust": {
         "wrong": 'assert_eq!("abc".len(), 4);',
