@@ -31,7 +31,7 @@ pub fn is_test_path(path: &str) -> bool {
         || matches!(stem, "test" | "tests" | "conftest")
         || ["test_", "test-"].iter().any(|prefix| stem.starts_with(prefix))
         || ["_test", "_tests", "-test", "_spec"].iter().any(|suffix| stem.ends_with(suffix))
-        || [".test.", ".spec.", ".snap"].iter().any(|part| file.contains(part))
+        || [".test.", ".spec.", ".snap", ".bats"].iter().any(|part| file.contains(part))
 }
 
 pub fn is_prose_path(path: &str) -> bool {

@@ -20,6 +20,7 @@ pub fn is_skip_mark(line: &str) -> bool {
             r"\.Skip(?:f|Now)?\(",
             r"[{,]\s*(?:skip|todo):",
             r"^\s*(?:skip|todo):",
+            r#"^\s*(?:(?:skip|pending|omit|pend)(?:$|\(|\s+(?:['"]|if\b|unless\b))|x(?:it|describe|context|specify) )"#,
         ];
         pattern(&forms)
     });
@@ -33,6 +34,7 @@ pub fn defines_test(line: &str) -> bool {
             r"^\s*(?:async )?def test",
             r"^func (?:\(.*\) )?(?:Test|Example|Fuzz)",
             r"#\[(?:\w+::)?test\]",
+            r#"^\s*(?:@test|x?(?:it|test|specify|context|(?:RSpec\.)?describe)) +['"A-Z]"#,
             r#"^\s*(?:await )?x?(?:t\.)?(?:it|test|describe|suite|context)(?:\.\w+)*(?:\(.*\))?\(\s*(?:['"`]|$)"#,
         ];
         pattern(&forms)
@@ -120,6 +122,18 @@ pub fn test_name(code: &str, is_under_attribute: bool) -> Option<&str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ruby_and_bats_have_marks_and_definitions_without_brackets() {
+        for line in ["  skip", "skip 'slow'", "pending(\"a\")", "skip unless linux?", "xit 'a' do"]
+        {
+            assert!(is_skip_mark(line), "{line}");
+        }
+        assert!(!is_skip_mark("skip = 2") && !is_skip_mark("pending.push(a)"));
+        for line in ["  it 'adds' do", "RSpec.describe Cart do", "@test \"adds\" {"] {
+            assert!(defines_test(line), "{line}");
+        }
+    }
 
     #[test]
     fn deletions_and_new_skips_are_named_and_moves_are_not() {
