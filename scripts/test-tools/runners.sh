@@ -1,7 +1,13 @@
 #!/usr/bin/env bash
 # What xtask/tests/real/runners needs, beyond Rust, Python with pip, and Node with npm.
-# The runners themselves, uv, Poetry, pnpm and Yarn are installed by the product, in the guest.
+# The runners for those, and uv, Poetry, pnpm and Yarn are installed by the product, in the guest.
 set -euo pipefail
+
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/../common.sh"
+apt_install ruby ruby-dev ruby-rspec ruby-minitest ruby-test-unit rake bundler \
+    cmake meson automake make gcc bats maven default-jdk-headless junit4 libsurefire-java \
+    libmaven-compiler-plugin-java libmaven-resources-plugin-java
 
 packages=()
 command -v chromium >/dev/null || packages+=(chromium)

@@ -6,16 +6,21 @@ use super::readers::junit;
 use super::readers::lines::unexplained;
 use super::readers::tap::Tap;
 use super::stops::stops_at_a_failure;
-use super::{ALL, Reader, Runner, Selection};
+use super::{Reader, Runner, Selection};
 use crate::change::Tree;
 use crate::model::{Location, Results, TestCase};
 use crate::text::{one_line, quote};
 use std::io::BufRead;
 
+/// For a runner whose output is recognisable among that of any command.
+pub type OutputReader = fn(Paths) -> Box<dyn Reader>;
+
 pub struct Plain {
+    name: &'static str,
     dir: String,
     line: String,
     junit: Option<String>,
+    readers: Vec<OutputReader>,
     stops_at_a_failure: bool,
 }
 
@@ -23,13 +28,28 @@ impl Plain {
     pub fn new(project: &Project, line: &str, junit: Option<&str>) -> Self {
         let junit = junit.map(|pattern| pattern.trim().into());
         let stops_at_a_failure = stops_at_a_failure(project, line);
-        Self { dir: project.dir.clone(), line: line.into(), junit, stops_at_a_failure }
+        Self {
+            name: "command",
+            dir: project.dir.clone(),
+            line: line.into(),
+            junit,
+            readers: Vec::new(),
+            stops_at_a_failure,
+        }
+    }
+
+    pub fn reading(self, readers: Vec<OutputReader>) -> Self {
+        Self { readers, ..self }
+    }
+
+    pub fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
     }
 }
 
 impl Runner for Plain {
     fn name(&self) -> &str {
-        "command"
+        self.name
     }
 
     fn script(&self, _: Selection) -> String {
@@ -49,7 +69,8 @@ impl Runner for Plain {
     }
 
     fn reader(&self, root: &str) -> Box<dyn Reader> {
-        let reader = AnyReader::new(one_line(&self.line, 200), Paths::new(root, &self.dir));
+        let reader =
+            AnyReader::new(one_line(&self.line, 200), Paths::new(root, &self.dir), &self.readers);
         Box::new(AnyReader { stops_at_a_failure: self.stops_at_a_failure, ..reader })
     }
 
@@ -110,9 +131,8 @@ pub struct AnyReader {
 }
 
 impl AnyReader {
-    pub fn new(command: String, paths: Paths) -> Self {
-        let runners = ALL.iter().filter_map(|it| it.commands.output_reader);
-        let mut runners: Vec<_> = runners.map(|reader| reader(paths.clone())).collect();
+    pub fn new(command: String, paths: Paths, readers: &[OutputReader]) -> Self {
+        let mut runners: Vec<_> = readers.iter().map(|reader| reader(paths.clone())).collect();
         runners.push(Box::new(Tap::new(paths.clone())));
         Self {
             output: String::new(),

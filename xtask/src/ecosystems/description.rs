@@ -22,6 +22,7 @@ pub struct Description {
     pub layout: Layout,
     /// Whether a directory has no tests unless it is a project.
     pub needs_manifest: bool,
+    pub precedence: Precedence,
     /// A command that mentions one of these needs the project set up.
     pub programs: &'static [&'static str],
     pub install: fn(&Project, Purpose) -> Install,
@@ -32,6 +33,16 @@ pub struct Description {
     /// The first that a project uses is its runner.
     pub runners: &'static [Kind],
     pub commands: Commands,
+}
+
+/// Whether an ecosystem's projects are suites wherever they are.
+pub enum Precedence {
+    Primary,
+    /// Its files often only serve another ecosystem's project, as a Gemfile does a docs site.
+    Secondary {
+        /// Whether a project is one in its own right, even beside such another.
+        is_main: fn(&Project) -> bool,
+    },
 }
 
 /// How to find a runner in a line that does not start with one.

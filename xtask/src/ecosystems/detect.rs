@@ -4,7 +4,7 @@ use super::description::Description;
 use super::plan::{self, Plan};
 use super::project::{Project, join};
 use super::setup::{self, Part, plausible};
-use super::{Ecosystem, Purpose, Suite};
+use super::{Ecosystem, Purpose, Suite, precedence};
 use crate::change::Tree;
 use crate::config::{SuiteConfig, is_variable_name};
 use crate::exit::{cannot_observe, usage};
@@ -103,7 +103,7 @@ fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>, dir: &str
             Some(_) => Vec::new(),
             None => layout.projects(tree),
         };
-        for project in &projects {
+        for project in &precedence::admitted(ecosystem, projects, &suites) {
             let is_left_out = only.is_none() && (commands.is_left_out)(project);
             let optional = |it: Suite| Suite { is_optional: it.is_optional || is_left_out, ..it };
             suites.extend(suites_of(project, ecosystem).into_iter().map(optional));
@@ -136,7 +136,8 @@ fn assemble_all(project: &Project, plans: Vec<Plan>, config: &SuiteConfig) -> Ve
 fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
     let Plan { runner, ecosystem, build, line, origin } = plan;
     let configured = config.setup.as_deref();
-    let purpose = Purpose { runner: runner.name(), line: &line, setup: configured.unwrap_or("") };
+    let setup = configured.unwrap_or("");
+    let purpose = Purpose { runner: runner.name(), line: &line, setup, build: &build };
     let part = |ecosystem| Part::new(ecosystem, project, purpose);
     let optional = |ecosystem| Part { is_optional: true, ..part(ecosystem) };
     let mut parts: Vec<Part> = match ecosystem {

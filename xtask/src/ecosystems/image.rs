@@ -8,6 +8,7 @@ pub type Version = Vec<u32>;
 pub type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 pub struct Image {
+    /// It may hold the start of the tag too.
     pub name: &'static str,
     pub default: &'static [u32],
     /// Each reads a version from one directory's files. The first kind that is found wins.
@@ -22,7 +23,8 @@ impl Image {
             dirs.find_map(|dir| pin(&|name| read(dir.join(name).as_str())))
         });
         let numbers = pinned.as_deref().unwrap_or(self.default).iter().map(u32::to_string);
-        format!("{}:{}", self.name, numbers.collect::<Vec<_>>().join("."))
+        let colon = if self.name.contains(':') { "" } else { ":" };
+        format!("{}{colon}{}", self.name, numbers.collect::<Vec<_>>().join("."))
     }
 }
 

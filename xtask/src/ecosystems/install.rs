@@ -9,6 +9,8 @@ pub struct Purpose<'a> {
     pub line: &'a str,
     /// From the config, if it has one.
     pub setup: &'a str,
+    /// The steps of the test command that come before `line`.
+    pub build: &'a str,
 }
 
 impl Purpose<'_> {

@@ -5,12 +5,26 @@ use super::image::GENERAL;
 use super::project::file_name;
 use super::shell::words;
 use super::toolchains::{self, Toolchains};
-use super::{Caches, Host, go, node, python, rust};
+use super::{
+    Caches, Host, autotools, bats, cmake, go, make, maven, meson, node, python, ruby, rust,
+};
 use crate::change::Tree;
 use camino::{Utf8Path, Utf8PathBuf};
 
-pub const ALL: &[Description] =
-    &[rust::DESCRIPTION, python::DESCRIPTION, node::DESCRIPTION, go::DESCRIPTION];
+/// The primary ones come first, and the last resort last. See [`super::precedence`].
+pub const ALL: &[Description] = &[
+    rust::DESCRIPTION,
+    python::DESCRIPTION,
+    node::DESCRIPTION,
+    go::DESCRIPTION,
+    ruby::DESCRIPTION,
+    maven::DESCRIPTION,
+    cmake::DESCRIPTION,
+    meson::DESCRIPTION,
+    autotools::DESCRIPTION,
+    bats::DESCRIPTION,
+    make::DESCRIPTION,
+];
 
 /// A place in [`ALL`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +84,7 @@ pub fn boot_script(image: &str) -> String {
 }
 
 /// Downloads of tools that no ecosystem here knows.
-const OTHER_DOWNLOADS: &str = ".m2/repository .gradle/caches/modules-* .gradle/wrapper \
+const OTHER_DOWNLOADS: &str = ".gradle/caches/modules-* .gradle/wrapper \
     .nuget/packages .ccache .cache/ccache Library/Caches/ccache";
 
 pub fn caches() -> Caches {

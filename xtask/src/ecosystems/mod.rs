@@ -2,6 +2,9 @@
 //!
 //! Each ecosystem's folder fills in a `description::Description`, and `known` lists them.
 
+mod autotools;
+mod bats;
+mod cmake;
 mod command;
 mod companions;
 mod declared;
@@ -14,20 +17,26 @@ mod image;
 mod install;
 mod known;
 mod layout;
+mod make;
 mod makefile;
+mod maven;
+mod meson;
 mod node;
 mod plan;
+mod precedence;
 mod project;
 mod python;
 mod readers;
 mod registries;
 mod reporting;
+mod ruby;
 mod runner;
 mod rust;
 mod setup;
 mod shell;
 mod stops;
 mod suite;
+mod system;
 #[cfg(test)]
 mod tests;
 mod toolchains;

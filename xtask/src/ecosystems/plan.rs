@@ -5,7 +5,7 @@ use super::declared::{self, Declared};
 use super::description::{Scripts, Steps};
 use super::project::{Project, file_name};
 use super::shell::{self, Command, changes_shell};
-use super::{ALL, Ecosystem, Kind, Runner};
+use super::{ALL, Ecosystem, Kind, Runner, precedence};
 use crate::config::SuiteConfig;
 use crate::exit::usage;
 use anyhow::Result;
@@ -160,7 +160,8 @@ fn unwrapped(project: &Project, command: &Command) -> Command {
 }
 
 pub fn plain(project: &Project, line: &str, config: &SuiteConfig) -> Plan {
-    let runner = Box::new(Plain::new(project, line, config.junit.as_deref()));
+    let readers = ALL.iter().filter_map(|it| it.commands.output_reader).collect();
+    let runner = Box::new(Plain::new(project, line, config.junit.as_deref()).reading(readers));
     Plan {
         runner,
         ecosystem: None,
@@ -215,7 +216,10 @@ pub fn recognise(project: &Project, command: &Command) -> Option<Plan> {
         let launched = Command { prefix, words: words.to_vec(), is_compound: false };
         kinds().find_map(|(ecosystem, kind)| {
             let runner = (kind.recognise)(project, &launched)?;
-            let (ecosystem, line) = (Some(ecosystem), command.line());
+            if precedence::gives_way(ecosystem, project) {
+                return None;
+            }
+            let (ecosystem, line) = (precedence::to_set_up(ecosystem), command.line());
             Some(Plan { runner, ecosystem, build: String::new(), line, origin: Origin::default() })
         })
     })

@@ -2,7 +2,7 @@
 
 use super::description::Description;
 use super::shell::{self, Command};
-use super::{ALL, Ecosystem, Install, Project, Purpose, Sharing, Step};
+use super::{ALL, Ecosystem, Install, Project, Purpose, Sharing, Step, precedence};
 use std::collections::BTreeSet;
 
 /// One ecosystem's share of a suite's set-up.
@@ -159,5 +159,6 @@ pub fn plausible(project: &Project, line: &str) -> Vec<Ecosystem> {
             || programs.iter().any(|program| line.contains(&format!("{program} install ")))
             || runs_unknown && layout.is_project(project)
     };
-    Ecosystem::all().filter(is_needed).collect()
+    let may_be_meant = |ecosystem: &Ecosystem| precedence::may_serve(*ecosystem, project, &steps);
+    Ecosystem::all().filter(is_needed).filter(may_be_meant).collect()
 }

@@ -12,7 +12,7 @@ use std::fs;
 use std::sync::Arc;
 
 type File<'a> = (&'a str, &'a str);
-type Files<'a> = &'a [File<'a>];
+pub type Files<'a> = &'a [File<'a>];
 
 const CRATE: &str = "[package]\nname = 'a'";
 const PYTEST: &str = "def test_it(): pass";
@@ -47,14 +47,14 @@ fn try_suites(files: Files, config: &str, command: &[&str]) -> anyhow::Result<Ve
     detect(&tree, &ConfigFile::parse(config).unwrap().suites, &command, "")
 }
 
-fn suite(files: Files, command: &[&str]) -> Suite {
+pub fn suite(files: Files, command: &[&str]) -> Suite {
     let mut suites = try_suites(files, "", command).unwrap();
     assert_eq!(suites.len(), 1);
     suites.remove(0)
 }
 
 /// `expected` has `directory:runner` for each suite.
-fn finds(files: Files, expected: &str) {
+pub fn finds(files: Files, expected: &str) {
     let suites = try_suites(files, "", &[]).unwrap_or_default();
     let names = suites.iter().map(|suite| format!("{}:{}", suite.dir, suite.runner.name()));
     assert_eq!(names.collect::<Vec<_>>().join(" "), expected, "{files:?}");
@@ -125,7 +125,7 @@ fn the_tests_are_picked_out_of_npm_scripts() {
         ("istanbul cover _mocha -- -u tdd", "_mocha -u tdd"),
         ("nyc --require ts-node/register mocha", "nyc '--check-coverage=false' --require"),
         ("node --expose-gc node_modules/.bin/jest", "node --expose-gc node_modules/.bin/jest --"),
-        ("xo && ava", "sh -c 'ava --tap'"),
+        ("xo && ava", "exec 2>&1\n{ ava --tap"),
         ("cd test && mocha", "sh -c 'npm run test'"),
         ("npm test", "sh -c 'npm run test'"),
     ] {

@@ -6,7 +6,7 @@ mod registries;
 mod runner;
 mod toolchain;
 
-use super::description::{Commands, Description};
+use super::description::{Commands, Description, Precedence};
 use super::layout::Layout;
 use super::{Caches, Command, Install, Project, Purpose, Sharing, shell};
 use crate::text::quote;
@@ -21,6 +21,7 @@ pub const DESCRIPTION: Description = Description {
     // `./...` stops at the edge of a module, so none covers another.
     layout: Layout { manifests: &["go.mod"], settings: &[], covers: |_, _| false },
     needs_manifest: true,
+    precedence: Precedence::Primary,
     programs: &["go", "gotestsum"],
     install,
     plain_install,

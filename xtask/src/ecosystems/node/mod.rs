@@ -1,5 +1,7 @@
-//! JavaScript: npm, pnpm and Yarn, with five runners.
+//! JavaScript: npm, pnpm and Yarn, and their runners.
 
+mod ava;
+mod ava_reader;
 mod builds;
 mod declared;
 mod install;
@@ -17,7 +19,7 @@ mod types;
 mod vitest;
 mod workspace;
 
-use super::description::{Commands, Description, Scripts};
+use super::description::{Commands, Description, Precedence, Scripts};
 use package::Package;
 
 pub const DESCRIPTION: Description = Description {
@@ -29,6 +31,7 @@ pub const DESCRIPTION: Description = Description {
     registries: registries::SOURCE,
     layout: workspace::LAYOUT,
     needs_manifest: false,
+    precedence: Precedence::Primary,
     programs: &["node", "npm", "npx", "pnpm", "yarn"],
     install: install::install,
     plain_install: install::plain_install,
@@ -38,6 +41,7 @@ pub const DESCRIPTION: Description = Description {
         jest::KIND,
         mocha::KIND,
         playwright::KIND,
+        ava::KIND,
         node_test::KIND,
         types::KIND,
     ],

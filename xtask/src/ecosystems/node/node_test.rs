@@ -1,13 +1,13 @@
 //! `node --test`, with a reporter of ours.
 
-use super::reporters::{NODE_EVENTS, escape, files_of};
+use super::reporters::{NODE_EVENTS, files_of};
 use super::workspace::members;
 use crate::ecosystems::readers::events::file_and_test;
 use crate::ecosystems::reporting::{Files, Reporting};
 use crate::ecosystems::shell::{Command, words};
 use crate::ecosystems::{Kind, Project, Runner, Selection};
 use crate::model::TestCase;
-use crate::text::{quote, quote_all};
+use crate::text::{escape_pattern, quote, quote_all};
 use std::collections::BTreeSet;
 
 pub const KIND: Kind = Kind { name: "node", is_used, command: |_| "node --test".into(), recognise };
@@ -56,7 +56,8 @@ fn only(mut command: Command, cases: &[&TestCase]) -> String {
     if !titles.contains("") && titles.len() < 500 {
         command = command.without(&[], &["--test-name-pattern"]);
         for title in titles {
-            flags += &format!(" --test-name-pattern={}", quote(&format!("^{}$", escape(title))));
+            flags +=
+                &format!(" --test-name-pattern={}", quote(&format!("^{}$", escape_pattern(title))));
         }
     }
     let files = files_of(cases);

@@ -1,10 +1,10 @@
 //! Playwright Test, with a reporter of ours and the system's Chromium.
 
 use super::package::Package;
-use super::reporters::{NODE_EVENTS, escape, files_of, title_pattern};
+use super::reporters::{NODE_EVENTS, files_of, title_pattern};
 use crate::ecosystems::reporting::{Files, Reporting};
 use crate::ecosystems::{Command, Kind, Project, Runner, Selection};
-use crate::text::{quote, quote_all};
+use crate::text::{escape_pattern, quote, quote_all};
 
 pub const KIND: Kind = Kind {
     name: "playwright",
@@ -39,7 +39,7 @@ fn script(mut command: Command, selection: Selection) -> String {
         Selection::All => {}
         Selection::Shard(_) => added += " --shard=\"$OBSERVE_SHARD\"",
         Selection::Only(cases) => {
-            added += &format!(" {}", quote_all(files_of(cases).into_iter().map(escape)));
+            added += &format!(" {}", quote_all(files_of(cases).into_iter().map(escape_pattern)));
             if let Some(pattern) = title_pattern(cases) {
                 command = command.without(&[], &["-g", "--grep"]);
                 added += &format!(" --grep={}", quote(&pattern));

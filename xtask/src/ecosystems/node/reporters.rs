@@ -2,6 +2,7 @@
 
 use crate::ecosystems::readers::events::file_and_test;
 use crate::model::TestCase;
+use crate::text::escape_pattern;
 use std::collections::BTreeSet;
 
 pub const NODE_EVENTS: (&str, &str) = ("events.cjs", include_str!("guest/events.cjs"));
@@ -22,14 +23,8 @@ pub fn title_pattern(cases: &[&TestCase]) -> Option<String> {
             return None;
         }
         // Runners join titles with a space or with ` > `, and a title may have a line break itself.
-        titles.insert(escape(test).replace(['\n', '\r'], r"[\s\S]*"));
+        titles.insert(escape_pattern(test).replace(['\n', '\r'], r"[\s\S]*"));
     }
     let pattern = format!("({})", Vec::from_iter(titles).join("|"));
     (pattern.len() < MAX_PATTERN).then_some(pattern)
-}
-
-/// `text` as a regular expression.
-pub fn escape(text: &str) -> String {
-    let one = |c: char| if r"\^$.|?*+()[]{}/".contains(c) { format!("\\{c}") } else { c.into() };
-    text.chars().map(one).collect()
 }

@@ -210,9 +210,6 @@ pub fn speaking_tap(project: &Project, step: &Command) -> String {
     };
     match step.program() {
         _ if step.is_compound => step.line(),
-        "ava" => step
-            .without(&["--tap", "-t", "--fail-fast", "--verbose", "-v"], &[])
-            .line_with(1, "--tap"),
         "tap" => {
             let version =
                 Package::of(project).field("devDependencies")["tap"].as_str().and_then(major);

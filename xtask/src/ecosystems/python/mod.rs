@@ -18,7 +18,7 @@ mod tox;
 mod tox_names;
 mod unittest;
 
-use super::description::{Commands, Description};
+use super::description::{Commands, Description, Precedence};
 
 pub const DESCRIPTION: Description = Description {
     version_command: "python3 --version",
@@ -29,6 +29,7 @@ pub const DESCRIPTION: Description = Description {
     registries: registries::SOURCE,
     layout: projects::LAYOUT,
     needs_manifest: false,
+    precedence: Precedence::Primary,
     programs: &["python", "python3", "pytest", "pip", "pip3", "uv", "poetry", "tox", "PYTHON"],
     install: install::install,
     plain_install: install::plain_install,

@@ -6,4 +6,4 @@ pub mod junit;
 pub mod lines;
 pub mod tap;
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -2,7 +2,7 @@ use super::collector::{MAX_CASES, MAX_FAILURE_BYTES};
 use super::events::EventReader;
 use crate::ecosystems::command::AnyReader;
 use crate::ecosystems::go::reader::GoReader;
-use crate::ecosystems::rust::{cargo_reader::CargoReader, nextest::NextestReader};
+use crate::ecosystems::rust::{self, cargo_reader::CargoReader, nextest::NextestReader};
 use crate::ecosystems::{Paths, Reader};
 use crate::model::{Results, Stage, Status};
 use proptest::prelude::*;
@@ -77,7 +77,11 @@ fn reader(kind: &str) -> Box<dyn Reader> {
         "events" => Box::new(EventReader::new(paths)),
         "go" => Box::new(GoReader::new(paths, "m")),
         "nextest" => Box::new(NextestReader::new(paths)),
-        _ => Box::new(AnyReader::new("check".into(), paths)),
+        _ => Box::new(AnyReader::new(
+            "check".into(),
+            paths,
+            &Vec::from_iter(rust::DESCRIPTION.commands.output_reader),
+        )),
     }
 }
 
@@ -104,6 +108,15 @@ fn told(results: &Results) -> Vec<String> {
         None => format!("{:?}", breakage.stage),
     });
     cases.chain(broken).collect()
+}
+
+/// For the readers of one ecosystem: each case as `Status name`, then any breakage.
+pub fn outcomes_of(mut reader: impl Reader, output: &str, status: u8) -> String {
+    output.lines().for_each(|line| reader.line(line));
+    let mut results = Box::new(reader).finish(Some(status), output);
+    let cases = std::mem::take(&mut results.cases).into_iter();
+    let cases = cases.map(|case| format!("{:?} {}", case.status, case.name));
+    Vec::from_iter(cases.chain(told(&results))).join(", ")
 }
 
 fn is_pass(results: &Results) -> bool {

@@ -135,7 +135,7 @@ fn a_registry_is_asked_where_it_keeps_files() {
 
 #[test]
 fn no_answer_is_a_problem_and_no_failure() {
-    for source in ALL.iter().map(|it| &it.registries) {
+    for source in ALL.iter().map(|it| &it.registries).filter(|it| !it.programs.is_empty()) {
         assert!(discover(source, &[], &[]).problem.is_some(), "{:?}", source.programs);
     }
 }

@@ -12,7 +12,7 @@ pub mod nextest;
 mod registries;
 mod toolchain;
 
-use super::description::{Commands, Description};
+use super::description::{Commands, Description, Precedence};
 
 pub const DESCRIPTION: Description = Description {
     version_command: "cargo --version",
@@ -23,6 +23,7 @@ pub const DESCRIPTION: Description = Description {
     registries: registries::SOURCE,
     layout: install::LAYOUT,
     needs_manifest: true,
+    precedence: Precedence::Primary,
     programs: &["cargo", "CARGO"],
     install: install::install,
     plain_install: install::plain_install,

@@ -4,6 +4,7 @@
 
 mirror.test has the indexes, and files.test the archives. private.test has both, for a token.
 The authority's certificate is DIR/ca.pem. Each registry has one package, `greeting`.
+The files in DIR/static are served too.
 """
 
 from __future__ import annotations
@@ -119,6 +120,9 @@ class Registry(http.server.BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         host = self.headers["Host"].split(":")[0]
         page = PAGES.get(host + self.path.replace("%2f", "/").replace("%2F", "/"))
+        static = Path(sys.argv[1], "static", self.path.lstrip("/"))
+        if page is None and static.is_file():
+            page = static.read_bytes()
         is_refused = host == "private.test" and self.headers["Authorization"] not in LOGINS
         body = (
             b"" if is_refused or page is None else page.encode() if isinstance(page, str) else page

@@ -1,16 +1,21 @@
 //! Each runner and installer, the real program, through the product.
 
+mod ava;
+mod bats;
 mod browser;
 mod gate;
 mod go;
+mod maven;
+mod native;
 mod node;
 mod projects;
 mod python;
+mod ruby;
 mod rust;
 mod services;
 mod setup;
 
-use crate::support::{Run, World};
+use crate::support::{Run, World, XTASK};
 use serde_json::Value;
 
 /// A project whose change breaks one test, while another fails on the base too.
@@ -70,6 +75,16 @@ impl Story<'_> {
         self.is_told(&world);
         self.is_divided(&world);
     }
+}
+
+/// `observe` in a network whose one server is https://mirror.test, with the files in `../mirror/static`.
+fn observe_beside_mirror(world: &World, args: &[&str]) -> Run {
+    let mirror = world.dir.join("mirror");
+    world.write(mirror.join("mirror.py"), include_str!("../provision/mirror.py"));
+    let mut command = world.command("unshare");
+    command.args(["--net", "--mount", "python3"]).arg(mirror.join("mirror.py")).arg(&mirror);
+    command.args([XTASK, "observe", "--sandbox", "--backend=namespace", "--json-only"]);
+    Run::of(command.args(args).env("SSL_CERT_FILE", mirror.join("ca.pem")))
 }
 
 fn counts(run: &Run) -> [u64; 3] {
