@@ -164,6 +164,7 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         prelude += &format!("export {name}={}\n", quote(value));
     }
     let identity = setup::identity(&parts, configured);
+    let is_optional = origin.is_optional || runner.is_optional();
     let default_name = if project.dir.is_empty() { runner.name() } else { &project.dir };
     Suite {
         name: config.name.clone().unwrap_or_else(|| default_name.into()),
@@ -184,7 +185,7 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         is_detected: config.test.is_none(),
         source: origin.source,
         omitted: origin.omitted,
-        is_optional: origin.is_optional,
+        is_optional,
         is_spare: false,
         beside: None,
         locks: parts.iter().flat_map(|part| part.install.locks.clone()).collect(),

@@ -32,6 +32,11 @@ pub trait Runner {
         true
     }
 
+    /// If so, a suite of it that can run on neither side is left out, and fails no run.
+    fn is_optional(&self) -> bool {
+        false
+    }
+
     /// Helper files by name, such as a reporter.
     fn files(&self) -> &[(&'static str, &'static str)] {
         &[]

@@ -14,8 +14,8 @@ pub struct Finder<'a> {
     command: &'a [String],
     dir: String,
     change: &'a Change,
-    /// Where suites run on the host's toolchains, and not an image's.
-    host: Option<Host>,
+    host: Host,
+    isolation: Isolation,
 }
 
 /// One of the change's suites, as another version of the tree has it.
@@ -38,9 +38,15 @@ impl<'a> Finder<'a> {
         let here = Utf8Path::new(".").canonicalize_utf8().unwrap_or_default();
         let dir = here.strip_prefix(&change.repo.root).map(Utf8Path::to_string).unwrap_or_default();
         let exists = change.head.tree.has_dir(&dir);
-        let host =
-            (isolation != Isolation::Microvm).then(|| Host::current(Some(&change.repo.root)));
-        Self { settings, command, dir: if exists { dir } else { String::new() }, change, host }
+        let host = Host::current(Some(&change.repo.root));
+        Self {
+            settings,
+            command,
+            dir: if exists { dir } else { String::new() },
+            change,
+            host,
+            isolation,
+        }
     }
 
     pub fn all_in(&self, tree: &Tree) -> Result<Vec<Suite>> {
@@ -51,8 +57,8 @@ impl<'a> Finder<'a> {
         let mut suites = ecosystems::detect(tree, configured, self.command, &self.dir)?;
         let Change { head, base, files, .. } = self.change;
         let other = base.as_ref().map(|base| &base.tree).filter(|_| tree.id() == head.tree.id());
-        for (suite, host) in suites.iter_mut().filter_map(|it| Some((it, self.host.as_ref()?))) {
-            ecosystems::use_installed_toolchains(suite, host, tree, other);
+        for suite in &mut suites {
+            ecosystems::use_installed_toolchains(suite, &self.host, self.isolation, tree, other);
         }
         Ok(ecosystems::with_companions(suites, tree, Changed { tree: &head.tree, files }))
     }

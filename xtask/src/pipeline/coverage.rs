@@ -15,17 +15,20 @@ pub fn watch<'a>(change: &Change, suites: impl Iterator<Item = &'a Suite>) -> Wa
     Watch::of(change, |path| path != CONFIG_PATH && !sources.contains(&path))
 }
 
-pub fn never_reached_the_tests(trial: &Trial) -> bool {
-    matches!(trial.stage(), Some(Stage::Setup | Stage::Build))
+/// A crash counts only if there is a base to show that it is nothing new.
+pub fn never_reached_the_tests(trial: &Trial, has_base: bool) -> bool {
+    match trial.stage() {
+        Some(Stage::Setup | Stage::Build) => true,
+        Some(Stage::Crash) => has_base && trial.results.cases.is_empty(),
+        _ => false,
+    }
 }
 
 /// For an optional suite that builds neither with the change nor without it.
 pub fn leave_out(report: &mut Report, suite: &Suite, trial: &Trial) {
     let why = trial.results.breakage.as_ref().map_or("", |it| &it.failure.message);
     let (name, line, why) = (&suite.name, one_line(&suite.line, 200), one_line(why, 200));
-    report
-        .notes
-        .push(format!("Left out the suite {name}, since `{line}` does not build here: {why}"));
+    report.notes.push(format!("Left out the suite {name}, since `{line}` cannot run here: {why}"));
     report.untested.add_commands([suite.line.clone()]);
 }
 

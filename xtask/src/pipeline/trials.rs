@@ -53,7 +53,7 @@ struct Opening<'s> {
 
 impl Opening<'_> {
     fn is_unbuilt_on_base(&self) -> bool {
-        matches!(&self.prior, Prior::Trial(trial) if never_reached_the_tests(trial))
+        matches!(&self.prior, Prior::Trial(trial) if never_reached_the_tests(trial, true))
     }
 }
 
@@ -212,7 +212,8 @@ impl Run<'_> {
         opening: Opening,
     ) -> Result<Option<Observation>> {
         let change = self.sandbox.change;
-        let may_be_unbuilt = change.compared_base().is_none() || opening.is_unbuilt_on_base();
+        let has_base = change.compared_base().is_some();
+        let may_be_unbuilt = !has_base || opening.is_unbuilt_on_base();
         let Opening { suite, is_lost, prior, base_roll } = opening;
         if is_lost && suite.is_optional && may_be_unbuilt {
             return Ok(None);
@@ -223,7 +224,7 @@ impl Run<'_> {
         let first = Experiment::new(Version::Change, self.tests(suite));
         let mut bench = Bench::new(workspace, suite, self.finder).lost_if(is_lost);
         let trial = bench.run_watching(&first, self.time, &mut self.watch)?;
-        if suite.is_optional && may_be_unbuilt && never_reached_the_tests(&trial) {
+        if suite.is_optional && may_be_unbuilt && never_reached_the_tests(&trial, has_base) {
             self.time = self.time.saturating_sub(trial.elapsed);
             coverage::leave_out(&mut self.report, suite, &trial);
             return Ok(None);

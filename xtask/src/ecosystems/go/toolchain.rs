@@ -3,7 +3,7 @@
 use crate::ecosystems::host::{Host, children, read};
 use crate::ecosystems::image::{Image, Read, Version, first_word, version};
 use crate::ecosystems::project::Project;
-use crate::ecosystems::toolchains::{Toolchain, Versions, Want, managed};
+use crate::ecosystems::toolchains::{Toolchain, Versions, Want, first_on_path, managed};
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub const IMAGE: Image = Image { name: "golang", default: &[1], pins: &[go_pin] };
@@ -16,7 +16,14 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     add_rest: |_| {},
 };
 
-pub const VERSIONS: Versions = Versions { name: "Go", wants: &[minimum], programs, version_of };
+pub const VERSIONS: Versions = Versions {
+    name: "Go",
+    wants: &[minimum],
+    programs,
+    version_of,
+    select: first_on_path,
+    fetches_itself: true,
+};
 
 /// Before this release, the `go` line of go.mod names a language level and no toolchain.
 const FIRST_PINNING_GO: &[u32] = &[1, 21];

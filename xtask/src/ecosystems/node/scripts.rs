@@ -1,6 +1,7 @@
 //! Finds the tests in a package's scripts, among the lint, coverage and other scripts around them.
 
 use super::package::Package;
+use super::types::checks_types;
 use crate::ecosystems::description::Steps;
 use crate::ecosystems::project::{Project, file_name};
 use crate::ecosystems::shell::{self, Command, Word, changes_shell};
@@ -125,7 +126,7 @@ impl Walk<'_> {
             if self.calls >= MAX_CALLS || line.contains("npm_") {
                 return None;
             }
-            let mut steps = shell::parse(line)?;
+            let (mut steps, before) = (shell::parse(line)?, self.steps.kept.len());
             if stage == name
                 && let Some(last) = steps.last_mut()
             {
@@ -135,12 +136,24 @@ impl Walk<'_> {
                 step.prefix.splice(..0, prefix.iter().cloned());
                 self.step(&step)?;
             }
+            if stage.strip_prefix("post") == Some(name) {
+                // Each suite starts afresh, so what tidies up after one would find nothing.
+                let is_after = |step: &mut Command| {
+                    !starts_a_runner(step) && !checks_types(self.project, step)
+                };
+                let after = self.steps.kept.extract_if(before.., is_after);
+                self.steps.omitted.extend(after);
+            }
         }
         Some(())
     }
 }
 
 fn is_check(command: &Command) -> bool {
+    let command = match command.program() {
+        "npx" => &command.without(&["-y", "--yes", "--no-install", "--no"], &[]).from(1),
+        _ => command,
+    };
     // As in `npx npm@10 audit`, which reaches for a service.
     let is_audit = ["npm", "pnpm", "yarn"].iter().any(|it| command.program().starts_with(it));
     match (command.program(), command.word(1)) {
@@ -155,13 +168,17 @@ fn is_chore(command: &Command) -> bool {
         && matches!((command.program(), command.word(1)), ("playwright", "install") | ("echo", _))
 }
 
+fn is_program(word: &Word) -> bool {
+    let known = "_mocha cross-env jest mocha node npm pnpm tsx vitest yarn";
+    known.split(' ').chain(OTHER_RUNNERS.split(' ')).any(|known| known == file_name(&word.text))
+}
+
+fn starts_a_runner(step: &Command) -> bool {
+    is_test(step) || step.has(&["--test", "jest", "mocha", "vitest", "playwright"])
+}
+
 /// Without the wrappers that only measure coverage, find a program or set variables.
 pub fn unwrapped(project: &Project, command: &Command) -> Command {
-    let is_program = |word: &Word| {
-        let name = file_name(&word.text);
-        let known = "_mocha cross-env jest mocha node npm pnpm tsx vitest yarn";
-        known.split(' ').chain(OTHER_RUNNERS.split(' ')).any(|known| known == name)
-    };
     let is_dependency = |name| {
         let package = Package::of(project);
         package.script(name).is_none() && package.depends_on(name)

@@ -4,7 +4,7 @@ use super::manager::{PNPM_NEEDS_NODE, pins_a_pnpm_that_needs_node};
 use crate::ecosystems::Project;
 use crate::ecosystems::host::{Host, read};
 use crate::ecosystems::image::{Image, Read, Version, first_in_range, first_word, version};
-use crate::ecosystems::toolchains::{Finder, Toolchain, Versions, Want, managed};
+use crate::ecosystems::toolchains::{Finder, Toolchain, Versions, Want, first_on_path, managed};
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub const IMAGE: Image = Image { name: "node", default: NODES[0], pins: &[node_pin, engines] };
@@ -17,8 +17,14 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     add_rest: add_browsers,
 };
 
-pub const VERSIONS: Versions =
-    Versions { name: "Node", wants: &[pinned, supported, for_pnpm], programs, version_of };
+pub const VERSIONS: Versions = Versions {
+    name: "Node",
+    wants: &[pinned, supported, for_pnpm],
+    programs,
+    version_of,
+    select: first_on_path,
+    fetches_itself: false,
+};
 
 /// In order of preference, for a project that only gives a range.
 const NODES: &[&[u32]] = &[&[22], &[24], &[20], &[26], &[18], &[16], &[14], &[25], &[23], &[21]];

@@ -60,6 +60,11 @@ impl Runner for Types {
         false
     }
 
+    /// Some download compilers, which a sandbox may not reach.
+    fn is_optional(&self) -> bool {
+        !COMPILERS.contains(&self.command.program())
+    }
+
     fn reader(&self, root: &str) -> Box<dyn Reader> {
         let (name, paths) = (one_line(self.command.program(), 100), Paths::new(root, &self.dir));
         Box::new(Diagnostics { name, paths, ..Diagnostics::default() })

@@ -5,7 +5,7 @@ use crate::ecosystems::host::{Host, children, read};
 use crate::ecosystems::image::{
     Image, Read, Version, first_in_range, first_word, toml_string, version,
 };
-use crate::ecosystems::toolchains::{Finder, Toolchain, Versions, Want, managed};
+use crate::ecosystems::toolchains::{Finder, Toolchain, Versions, Want, first_on_path, managed};
 use crate::text::pattern;
 use camino::{Utf8Path, Utf8PathBuf};
 use regex_lite::Regex;
@@ -22,8 +22,14 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     add_rest: add_uv_pythons,
 };
 
-pub const VERSIONS: Versions =
-    Versions { name: "Python", wants: &[pinned, required], programs, version_of };
+pub const VERSIONS: Versions = Versions {
+    name: "Python",
+    wants: &[pinned, required],
+    programs,
+    version_of,
+    select: first_on_path,
+    fetches_itself: false,
+};
 
 /// In order of preference, for a project that only gives a range.
 const PYTHONS: &[&[u32]] =

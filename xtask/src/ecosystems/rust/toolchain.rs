@@ -4,6 +4,7 @@ use crate::ecosystems::Project;
 use crate::ecosystems::host::{Host, children, read};
 use crate::ecosystems::image::{Image, Read, Version, toml_string, version};
 use crate::ecosystems::toolchains::{Finder, Toolchain, Versions, Want};
+use crate::text::quote;
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub const IMAGE: Image = Image { name: "rust", default: &[1], pins: &[rust_pin] };
@@ -16,7 +17,13 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
     add_rest: add_rustup,
 };
 
-pub const VERSIONS: Versions = Versions { name: "Rust", wants: &[pinned], programs, version_of };
+pub const VERSIONS: Versions =
+    Versions { name: "Rust", wants: &[pinned], programs, version_of, select, fetches_itself: true };
+
+/// Through rustup, so that `cargo +other` still works.
+fn select(cargo: &Utf8Path, _: &str) -> String {
+    format!("export RUSTUP_TOOLCHAIN={}\n", quote(cargo.iter().nth_back(2).unwrap_or_default()))
+}
 
 /// rustup itself acts on a channel's name, and says if it lacks one.
 fn pinned(project: &Project) -> Option<Want> {
@@ -31,9 +38,12 @@ fn programs(host: &Host) -> Vec<Utf8PathBuf> {
 
 /// Of a release. A nightly's version has a suffix, and so reads as none.
 fn version_of(cargo: &Utf8Path) -> Option<Version> {
-    let manifest =
-        read(&cargo.parent()?.with_file_name("lib/rustlib/multirust-channel-manifest.toml"))?;
-    version(manifest.split_once("[pkg.rustc]")?.1.split('"').nth(1)?.split(' ').next()?)
+    let prefix = cargo.parent()?.parent()?;
+    let in_manifest = || {
+        let manifest = read(&prefix.join("lib/rustlib/multirust-channel-manifest.toml"))?;
+        version(manifest.split_once("[pkg.rustc]")?.1.split('"').nth(1)?.split(' ').next()?)
+    };
+    version(prefix.file_name()?.split('-').next()?).or_else(in_manifest)
 }
 
 fn rust_pin(read: Read) -> Option<Version> {

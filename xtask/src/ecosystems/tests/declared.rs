@@ -199,10 +199,13 @@ fn go_keeps_its_tags() {
 
 #[test]
 fn a_script_is_judged_by_what_it_runs() {
-    let package = r#"{"scripts": {"test": "pnpm run \"/^test:/\"", "posttest": "npm audit",
+    let package = r#"{"scripts": {"test": "pnpm run \"/^test:/\"", "posttest": "npx -y npm@10 audit && rm -r out && mocha p",
         "test:format": "mocha f", "test:types": "tsd", "test:unit": "cd x && eslint ."}}"#;
-    assert_eq!(lines(&[("package.json", package)], &[]), ["mocha f", "tsd"]);
-    assert_eq!(suites(&[("package.json", package)], &[])[0].omitted, ["eslint .", "npm audit"]);
+    assert_eq!(lines(&[("package.json", package)], &[]), ["mocha f", "tsd", "mocha p"]);
+    assert_eq!(
+        suites(&[("package.json", package)], &[])[0].omitted,
+        ["eslint .", "npx -y npm@10 audit", "rm -r out"]
+    );
 }
 
 #[test]

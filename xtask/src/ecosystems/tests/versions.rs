@@ -2,6 +2,7 @@
 
 use super::{CARGO, Files, PACKAGE, TEST_PY, tree_of};
 use crate::ecosystems::{Fixture, Suite, detect, use_installed_toolchains};
+use crate::model::Isolation;
 
 const ELF: &str = "\x7fELF";
 const NODE_20: &str =
@@ -38,7 +39,7 @@ fn on_the_machine(files: Files) -> (Suite, String) {
     let (_scratch, tree) = tree_of(files);
     let mut suite = detect(&tree, &[], &[], "").unwrap().remove(0);
     let host = machine.host(&[("PATH", "@/pyenv/shims:@/bin")]);
-    use_installed_toolchains(&mut suite, &host, &tree, None);
+    use_installed_toolchains(&mut suite, &host, Isolation::Namespace, &tree, None);
     let program =
         suite.toolchain.programs.first().map(|it| it.strip_prefix(&machine.root).unwrap());
     let program = program.map(ToString::to_string).unwrap_or_default();
@@ -68,7 +69,9 @@ fn the_one_that_the_project_asks_for_is_chosen() {
         let (suite, program) = on_the_machine(files);
         assert_eq!(program, *expected, "{files:?}");
         assert!(suite.toolchain.notes.is_empty() && suite.toolchain.lack.is_none(), "{files:?}");
-        assert_eq!(suite.prelude.contains("/tmp/."), !expected.is_empty(), "{}", suite.prelude);
+        let selects =
+            ["/tmp/.", "RUSTUP_TOOLCHAIN=stable"].iter().any(|it| suite.prelude.contains(it));
+        assert_eq!(selects, !expected.is_empty(), "{}", suite.prelude);
     }
 }
 

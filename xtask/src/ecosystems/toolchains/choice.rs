@@ -16,6 +16,10 @@ pub struct Versions {
     pub programs: fn(&Host) -> Vec<Utf8PathBuf>,
     /// From the files around a real program, which is never run.
     pub version_of: fn(&Utf8Path) -> Option<Version>,
+    /// A line of `sh` after which the usual name, which comes second, starts this program.
+    pub select: fn(&Utf8Path, &str) -> String,
+    /// Outside a sandbox it downloads the version that it is asked for.
+    pub fetches_itself: bool,
 }
 
 pub struct Want {
@@ -67,7 +71,9 @@ pub fn choose(host: &Host, versions: &Versions, main: &str, project: &Project) -
     let usual = behind_shims(host, main).and_then(describe);
     // A version manager's shim would act on a pin by itself, and fail if it lacks that release.
     let is_pinned = wants.iter().any(|want| want.pin.is_some());
-    if !is_pinned && usual.as_ref().is_some_and(|it| wants.iter().all(|want| want.admits(it))) {
+    // One whose version we cannot tell may well fit.
+    let fits = |it: &Installed| wants.iter().all(|want| want.admits(it));
+    if !is_pinned && usual.as_ref().map_or(host.program(main).is_some(), fits) {
         return Choice::default();
     }
     let mut others: Vec<_> = (versions.programs)(host).into_iter().filter_map(describe).collect();
@@ -82,10 +88,6 @@ pub fn choose(host: &Host, versions: &Versions, main: &str, project: &Project) -
     };
     let Some(best) = installed.iter().min_by_key(faults) else { return Choice::default() };
     let unmet = wants.iter().filter(|want| !want.admits(best)).max_by_key(|want| want.is_required);
-    if unmet.is_some() && usual.is_none() && host.program(main).is_some() && !is_pinned {
-        // The one on PATH may fit, for all that we can tell.
-        return Choice::default();
-    }
     let missing = unmet.map(|Want { file, range, is_required, .. }| {
         let (name, range, found) = (versions.name, one_line(range, 60), dotted(&best.version));
         let text = format!("{file} asks for {name} {range}, which is not installed");
@@ -95,8 +97,7 @@ pub fn choose(host: &Host, versions: &Versions, main: &str, project: &Project) -
     Choice { program, missing }
 }
 
-/// A line of `sh` after which `main` is this program.
-pub fn selecting(program: &Utf8Path, main: &str) -> String {
+pub fn first_on_path(program: &Utf8Path, main: &str) -> String {
     let dir = program.parent().unwrap_or(program);
     if program.ends_with(main) && !["/usr/bin", "/usr/local/bin", "/bin"].contains(&dir.as_str()) {
         return format!("export PATH={}:\"$PATH\"\n", quote(dir.as_str()));

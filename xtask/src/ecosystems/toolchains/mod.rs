@@ -8,7 +8,7 @@ mod shares;
 #[cfg(test)]
 mod tests;
 
-pub use choice::{Choice, Versions, Want, choose, managed, selecting};
+pub use choice::{Choice, Versions, Want, choose, first_on_path, managed};
 pub use finder::{Finder, Toolchain};
 pub use shares::Toolchains;
 

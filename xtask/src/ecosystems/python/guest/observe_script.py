@@ -4,12 +4,13 @@ import os
 import runpy
 import sys
 import unittest
+from typing import Any
 
 from observe_unittest import EVENTS, Result, Runner
 
 
 class Announced(Runner):
-    def run(self, test: unittest.TestSuite) -> object:
+    def run(self, test: Any) -> Any:
         # With this in the report, a crash can no longer pass for a script that names no tests.
         EVENTS.write("begin")
         self.resultclass = Result
