@@ -29,7 +29,8 @@ pub fn leave_out(report: &mut Report, suite: &Suite, trial: &Trial) {
     let why = trial.results.breakage.as_ref().map_or("", |it| &it.failure.message);
     let (name, line, why) = (&suite.name, one_line(&suite.line, 200), one_line(why, 200));
     report.notes.push(format!("Left out the suite {name}, since `{line}` cannot run here: {why}"));
-    report.untested.add_commands([suite.line.clone()]);
+    let is_ours = suite.beside.is_some() && suite.source.is_none();
+    report.untested.add_commands((!is_ours).then(|| suite.line.clone()));
 }
 
 /// Drops the tests that did just the same in the suite that this one widens.

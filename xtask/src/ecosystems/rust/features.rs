@@ -78,7 +78,9 @@ pub fn turned_on(root: &Project, command: &Command, features: &BTreeSet<Feature>
         let manifest = Project::new(&root.tree, dir).toml("Cargo.toml");
         if let Some(package) = lookup(&manifest, &["package", "name"]).and_then(|it| it.as_str()) {
             packages.insert(format!("--package={package}"));
-            names.extend(declared(&manifest).contains(name).then(|| format!("{package}/{name}")));
+            // Under the old resolver, the package that Cargo starts in cannot be named.
+            let flag = if *dir == root.dir { name.clone() } else { format!("{package}/{name}") };
+            names.extend(declared(&manifest).contains(name).then_some(flag));
         }
     }
     let mut command = command.without(&["--workspace", "--all"], &["--exclude"]);

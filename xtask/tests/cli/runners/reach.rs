@@ -6,7 +6,7 @@ use serde_json::json;
 
 fn manifest(name: &str, more: &str) -> String {
     format!(
-        "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\n{more}"
+        "[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2018'\n[lib]\ndoctest = false\n{more}"
     )
 }
 
@@ -52,7 +52,23 @@ fn features_that_do_not_build_together_give_way_to_those_of_the_changed_file() {
     let run = world.observe(&["main"]).exits(0);
     assert_eq!(run.blames("is_two", "APPLICATION_BUG", true)["culprit"]["path"], "src/fast.rs");
     assert!(notes(&run).contains("Left out the suite cargo+features"), "{}", notes(&run));
-    assert!(run.json()["untested"]["commands"][0].as_str().unwrap().contains("a/fast,a/gpu"));
+}
+
+#[test]
+fn each_changed_member_gets_its_own_features() {
+    let library =
+        |two| format!("#[cfg(feature = \"on\")] #[test] fn is_two() {{ assert_eq!({two}, 2) }}");
+    let features = "[features]\non = []\n";
+    let world = World::with_change(
+        &[
+            ("Cargo.toml", &manifest("a", &format!("{features}[workspace]\nmembers = ['b']"))),
+            ("b/Cargo.toml", &manifest("b", features)),
+            ("src/lib.rs", &library(2)),
+            ("b/src/lib.rs", &library(2)),
+        ],
+        &[("src/lib.rs", &library(3)), ("b/src/lib.rs", &library(3))],
+    );
+    assert_eq!(counts(&world.observe(&["main", "--reruns", "0"])), [0, 2, 0]);
 }
 
 #[test]
@@ -92,8 +108,8 @@ fn tests_find_binaries_under_target_and_git_ignores_them() {
     let test = r#"use std::process::Command;
         #[test] fn starts() { assert!(Command::new("target/debug/a").status().unwrap().success()) }
         #[test] fn clean() {
-            let status = Command::new("git").args(["status", "--porcelain"]).output().unwrap();
-            assert!(status.status.success() && status.stdout.is_empty(), "{status:?}")
+            let status = Command::new("git").args(&["status", "--porcelain"]).output().unwrap();
+            assert!(status.status.success() && status.stdout.is_empty(), "{:?}", status)
         }"#;
     let base = [
         ("Cargo.toml", &*manifest("a", "")),
