@@ -27,6 +27,7 @@ pub struct Tap {
     /// The indentation of the YAML block that we are in.
     yaml: Option<usize>,
     is_after_point: bool,
+    is_after_yaml: bool,
 }
 
 #[derive(Default)]
@@ -36,6 +37,8 @@ struct Subtest {
     indent: usize,
     has_children: bool,
     has_failed_child: bool,
+    /// Its own result, if that came first, as node-tap has it before a `{`.
+    early: Option<(TestCase, Transcript)>,
 }
 
 impl Tap {
@@ -92,9 +95,36 @@ impl Tap {
         titles.push(&leaf);
         let name = titles.join(" > ");
         let case = TestCase { name, key: leaf, status, ..TestCase::default() };
-        match status {
-            Status::Failed => self.pending = Some((case, Transcript::default())),
-            _ => self.results.add(case),
+        let opens_block = rest.ends_with(" {") && rest.contains("# time=");
+        if status != Status::Failed && !opens_block {
+            return self.results.add(case);
+        }
+        self.pending = Some((case, Transcript::default()));
+        if opens_block {
+            self.open_block(indent);
+        }
+    }
+
+    /// The latest point turns out to be that of the subtests that follow.
+    fn open_block(&mut self, indent: usize) {
+        let Some((case, notes)) = self.pending.take() else { return };
+        self.open_subtest(indent, &case.key);
+        if let Some(subtest) = self.open.last_mut() {
+            subtest.early = Some((case, notes));
+        }
+    }
+
+    fn close_block(&mut self, indent: usize) {
+        let is_it = |it: &Subtest| it.indent == indent && it.early.is_some();
+        let Some(at) = self.open.iter().position(is_it) else { return };
+        self.flush();
+        let block = self.open.drain(at..).next().unwrap_or_default();
+        match block.early {
+            Some((case, notes)) if case.status == Status::Failed && !block.has_failed_child => {
+                self.pending = Some((case, notes));
+            }
+            Some((case, _)) if !block.has_children => self.results.add(case),
+            _ => {}
         }
     }
 
@@ -133,21 +163,27 @@ impl Reader for Tap {
         let text = line.trim_ascii();
         let indent = line.len() - line.trim_ascii_start().len();
         let is_after_point = std::mem::take(&mut self.is_after_point);
+        let is_after_yaml = std::mem::take(&mut self.is_after_yaml);
         if let Some(yaml) = self.yaml.take().filter(|&yaml| indent >= yaml || text.is_empty()) {
             if text != "..." || indent != yaml {
                 self.yaml = Some(yaml);
                 self.note(line.get(yaml..).unwrap_or_default());
             }
+            self.is_after_yaml = true;
         } else if text == "---" && is_after_point && indent > 0 {
             self.yaml = Some(indent);
         } else if let Some(rest) = after_word(text, "ok") {
             self.point(indent, Status::Passed, rest);
         } else if let Some(rest) = after_word(text, "not ok") {
             self.point(indent, Status::Failed, rest);
+        } else if text == "{" && is_after_yaml {
+            self.open_block(indent);
+        } else if text == "}" {
+            self.close_block(indent);
         } else if let Some(name) = text.strip_prefix("# Subtest: ") {
             self.open_subtest(indent, name);
         } else if let Some(comment) = text.strip_prefix('#') {
-            let is_heading = comment.starts_with(' ') && !comment.starts_with("  ");
+            let is_heading = indent == 0 && comment.starts_with(' ') && !comment.starts_with("  ");
             let is_tape = |notes: &Transcript| notes.text().trim_start().starts_with("operator:");
             let is_between_tests = self.pending.as_ref().is_none_or(|(_, notes)| is_tape(notes));
             if is_heading && self.has_header && is_between_tests {

@@ -199,6 +199,23 @@ fn tape_names_its_tests_in_comments() {
 }
 
 #[test]
+fn node_tap_gives_a_file_s_result_before_its_tests() {
+    let output = "TAP version 13\nok 1 - a.js # time=4ms {\n    ok 1 - x\n    1..1\n    # time=4ms\n}\n\
+        not ok 2 - b.js # time=5ms {\n    not ok 1 - x\n    1..1\n}\n\
+        not ok 3 - c.js # time=6ms\n  ---\n  error: died\n  ...\n{\n    ok 1 - x\n    # failed 1 test\n}\n\
+        ok 4 - d.js # time=1ms {\n    1..0\n}\nok 5 - ends in {\n1..5";
+    let expected = [
+        "a.js > x: Passed",
+        "b.js > x: Failed not ok",
+        "c.js > x: Passed",
+        "c.js: Failed error: died",
+        "d.js: Passed",
+        "ends in {: Passed",
+    ];
+    assert_eq!(told(&from_output("any", output, Some(1))), expected);
+}
+
+#[test]
 fn results_must_agree_with_the_exit_status() {
     let tells = |output: &str, status, expected: &[&str]| {
         assert_eq!(told(&from_output("any", output, status)), expected, "{output}");
