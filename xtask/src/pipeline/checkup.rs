@@ -5,13 +5,14 @@ use crate::boundary::{Backend, RunDir};
 use crate::change::trust::{self, Occasion};
 use crate::change::{Repo, Selector};
 use crate::config::{Route, Settings};
-use crate::ecosystems::{self, Ecosystem, Suite};
+use crate::ecosystems::{self, Ecosystem, HostToolchain, Suite};
 use crate::exit::cannot_observe;
-use crate::lab::{GuestSpec, Sandbox, Workspace};
+use crate::lab::{Finder, GuestSpec, Sandbox, Workspace};
 use crate::model::{Isolation, event};
 use crate::output::Checklist;
 use crate::text::one_line;
 use anyhow::Result;
+use camino::Utf8PathBuf;
 use std::collections::BTreeSet;
 
 /// `backend` is the one that a run would use, if any starts.
@@ -29,11 +30,11 @@ pub fn check_project(
     }
     let run_dir = RunDir::create(false)?;
     let change = run::resolve(repo, &run_dir, None, Selector::default())?;
-    let suites = ecosystems::detect(&change.head.tree, &settings.suites, &[], "");
+    let isolation = backend.map_or(Isolation::Microvm, Backend::isolation);
+    let suites = Finder::new(&change, settings, &[], isolation).all_in(&change.head.tree);
     list.advise("suites", suites.as_deref().map(describe));
     let suites = suites.unwrap_or_default();
 
-    let isolation = backend.map_or(Isolation::Microvm, Backend::isolation);
     if isolation == Isolation::Namespace {
         list.advise("toolchains", toolchains(repo, &suites));
     }
@@ -66,9 +67,17 @@ fn describe(suites: &[Suite]) -> String {
 /// Looks on the guest's PATH, which lacks what is unsafe to share.
 fn toolchains(repo: &Repo, suites: &[Suite]) -> Result<String> {
     let path = ecosystems::toolchains(&repo.root, &[]).path;
+    for HostToolchain { lack, notes, .. } in suites.iter().map(|suite| &suite.toolchain) {
+        if let Some(missing) = lack.iter().map(|lack| &lack.cause).chain(notes).next() {
+            return Err(cannot_observe(missing.trim_end_matches('.'), "install that version"));
+        }
+    }
+    let chosen = || suites.iter().flat_map(|suite| suite.toolchain.programs.first().cloned());
     let mut programs = Vec::new();
     for name in ecosystems_of(suites).into_iter().map(Ecosystem::program) {
-        let Some(program) = path.iter().map(|dir| dir.join(name)).find(|it| it.is_file()) else {
+        let is_it = |it: &Utf8PathBuf| it.file_name().is_some_and(|it| it.starts_with(name));
+        let on_path = || path.iter().map(|dir| dir.join(name)).find(|it| it.is_file());
+        let Some(program) = chosen().find(is_it).or_else(on_path) else {
             let fix = format!("install {name} outside the checkout, and put it on PATH");
             return Err(cannot_observe(format!("the guest has no {name}"), fix));
         };
