@@ -126,6 +126,25 @@ fn test_unit_with_no_manifest() {
 }
 
 #[test]
+fn tests_that_use_rake_and_its_loader_get_them_unchanged() {
+    let test = r#"require "minitest/autorun"
+require "rake"
+class ToolTest < Minitest::Test
+  def test_exits = assert_raises(SystemExit) { Rake::Application.new.run(["--no-such-flag"]) }
+  def test_loads
+    File.write("broken.rb", "raise LoadError")
+    ARGV.replace(["broken.rb"])
+    assert_raises(LoadError, SystemExit) { load $0 }
+  end
+end
+"#;
+    let rakefile =
+        "require 'rake/testtask'\nRake::TestTask.new { |t| t.pattern = 'test/*_test.rb' }";
+    let world = offline(&[("Rakefile", rakefile), ("test/tool_test.rb", test)], &[]);
+    assert_eq!(counts(&world.observe(&["HEAD", "--gate"]).exits(0)), [2, 0, 0]);
+}
+
+#[test]
 fn a_file_that_does_not_load_fails_and_the_others_run() {
     for (story, path) in [(RSPEC, "spec/a_spec.rb"), (MINITEST, "test/a_test.rb")] {
         let world = offline(story.base, &[(path, "def broken(")]);

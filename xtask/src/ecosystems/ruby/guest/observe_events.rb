@@ -14,7 +14,7 @@ module Observe
   end
 
   class << self
-    attr_reader :has_failure
+    attr_reader :has_failure, :is_claimed
     # A report is left without its end if the process exits while this holds.
     attr_writer :is_running
 

@@ -20,7 +20,8 @@ module Observe
   # Where test files are required one by one, one that does not load leaves the others to run.
   if $0 == "-e" || File.basename($0) == "rake_test_loader.rb"
     TOPLEVEL_BINDING.receiver.define_singleton_method(:require) do |name|
-      is_listed = caller_locations(1, 1).first.path == $0 && name.to_s.end_with?(".rb")
+      # Once tests run, what they load is their own business.
+      is_listed = !Observe.is_claimed && caller_locations(1, 1).first.path == $0 && name.to_s.end_with?(".rb")
       is_listed ? Observe.loading(name.to_s) { super(name) } : super(name)
     end
   end

@@ -54,5 +54,5 @@ module Observe
   end
 
   # Not where tests, or Rails, use Rake as a library.
-  ::Rake::Application.prepend(RakeApplication) if File.basename($0).start_with?("rake")
+  ::Rake::Application.prepend(RakeApplication) if File.basename($0).match?(/\Arake[\d.]*\z/)
 end
