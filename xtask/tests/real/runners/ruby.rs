@@ -56,7 +56,10 @@ end
 
 const RAKEFILE: &str = r#"require "rake/testtask"
 Rake::TestTask.new(:units) { |task| task.pattern = "test/*_test.rb" }
-Rake::TestTask.new(:specs) { |task| task.pattern = "test/*_spec.rb" }
+Rake::TestTask.new(:specs) do |task|
+  task.pattern = "test/*_spec.rb"
+  task.ruby_opts << "-rminitest/autorun"
+end
 task test: %i[units specs]
 require "a_linter/rake_task"
 "#;
@@ -71,7 +74,7 @@ const MINITEST: Story = Story {
         ("test/shop_test.rb", MINITESTS),
         (
             "test/shop_spec.rb",
-            "require 'bundler/setup'\nrequire 'minitest/autorun'\ndescribe('A') { it('b') {} }",
+            "require 'bundler/setup'\ndescribe('A') { it('b') {} }",
         ),
     ],
     change: &[CHANGE],

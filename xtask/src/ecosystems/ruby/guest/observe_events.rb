@@ -3,6 +3,8 @@
 module Observe
   HOME = Dir.pwd
   REPORTS = ENV.fetch("OBSERVE_REPORTS")
+  # Held from the start, as tests may replace it.
+  FILE = File
   LIMIT = 8000
   ESCAPES = { "b" => "\b", "f" => "\f", "n" => "\n", "r" => "\r", "t" => "\t" }.freeze
 
@@ -15,10 +17,8 @@ module Observe
 
   class << self
     attr_reader :has_failure, :is_claimed
-    # A report is left without its end if the process exits while this holds.
-    attr_writer :is_running
 
-    # Runs a framework's tests, unless this is a run that a test started. Returns whether it is ours.
+    # Whether a run is ours to report: one that a test starts in this process is not.
     def claim
       return false if @is_claimed
 
@@ -36,7 +36,7 @@ module Observe
     # Minitest and test-unit may each run in one process.
     def release(is_whole)
       @is_claimed = false
-      @is_cut_short ||= !is_whole
+      close_report(is_whole)
       waive_coverage
     end
 
@@ -75,7 +75,9 @@ module Observe
     # The message, and the whole story, of an exception.
     def describe(exception, backtrace = exception.backtrace)
       message = "#{exception.class}: #{text(exception.message)}"
-      frames = Array(backtrace).reject { |frame| frame.start_with?(__dir__) }.first(50)
+      frames = Array(backtrace).reject { |frame| frame.start_with?(__dir__) }
+      # Those below the project's own are the framework's.
+      frames = frames.first((frames.rindex { |frame| frame.start_with?(HOME) } || 50) + 1).first(50)
       [message, [message, *frames.map { |frame| text(frame) }].join("\n")]
     end
 
@@ -83,25 +85,25 @@ module Observe
     def loading(path)
       file = Case.new(relative(path), [], File.expand_path(path, HOME), 1)
       loaded = yield
-      result(file, "passed") if @chosen&.key?([file.file, ""])
+      file_result(file, "passed") if @chosen&.key?([file.file, ""])
       loaded
     rescue ScriptError, StandardError => exception
       message, output = describe(exception)
       warn output
-      result(file, "failed", message, output) if @chosen ? @chosen.any? { |(name, _), _| name == file.file } : wanted?(file)
+      is_wanted = @chosen ? @chosen.keys.any? { |name, _| name == file.file } : wanted?(file)
+      file_result(file, "failed", message, output) if is_wanted
     end
 
+    # Each run has its own, so that the end of one never vouches for another.
     def open_report
-      return if @report
-
       @pid = Process.pid
-      # Held from here on, as tests may replace the file system.
-      @report = File.open(File.join(REPORTS, "#{@pid}.events"), "ab")
-      @report.sync = true
+      @open_reports << FILE.open("#{REPORTS}/#{format("%010d-%05d", @pid, @opened += 1)}.events", "ab")
+      @open_reports.last.sync = true
     end
 
-    def close
-      write(event: "end") if @report && Process.pid == @pid && !@is_running && !@is_claimed && !@is_cut_short
+    def close_report(is_whole = true)
+      write(event: "end") if is_whole
+      @open_reports.pop.close
     end
 
     def text(value)
@@ -109,6 +111,14 @@ module Observe
     end
 
     private
+
+    def file_result(*outcome)
+      return if @is_claimed
+
+      open_report
+      result(*outcome)
+      close_report
+    end
 
     def relative(path)
       path ? text(File.expand_path(path, HOME)).sub("#{text(HOME)}/", "") : ""
@@ -126,9 +136,11 @@ module Observe
     end
 
     def write(fields)
-      open_report
+      # A test may fork, and its child go on through the framework.
+      return unless Process.pid == @pid
+
       pairs = fields.map { |key, value| "\"#{key}\":#{value.is_a?(String) ? quote(value) : value}" }
-      @report.write("{#{pairs.join(",")}}\n")
+      @open_reports.last.write("{#{pairs.join(",")}}\n")
     end
 
     def quote(value)
@@ -152,7 +164,9 @@ module Observe
     end
   end
 
-  @report = @is_running = @is_claimed = @is_cut_short = @has_failure = nil
+  @opened = 0
+  @open_reports = []
+  @is_claimed = @has_failure = false
   @chosen = ENV["OBSERVE_CHOSEN"] && read_chosen(ENV["OBSERVE_CHOSEN"])
   @shard = ENV.fetch("OBSERVE_SHARD", "1/1").split("/").map(&:to_i)
 end

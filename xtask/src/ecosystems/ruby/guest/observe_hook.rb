@@ -16,6 +16,8 @@ module Observe
     require_relative adapter if adapter
   end
   WATCH.enable
+  # The libraries that `ruby -r` names are loaded before this one.
+  ADAPTERS.keys.each { |name| require_relative ADAPTERS.delete(name) if Object.const_defined?(name) }
 
   # Where test files are required one by one, one that does not load leaves the others to run.
   if $0 == "-e" || File.basename($0) == "rake_test_loader.rb"
@@ -25,6 +27,4 @@ module Observe
       is_listed ? Observe.loading(name.to_s) { super(name) } : super(name)
     end
   end
-
-  at_exit { close }
 end

@@ -79,9 +79,20 @@ module Observe
       return super unless Observe.claim
 
       @observer = :wanted
+      @is_interrupted = false
       has_passed = super
-      Observe.release(@observer != :wanted && @observer.whole?)
+      Observe.release(@observer != :wanted && @observer.whole? && !@is_interrupted)
       has_passed
+    end
+
+    # That is how plugins stop at a failure, and Minitest then reports as usual.
+    %i[__run run_all_suites].each do |name|
+      define_method(name) do |*arguments|
+        super(*arguments)
+      rescue Interrupt
+        @is_interrupted = true
+        raise
+      end
     end
 
     # Last, since a plugin may replace all reporters.

@@ -4,9 +4,8 @@ module Observe
     def run(*)
       Observe.open_report
       ::Rake::Task.prepend(RakeTask)
-      Observe.is_running = true
       super
-      Observe.is_running = false
+      Observe.close_report
       exit 1 if Observe.reports.any? { |path| Observe.names_failure?(path) }
     end
 
