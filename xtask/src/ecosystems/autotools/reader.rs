@@ -78,7 +78,8 @@ impl HarnessReader {
         };
         let (program, point) = subject.split_once(' ').unwrap_or((subject, ""));
         let is_point = point.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '#');
-        if program.is_empty() || !point.is_empty() && !is_point {
+        let is_count_by_autotest = point.contains(" were run") || point.contains(" was run");
+        if program.is_empty() || is_count_by_autotest || !point.is_empty() && !is_point {
             return None;
         }
         let point = point.split(" # ").next().unwrap_or(point);
@@ -212,7 +213,7 @@ mod tests {
     fn results_are_named_by_their_directory() {
         let output = "make[1]: Entering directory '/w/c/t'\nPASS: a\nXFAIL: b.sh\nERROR: no such file\n\
             XPASS: c.tap 2 - adds # TODO\nmake[1]: Leaving directory '/w/c/t'\nSKIP: d\n\
-            \x20 1: starts      ok\n 12: stops        FAILED (a.at:3)";
+            \x20 1: starts      ok\n 12: stops        FAILED (a.at:3)\nERROR: All 2 tests were run,";
         let expected = "Passed t/a, Skipped t/b.sh, Failed t/c.tap > adds, Skipped d, \
             Passed starts, Failed stops";
         assert_eq!(outcomes(output, 2), expected);
