@@ -37,6 +37,11 @@ pub trait Runner {
         false
     }
 
+    /// The Debian package that brings the program, if no default image has it.
+    fn package(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Helper files by name, such as a reporter.
     fn files(&self) -> &[(&'static str, &'static str)] {
         &[]

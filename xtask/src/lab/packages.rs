@@ -1,4 +1,4 @@
-//! The config's `packages`. They are installed once for each image, in a microVM that holds none
+//! The config's `packages`, and the runners'. They are installed once for each image, in a microVM that holds none
 //! of any change. The files that this added stay with the image, and each guest unpacks them.
 
 use super::image::Image;
@@ -22,7 +22,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(1500);
 
 /// The directory that holds `files.tar`, if there are packages.
 pub fn provide(sandbox: &Sandbox, spec: &GuestSpec, image: &Image) -> Result<Option<Utf8PathBuf>> {
-    let names: BTreeSet<&str> = sandbox.settings.packages.iter().map(|name| name.trim()).collect();
+    let configured = sandbox.settings.packages.iter().map(|name| name.trim());
+    let names: BTreeSet<&str> = configured.chain(spec.packages.iter().copied()).collect();
     if let Some(option) = names.iter().find(|name| !name.starts_with(char::is_alphanumeric)) {
         return Err(usage(
             format!("`{option}` in `packages` is not a package's name"),

@@ -27,6 +27,8 @@ pub struct Sandbox<'a> {
 pub struct GuestSpec {
     /// For a microVM.
     pub image: String,
+    /// What its runners need in that image, besides the config's `packages`.
+    pub packages: Vec<&'static str>,
     /// The guest reaches these ecosystems' registries.
     pub registries: Vec<Ecosystem>,
     /// Added to the user's list, unless `AI_SANDBOX_ALLOW_HOSTS` replaces them all.

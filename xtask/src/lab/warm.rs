@@ -69,7 +69,8 @@ pub(super) fn key(sandbox: &Sandbox, spec: &GuestSpec) -> String {
     };
     let toolchain = match sandbox.backend.isolation() {
         Isolation::Microvm => {
-            format!("{} {} {:?}", spec.image, stamp(spec.image.as_ref()), sandbox.settings.packages)
+            let (image, packages) = (&spec.image, &sandbox.settings.packages);
+            format!("{image} {} {packages:?}{}", stamp(image.as_ref()), spec.packages.join(" "))
         }
         // Cargo notices a new compiler by itself. Virtualenvs and native modules do not.
         _ => {

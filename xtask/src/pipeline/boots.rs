@@ -92,6 +92,9 @@ pub fn group(
         if suite.downloads {
             spec.registries.extend(&suite.ecosystems);
         }
+        if chosen_image(Some(&suite), settings).is_none() {
+            spec.packages.extend(suite.runner.package());
+        }
         spec.registries.sort();
         spec.registries.dedup();
         spec.programs.extend(suite.toolchain.programs.iter().cloned());
@@ -119,11 +122,14 @@ pub fn spec_with(grant: &Grant, change: &Change, settings: &Settings) -> GuestSp
     spec
 }
 
-fn image_for(suite: Option<&Suite>, change: &Change, settings: &Settings) -> String {
+fn chosen_image<'a>(suite: Option<&'a Suite>, settings: &'a Settings) -> Option<&'a String> {
     let own = suite.and_then(|suite| suite.image.as_ref());
-    let chosen = settings.forced_image.as_ref().or(own).or(settings.image.as_ref());
+    settings.forced_image.as_ref().or(own).or(settings.image.as_ref())
+}
+
+fn image_for(suite: Option<&Suite>, change: &Change, settings: &Settings) -> String {
     let ecosystem = suite.and_then(|suite| suite.ecosystems.first().copied());
-    chosen.cloned().unwrap_or_else(|| {
+    chosen_image(suite, settings).cloned().unwrap_or_else(|| {
         default_image(ecosystem, &change.head.tree, suite.map_or("", |suite| &suite.dir))
     })
 }

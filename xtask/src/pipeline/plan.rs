@@ -149,8 +149,9 @@ fn guest(sandbox: &Sandbox, isolation: Isolation, (spec, suites): &Boot) -> Resu
         rows.extend(missing.map(|text| ("  missing", text.clone())));
     }
     let image = match isolation {
-        Isolation::Microvm => &spec.image,
-        _ => "none: this machine's toolchains",
+        Isolation::Microvm if spec.packages.is_empty() => spec.image.clone(),
+        Isolation::Microvm => format!("{}, with {}", spec.image, spec.packages.join(", ")),
+        _ => "none: this machine's toolchains".into(),
     };
     let hosts = match isolation {
         Isolation::None => "any".into(),
@@ -158,7 +159,7 @@ fn guest(sandbox: &Sandbox, isolation: Isolation, (spec, suites): &Boot) -> Resu
     };
     let mut variables = sandbox.settings.forwarded.clone();
     variables.extend(spec.env.iter().map(|(name, _)| name.clone()));
-    rows.extend([("image", image.into()), ("hosts", hosts), ("variables", list(&variables))]);
+    rows.extend([("image", image), ("hosts", hosts), ("variables", list(&variables))]);
     Ok(rows)
 }
 

@@ -104,6 +104,10 @@ impl Runner for Bats {
         false
     }
 
+    fn package(&self) -> Option<&'static str> {
+        (self.command.word(0) == "bats").then_some("bats")
+    }
+
     fn reader(&self, root: &str) -> Box<dyn Reader> {
         Box::new(BatsReader::new(Paths::new(root, &self.project.dir)))
     }

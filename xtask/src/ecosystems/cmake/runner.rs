@@ -73,6 +73,10 @@ impl Runner for Ctest {
         !self.command.has(&["-I", "--tests-information"])
     }
 
+    fn package(&self) -> Option<&'static str> {
+        Some("cmake")
+    }
+
     fn reader(&self, _: &str) -> Box<dyn Reader> {
         Box::new(CtestReader::default())
     }

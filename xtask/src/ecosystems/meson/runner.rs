@@ -60,6 +60,10 @@ impl Runner for Meson {
         vec![format!("{}/meson-logs/testlog.json", self.build_dir)]
     }
 
+    fn package(&self) -> Option<&'static str> {
+        Some("meson")
+    }
+
     fn reader(&self, _: &str) -> Box<dyn Reader> {
         Box::new(MesonReader::default())
     }

@@ -42,3 +42,14 @@ fn tap_in_the_output_names_the_tests() {
     assert_eq!(run.entry("second")["evidence"]["base"], "passes");
     assert_eq!(counts(&run), [1, 1, 0]);
 }
+
+#[test]
+fn only_a_default_image_is_given_the_runner_s_package() {
+    let world = World::with_change(&[("CMakeLists.txt", "enable_testing()\nadd_test(a b)")], &[]);
+    world.program("smolvm", "echo smolvm 1.37.3");
+    let plan = |flags: &[&str]| {
+        world.xtask(&[&["observe", "main", "--backend=smolvm", "--dry-run"], flags].concat())
+    };
+    plan(&[]).exits(0).says("buildpack-deps:bookworm, with cmake");
+    plan(&["--image", "own:1"]).exits(0).says("own:1").never_says("with cmake");
+}

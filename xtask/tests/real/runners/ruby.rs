@@ -72,10 +72,7 @@ const MINITEST: Story = Story {
         ("Gemfile", "gemspec\ngem 'a_linter'\ngem 'minitest', '~> 4.0'\n"),
         ("Rakefile", RAKEFILE),
         ("test/shop_test.rb", MINITESTS),
-        (
-            "test/shop_spec.rb",
-            "require 'bundler/setup'\ndescribe('A') { it('b') {} }",
-        ),
+        ("test/shop_spec.rb", "require 'bundler/setup'\ndescribe('A') { it('b') {} }"),
     ],
     change: &[CHANGE],
     broken: ("test/shop_test.rb > ShopTest > test_doubles", "test/shop_test.rb", 5),
