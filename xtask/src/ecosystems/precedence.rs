@@ -72,6 +72,14 @@ mod tests {
     }
 
     #[test]
+    fn of_two_builds_the_one_that_is_shipped_or_run_in_ci_is_taken() {
+        let workflow = "on: push\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - run: make check";
+        for sign in [("configure", ""), (".github/workflows/ci.yml", workflow)] {
+            finds(&[CMAKE, AUTOMAKE[0], AUTOMAKE[1], sign], ":autotools");
+        }
+    }
+
+    #[test]
     fn none_adds_a_suite_to_a_project_that_it_only_serves() {
         finds(&[CARGO, CMAKE, GEMFILE, SPEC, MAKEFILE, ("test/a.bats", "")], ":cargo");
         finds(&[CARGO, ("java/pom.xml", ""), ("java/src/test/A.java", "")], ":cargo");

@@ -1,5 +1,6 @@
 //! What the ecosystems share whose tools and libraries come with the system, not from a registry.
 
+use super::declared::of_workflows;
 use super::description::{Commands, Description, Precedence};
 use super::discovery::{Found, Source};
 use super::image::{GENERAL, Image};
@@ -61,6 +62,21 @@ pub fn build_dir(project: &Project) -> &'static str {
     let is_taken =
         |path: &str| path.split('/').next().is_some_and(|it| it.eq_ignore_ascii_case("build"));
     if project.files().any(is_taken) { "observe-build" } else { "build" }
+}
+
+/// Whether Automake is the project's main build, beside one for CMake or Meson:
+/// its `configure` is committed, or CI runs only its tests.
+pub fn is_mainly_automake(project: &Project) -> bool {
+    let is_so_in_ci = || {
+        let jobs = of_workflows(project, &[]);
+        let commands = || jobs.iter().flat_map(|job| job.steps.iter().flatten());
+        commands().any(|it| it.program() == "make" && it.has(&["check", "distcheck"]))
+            && !commands().any(|it| matches!(it.program(), "cmake" | "meson"))
+    };
+    project.has("Makefile.am")
+        && project.has("configure.ac")
+        && !project.grep("TESTS", &["*.am"]).is_empty()
+        && (project.has("configure") || is_so_in_ci())
 }
 
 pub fn is_native_source(path: &str) -> bool {

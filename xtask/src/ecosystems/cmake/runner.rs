@@ -3,7 +3,7 @@
 use super::reader::CtestReader;
 use crate::change::Tree;
 use crate::ecosystems::shell::words;
-use crate::ecosystems::system::{build_dir, source_named};
+use crate::ecosystems::system::{build_dir, is_mainly_automake, source_named};
 use crate::ecosystems::{Command, Kind, Project, Reader, Runner, Selection};
 use crate::model::{Location, Shard, TestCase};
 use crate::text::{escape_pattern, quote};
@@ -32,6 +32,7 @@ fn is_used(project: &Project) -> bool {
     project.has("CMakeLists.txt")
         && ["add_test", "ADD_TEST", "_discover_tests"].iter().any(says)
         && ["enable_testing", "ENABLE_TESTING", "CTest"].iter().any(says)
+        && !is_mainly_automake(project)
 }
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {

@@ -2,7 +2,7 @@
 
 use super::reader::MesonReader;
 use crate::change::Tree;
-use crate::ecosystems::system::{build_dir, source_named};
+use crate::ecosystems::system::{build_dir, is_mainly_automake, source_named};
 use crate::ecosystems::{Command, Kind, Project, Reader, Runner, Selection};
 use crate::model::{Location, TestCase};
 use crate::text::{quote, quote_all};
@@ -11,7 +11,9 @@ pub const KIND: Kind = Kind {
     name: "meson",
     is_used: |project| {
         let says = |call: &&str| !project.grep(call, &["*meson.build"]).is_empty();
-        project.has("meson.build") && ["test(", "test ("].iter().any(says)
+        project.has("meson.build")
+            && ["test(", "test ("].iter().any(says)
+            && !is_mainly_automake(project)
     },
     command: |_| "meson test".into(),
     recognise,
