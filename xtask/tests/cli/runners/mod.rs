@@ -2,6 +2,7 @@
 
 mod cargo;
 mod commands;
+mod maven;
 mod reach;
 
 use crate::support::Run;
