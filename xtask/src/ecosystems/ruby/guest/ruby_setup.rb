@@ -62,6 +62,11 @@ def gemfile_line(name, requirement, dependency = nil)
   "gem #{name.inspect}, #{requirement.as_list.inspect}, #{options.inspect}"
 end
 
+# To Bundler, a git repository is a kind of path.
+def in_tree?(dependency)
+  dependency.source.is_a?(Bundler::Source::Path) && !dependency.source.is_a?(Bundler::Source::Git)
+end
+
 # A gem in the tree goes on the load path, and cannot do without its own dependencies.
 def provide_own(dependency, own_names)
   root = File.expand_path(dependency.source.path, Bundler.root)
@@ -75,15 +80,14 @@ def provide_own(dependency, own_names)
     abort "error: #{spec.name} needs the gem #{needed.name}, which cannot be installed" unless met
     [needed.name, gemfile_line(needed.name, met)]
   end
-  lines[spec.name] = "gem #{spec.name.inspect}, path: #{File.dirname(file).inspect}" if needs.all? do |needed|
-    installed?(needed.name, needed.requirement)
-  end
+  resolves = needs.all? { |needed| installed?(needed.name, needed.requirement) }
+  lines[spec.name] = "gem #{spec.name.inspect}, path: #{File.dirname(file).inspect}" if resolves
   [spec.raw_require_paths.map { |dir| File.join(File.dirname(file), dir) }, lines]
 end
 
 # Tests that load Bundler themselves get a Gemfile of what there is.
 def install_one_by_one
-  own, others = declared_dependencies.partition { |it| it.source.instance_of?(Bundler::Source::Gemspec) || it.source.instance_of?(Bundler::Source::Path) }
+  own, others = declared_dependencies.partition { |dependency| in_tree?(dependency) }
   paths, lines = [], {}
   own.each do |dependency|
     own_paths, own_lines = provide_own(dependency, own.map(&:name))
