@@ -23,7 +23,7 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     if !is_left_to_us(purpose, runner::KIND.name) {
         return Install::default();
     }
-    let prepare = if project.has("configure") { "touch_generated_files" } else { "run_autoreconf" };
+    let prepare = if project.has("configure") { "settle_file_times" } else { "run_autoreconf" };
     let mut build = String::from("parallel_make");
     if runner::has_only_the_harness(project) {
         build += &format!("\nparallel_make {}", runner::WITHOUT_RUNNING);

@@ -92,3 +92,20 @@ fn make_builds_and_then_tests() {
     let entry = world.observe(&["main"]).exits(0).blames("make", "APPLICATION_BUG", true);
     assert!(entry["evidence"]["base"] == "passes" && entry["suite"] == "make", "{entry:#}");
 }
+
+#[test]
+fn a_committed_file_is_remade_only_if_the_change_edits_its_source() {
+    let makefile = "all: a.out b.out\na.out: a.src\n\tabsent-tool\nb.out: b.src\n\tcp b.src b.out
+check:\n\t@grep -q right b.out && echo PASS: b || { echo FAIL: b; false; }\n";
+    let base = [
+        ("configure", "#!/bin/sh\ncp Makefile.in Makefile\n"),
+        ("Makefile.in", makefile),
+        ("a.out", ""),
+        ("b.out", "right"),
+        ("b.src", "right"),
+        ("a.src", ""),
+    ];
+    let world = World::with_change(&base, &[("b.src", "wrong")]);
+    let entry = world.observe(&["main"]).exits(0).entry("b");
+    assert!(entry["test"] == "b" && entry["evidence"]["base"] == "passes", "{entry:#}");
+}

@@ -1,9 +1,11 @@
 # shellcheck shell=sh
-# Git keeps no times, and make would ask for the very Automake that wrote these files.
-touch_generated_files() {
-    for generated in aclocal.m4 configure '*.h.in' '*.hin' Makefile.in; do
-        find . -name "$generated" -type f -exec touch {} +
-    done
+# Git keeps no times, so make would remake committed files, with tools that may not be here. All
+# get one time, except the change's own. Autotools' inputs would need the very same Automake.
+settle_file_times() {
+    git ls-files -z | xargs -0 touch -c -h -t 202001010000 --
+    [ -z "${OBSERVE_BASE-}" ] ||
+        git diff --name-only --relative -z "$OBSERVE_BASE" -- . ':!*.am' ':!*.ac' ':!*.m4' ':!configure.in' |
+        xargs -0 touch -c -h -- "$OBSERVE_STATE/if-none"
     chmod +x configure
 }
 
