@@ -1,0 +1,81 @@
+"""Pairs the tests of two runs one to one, though their reports spell names differently."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from records import Run, Test
+
+Words = tuple[str, ...]
+Keys = Callable[[Words], Iterable[Words]]
+
+FILE_EXTENSION = re.compile(r"\.(py|rs|rb|[cm]?[jt]sx?)\b")
+# The tool numbers a name that it has seen before.
+REPEAT_NUMBER = re.compile(r"( #\d+)+$")
+ADDRESS = re.compile(r"\b0x[0-9a-f]{8,}\b")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    missing: list[Test]
+    changed: list[tuple[Test, Test]]
+    extra: list[Test]
+    problems: list[str]
+
+    @property
+    def failing_extra(self) -> list[Test]:
+        return [test for test in self.extra if test.outcome == "failed"]
+
+    @property
+    def is_proper(self) -> bool:
+        return not (self.missing or self.changed or self.failing_extra or self.problems)
+
+
+def compare(reference: Run, ours: Run) -> Comparison:
+    missing, extra = reference.tests, ours.tests
+    pairs: list[tuple[Test, Test]] = []
+    # Either report may put a file, package or class in front of a name.
+    for keys in ((whole, whole), (whole, endings), (endings, whole)):
+        for by_outcome in (True, False):
+            paired, missing, extra = pair(missing, extra, *keys, by_outcome)
+            pairs += paired
+    changed = [(theirs, our) for theirs, our in pairs if theirs.outcome != our.outcome]
+    return Comparison(missing, changed, extra, ours.problems)
+
+
+def words(name: str) -> Words:
+    plain = ADDRESS.sub("", FILE_EXTENSION.sub("", REPEAT_NUMBER.sub("", name)))
+    return tuple(re.findall(r"[^\W_]+", plain))
+
+
+def whole(name: Words) -> list[Words]:
+    return [name]
+
+
+def endings(name: Words) -> list[Words]:
+    return [name[start:] for start in range(1, len(name))]
+
+
+def pair(
+    left: list[Test], right: list[Test], left_keys: Keys, right_keys: Keys, by_outcome: bool
+) -> tuple[list[tuple[Test, Test]], list[Test], list[Test]]:
+    """The pairs, and what remains of each side."""
+    places: dict[tuple[Words, str], list[int]] = defaultdict(list)
+    for place, test in enumerate(right):
+        for key in right_keys(words(test.name)):
+            places[key, test.outcome if by_outcome else ""].append(place)
+    free = dict(enumerate(right))
+    pairs, unpaired = [], []
+    # Long names first, so that a short one cannot take the partner of a name that ends in it.
+    for test in sorted(left, key=lambda test: -len(words(test.name))):
+        outcome = test.outcome if by_outcome else ""
+        fitting = (place for key in left_keys(words(test.name)) for place in places[key, outcome])
+        partner = next((place for place in fitting if place in free), None)
+        if partner is None:
+            unpaired.append(test)
+        else:
+            pairs.append((test, free.pop(partner)))
+    return pairs, unpaired, list(free.values())

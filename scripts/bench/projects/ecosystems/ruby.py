@@ -1,0 +1,69 @@
+"""Gems, under `rake`, with Debian's libraries in place of Bundler's."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+from debian import debian
+from records import Outcome, Project, Run, Test, Unusable
+from workbench import Workbench
+
+from .description import Ecosystem, fetch_from_debian, holds
+
+RSPEC: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "pending": "skipped"}
+MARKS: dict[str, Outcome] = {
+    **dict.fromkeys(".N", "passed"),
+    **dict.fromkeys("FE", "failed"),
+    **dict.fromkeys("SOP", "skipped"),
+}
+MINITEST = re.compile(r"(?m)^(\S.*#test_.*?) = (?s:.*?)\d+\.\d+ s = ([.FES])")
+TEST_UNIT_CASE = re.compile(r"( +)(\S.*): ")
+TEST_UNIT_RESULT = re.compile(r"( +)(test.*?):\s+([.FEOPN])(?:: \(.*\))?")
+
+
+def fetch(bench: Workbench, project: Project, scratch: Path) -> tuple[Path, str]:
+    apt = debian(bench.work)
+    apt.install(["ruby", "rake", "bundler", *apt.build_depends(project.name, r"ruby-.*")])
+    return fetch_from_debian(bench, project, scratch)
+
+
+def run(bench: Workbench, project: Project, tree: Path, scratch: Path) -> Run:
+    listing = bench.test(tree, "rake", "--all", "--tasks")
+    tasks = re.findall(r"(?m)^rake (\S+)", listing.output)
+    task = next((name for name in ("test", "spec", "default") if name in tasks), None)
+    if listing.status != 0 or not task:
+        raise Unusable("its Rakefile does not load with Debian's libraries, or has no test task")
+    report = scratch / "rspec.json"
+    options = {"TESTOPTS": "-v", "SPEC_OPTS": f"--format json --out {report}"}
+    output = bench.test(tree, "rake", task, env=options).output
+    minitest = [Test(name, MARKS[mark]) for name, mark in MINITEST.findall(output)]
+    return Run(f"rake {task}", rspec(report) + (minitest or test_unit(output)))
+
+
+def rspec(report: Path) -> list[Test]:
+    text = report.read_text() if report.exists() else ""
+    examples = json.loads(text)["examples"] if text else []
+    return [Test(example["full_description"], RSPEC[example["status"]]) for example in examples]
+
+
+def test_unit(output: str) -> list[Test]:
+    tests = []
+    case = ""
+    for line in output.splitlines():
+        if result := TEST_UNIT_RESULT.fullmatch(line):
+            tests.append(Test(f"{case} {result[2]}", MARKS[result[3]]))
+        elif heading := TEST_UNIT_CASE.fullmatch(f" {line}"):
+            case = heading[2]
+    return tests
+
+
+ECOSYSTEM = Ecosystem(
+    toolchain="ruby",
+    debian_package=r"ruby-.*",
+    installed_metadata=None,
+    has_tests=holds(r"Rakefile", r"(test|spec)/.*\.rb"),
+    fetch=fetch,
+    run=run,
+)
