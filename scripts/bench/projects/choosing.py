@@ -21,7 +21,7 @@ LIST = Path(__file__).with_name("chosen.tsv")
 PER_ECOSYSTEM = 7
 PER_OWNER = 2
 # Keeps a change in a registry from turning the choice into a crawl.
-MOST_TRIED = 30
+MOST_TRIED = {"registry": 25, "debian": 70}
 PROCESSOR_SECONDS = 40
 FORGE_ACCOUNT = re.compile(r"(?:github\.com|gitlab\.com|golang\.org)[/:](?!sponsors)([\w-]+)")
 
@@ -47,12 +47,11 @@ def choose(bench: Workbench, ecosystems: list[str]) -> None:
 
 def eligible(bench: Workbench, ecosystem: str, candidates: list[Candidate]) -> Iterator[Project]:
     owners: Counter[str] = Counter()
-    tried = 0
-    for candidate in candidates:
-        if owners.total() == PER_ECOSYSTEM or tried == MOST_TRIED:
+    origin = "registry" if ECOSYSTEMS[ecosystem].installed_metadata else "debian"
+    for candidate in candidates[: MOST_TRIED[origin]]:
+        if owners.total() == PER_ECOSYSTEM:
             return
-        tried += 1
-        version = "" if ECOSYSTEMS[ecosystem].installed_metadata else candidate.debian_version
+        version = candidate.debian_version if origin == "debian" else ""
         try:
             project = sources.fetch(bench, Project(ecosystem, candidate.name, version))
             owner = owner_of(candidate, sources.repository(bench, project))

@@ -61,7 +61,8 @@ class Debian:
         command = ["apt-get", "-c", str(self.settings), *arguments]
         done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
         if done.returncode != 0:
-            raise Unusable(f"apt-get {arguments[0]} failed: {' '.join(done.stderr.split())[-300:]}")
+            errors = [line for line in done.stderr.splitlines() if line.startswith("E: ")]
+            raise Unusable(f"apt-get {arguments[0]} failed: {' '.join(errors)}")
         return done.stdout
 
     def index_lines(self, kind: str) -> Iterator[str]:

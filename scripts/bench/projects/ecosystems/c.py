@@ -29,10 +29,11 @@ def has_tests(files: list[str]) -> bool:
 
 
 def fetch(bench: Workbench, project: Project, scratch: Path) -> tuple[Path, str]:
+    fetched = fetch_from_debian(bench, project, scratch)
     apt = debian(bench.work)
     needs = apt.build_depends(project.name, r".*-dev|check|bison|flex|gettext|autoconf-archive")
     apt.install([*BUILD_TOOLS, *needs])
-    return fetch_from_debian(bench, project, scratch)
+    return fetched
 
 
 def run(bench: Workbench, project: Project, tree: Path, scratch: Path) -> Run:

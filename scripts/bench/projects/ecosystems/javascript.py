@@ -20,7 +20,10 @@ def run(bench: Workbench, project: Project, tree: Path, scratch: Path) -> Run:
     script = json.loads((tree / "package.json").read_text()).get("scripts", {}).get("test")
     if not script:
         raise Unusable("it has no test script")
-    bench.prepare(tree, "npm", "install", "--no-audit", "--no-fund")
+    bench.prepare(tree, "npm", "install", "--ignore-scripts", "--no-audit", "--no-fund")
+    # Install scripts may run the tests, so they too are kept off the network.
+    if bench.test(tree, "sh", "-c", "npm rebuild && npm install --offline --no-audit").status != 0:
+        raise Unusable("its install scripts fail")
     env = {"NODE_OPTIONS": f"--require {HOOK}", "REPORTS": str(scratch), "npm_config_offline": "1"}
     tests = formats.tap(bench.test(tree, "npm", "test", env=env).output)
     for report in sorted(scratch.glob("*.json")):

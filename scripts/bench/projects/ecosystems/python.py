@@ -60,7 +60,7 @@ def run_tox(bench: Workbench, tree: Path, scratch: Path) -> Run:
     tox = str(tools / "bin/tox")
     if not Path(tox).exists():
         bench.prepare(scratch, sys.executable, "-m", "venv", str(tools))
-        bench.prepare(scratch, str(tools / "bin/pip"), "install", "tox")
+        bench.prepare(scratch, str(tools / "bin/pip"), "install", "tox", "tox-uv")
     listed = bench.prepare(tree, tox, "list", "--no-desc").split()
     this_python = rf"(py)?3\.?{sys.version_info.minor}(-.*)?"
     name = next((name for name in listed if re.fullmatch(this_python, name)), "py")

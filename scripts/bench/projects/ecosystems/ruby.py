@@ -24,22 +24,27 @@ TEST_UNIT_RESULT = re.compile(r"( +)(test.*?):\s+([.FEOPN])(?:: \(.*\))?")
 
 
 def fetch(bench: Workbench, project: Project, scratch: Path) -> tuple[Path, str]:
+    fetched = fetch_from_debian(bench, project, scratch)
     apt = debian(bench.work)
     apt.install(["ruby", "rake", "bundler", *apt.build_depends(project.name, r"ruby-.*")])
-    return fetch_from_debian(bench, project, scratch)
+    return fetched
 
 
 def run(bench: Workbench, project: Project, tree: Path, scratch: Path) -> Run:
     listing = bench.test(tree, "rake", "--all", "--tasks")
     tasks = re.findall(r"(?m)^rake (\S+)", listing.output)
     task = next((name for name in ("test", "spec", "default") if name in tasks), None)
-    if listing.status != 0 or not task:
+    if listing.status == 0 and task:
+        command = ["rake", task]
+    elif (tree / ".rspec").exists():
+        command = ["rspec"]
+    else:
         raise Unusable("its Rakefile does not load with Debian's libraries, or has no test task")
     report = scratch / "rspec.json"
     options = {"TESTOPTS": "-v", "SPEC_OPTS": f"--format json --out {report}"}
-    output = bench.test(tree, "rake", task, env=options).output
+    output = bench.test(tree, *command, env=options).output
     minitest = [Test(name, MARKS[mark]) for name, mark in MINITEST.findall(output)]
-    return Run(f"rake {task}", rspec(report) + (minitest or test_unit(output)))
+    return Run(" ".join(command), rspec(report) + (minitest or test_unit(output)))
 
 
 def rspec(report: Path) -> list[Test]:
