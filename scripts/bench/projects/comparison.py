@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from records import Run, Test
 
 Words = tuple[str, ...]
-Keys = Callable[[Words], Iterable[Words]]
+Keys = Callable[[str], list[Words]]
 
 FILE_EXTENSION = re.compile(r"\.(py|rs|rb|[cm]?[jt]sx?)\b")
 # The tool numbers a name that it has seen before.
 REPEAT_NUMBER = re.compile(r"( #\d+)+$")
+# The tool clips a very long name, which is then known by this many characters.
+OPENING = 100
 ADDRESS = re.compile(r"\b0x[0-9a-f]{8,}\b")
 
 
@@ -37,8 +39,7 @@ class Comparison:
 def compare(reference: Run, ours: Run) -> Comparison:
     missing, extra = reference.tests, ours.tests
     pairs: list[tuple[Test, Test]] = []
-    # Either report may put a file, package or class in front of a name.
-    for keys in ((whole, whole), (whole, endings), (endings, whole)):
+    for keys in FROM_STRICT_TO_LOOSE:
         for by_outcome in (True, False):
             paired, missing, extra = pair(missing, extra, *keys, by_outcome)
             pairs += paired
@@ -46,17 +47,39 @@ def compare(reference: Run, ours: Run) -> Comparison:
     return Comparison(missing, changed, extra, ours.problems)
 
 
-def words(name: str) -> Words:
+def chunks(name: str) -> list[Words]:
+    return [tuple(REPEAT_NUMBER.sub("", name).split())]
+
+
+def words(name: str) -> list[Words]:
     plain = ADDRESS.sub("", FILE_EXTENSION.sub("", REPEAT_NUMBER.sub("", name)))
-    return tuple(re.findall(r"[^\W_]+", plain))
+    found = tuple(re.findall(r"[^\W_]+", plain))
+    return [found] if found else []
 
 
-def whole(name: Words) -> list[Words]:
-    return [name]
+def endings(of: Keys) -> Keys:
+    """Either report may put a file, package or class in front of a name."""
+    return lambda name: [key[start:] for key in of(name) for start in range(1, len(key))]
 
 
-def endings(name: Words) -> list[Words]:
-    return [name[start:] for start in range(1, len(name))]
+def opening(name: str) -> list[Words]:
+    return [(name[:OPENING],)] if len(name) > OPENING else []
+
+
+def openings_if_clipped(name: str) -> list[Words]:
+    if not REPEAT_NUMBER.sub("", name).endswith("…"):
+        return []
+    return [(name[start : start + OPENING],) for start in range(len(name) - OPENING)]
+
+
+FROM_STRICT_TO_LOOSE: list[tuple[Keys, Keys]] = [
+    (chunks, chunks),
+    (words, words),
+    (chunks, endings(chunks)),
+    (words, endings(words)),
+    (endings(words), words),
+    (opening, openings_if_clipped),
+]
 
 
 def pair(
@@ -65,14 +88,14 @@ def pair(
     """The pairs, and what remains of each side."""
     places: dict[tuple[Words, str], list[int]] = defaultdict(list)
     for place, test in enumerate(right):
-        for key in right_keys(words(test.name)):
+        for key in right_keys(test.name):
             places[key, test.outcome if by_outcome else ""].append(place)
     free = dict(enumerate(right))
     pairs, unpaired = [], []
     # Long names first, so that a short one cannot take the partner of a name that ends in it.
-    for test in sorted(left, key=lambda test: -len(words(test.name))):
+    for test in sorted(left, key=lambda test: -len(test.name)):
         outcome = test.outcome if by_outcome else ""
-        fitting = (place for key in left_keys(words(test.name)) for place in places[key, outcome])
+        fitting = (place for key in left_keys(test.name) for place in places[key, outcome])
         partner = next((place for place in fitting if place in free), None)
         if partner is None:
             unpaired.append(test)
