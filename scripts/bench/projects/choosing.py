@@ -21,7 +21,7 @@ LIST = Path(__file__).with_name("chosen.tsv")
 PER_ECOSYSTEM = 7
 PER_OWNER = 2
 # Keeps a change in a registry from turning the choice into a crawl.
-MOST_TRIED = {"registry": 25, "debian": 70}
+MOST_TRIED = {"registry": 30, "debian": 70}
 PROCESSOR_SECONDS = 40
 FORGE_ACCOUNT = re.compile(r"(?:github\.com|gitlab\.com|golang\.org)[/:](?!sponsors)([\w-]+)")
 

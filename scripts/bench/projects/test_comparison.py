@@ -39,6 +39,12 @@ class Comparing(unittest.TestCase):
         ours = [Test("tests/a.rs::big::adds", "passed"), Test("tests/a.rs::adds", "passed")]
         self.assertTrue(compared(reference, ours).is_proper)
 
+    def test_a_name_may_be_all_punctuation_or_clipped(self) -> None:
+        reference = [Test("* => *", "passed"), Test("4" * 400, "passed")]
+        ours = [Test("ranges > * => *", "passed"), Test(f"ranges > {'4' * 200}…", "passed")]
+        self.assertTrue(compared(reference, ours).is_proper)
+        self.assertFalse(compared([Test("|| => *", "passed")], ours).is_proper)
+
     def test_an_extra_test_is_a_miss_only_if_it_fails(self) -> None:
         self.assertTrue(compared([ADDS], [OUR_ADDS, Test("types", "passed")]).is_proper)
         self.assertFalse(compared([ADDS], [OUR_ADDS, Test("types", "failed")]).is_proper)

@@ -72,7 +72,7 @@ def run_tox(bench: Workbench, tree: Path, scratch: Path) -> Run:
     if not lines:
         raise Unusable("tox runs neither pytest nor unittest")
     bench.prepare(tree, tox, "run", "-e", name, "--notest")
-    inside = [tox, "exec", "-e", name, "--skip-pkg-install", "--"]
+    inside = [tox, "exec", "-e", name, "--skip-pkg-install", "--skip-uv-sync", "--"]
     for line in section["commands_pre"].strip().splitlines():
         bench.prepare(tree, *inside, *shlex.split(line))
     tests = [test for line in lines for test in run_runner(bench, tree, scratch, inside, line)]

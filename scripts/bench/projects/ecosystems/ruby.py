@@ -12,6 +12,7 @@ from workbench import Workbench
 
 from .description import Ecosystem, fetch_from_debian, holds
 
+HOOK = Path(__file__).with_name("ask-for-names.rb")
 RSPEC: dict[str, Outcome] = {"passed": "passed", "failed": "failed", "pending": "skipped"}
 MARKS: dict[str, Outcome] = {
     **dict.fromkeys(".N", "passed"),
@@ -19,6 +20,7 @@ MARKS: dict[str, Outcome] = {
     **dict.fromkeys("SOP", "skipped"),
 }
 MINITEST = re.compile(r"(?m)^(\S.*#test_.*?) = (?s:.*?)\d+\.\d+ s = ([.FES])")
+SPEC_NUMBER = re.compile(r"#test_\d{4}_")
 TEST_UNIT_CASE = re.compile(r"( +)(\S.*): ")
 TEST_UNIT_RESULT = re.compile(r"( +)(test.*?):\s+([.FEOPN])(?:: \(.*\))?")
 
@@ -41,10 +43,14 @@ def run(bench: Workbench, project: Project, tree: Path, scratch: Path) -> Run:
     else:
         raise Unusable("its Rakefile does not load with Debian's libraries, or has no test task")
     report = scratch / "rspec.json"
-    options = {"TESTOPTS": "-v", "SPEC_OPTS": f"--format json --out {report}"}
+    options = {"RUBYOPT": f"-r{HOOK}", "SPEC_OPTS": f"--format json --out {report}"}
     output = bench.test(tree, *command, env=options).output
-    minitest = [Test(name, MARKS[mark]) for name, mark in MINITEST.findall(output)]
-    return Run(" ".join(command), rspec(report) + (minitest or test_unit(output)))
+    return Run(" ".join(command), rspec(report) + (minitest(output) or test_unit(output)))
+
+
+def minitest(output: str) -> list[Test]:
+    results = MINITEST.findall(output)
+    return [Test(SPEC_NUMBER.sub(" ", name), MARKS[mark]) for name, mark in results]
 
 
 def rspec(report: Path) -> list[Test]:
