@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from records import Run, Test
+from records import UNNAMED, Run, Test
 
 Words = tuple[str, ...]
 Keys = Callable[[str], list[Words]]
@@ -57,6 +57,11 @@ def words(name: str) -> list[Words]:
     return [found] if found else []
 
 
+def words_without_hashes(name: str) -> list[Words]:
+    """Mocha leaves them out of TAP, where they would start a directive."""
+    return words(REPEAT_NUMBER.sub("", name).replace("#", ""))
+
+
 def endings(of: Keys) -> Keys:
     """Either report may put a file, package or class in front of a name."""
     return lambda name: [key[start:] for key in of(name) for start in range(1, len(key))]
@@ -72,13 +77,24 @@ def openings_if_clipped(name: str) -> list[Words]:
     return [(name[start : start + OPENING],) for start in range(len(name) - OPENING)]
 
 
+def group_if_unnamed(name: str) -> list[Words]:
+    return words(name.removesuffix(UNNAMED)) if name.endswith(UNNAMED) else []
+
+
+def groups(name: str) -> list[Words]:
+    outer = (name[: separator.start()] for separator in re.finditer(" > ", name))
+    return [key for group in outer for key in words(group) + endings(words)(group)]
+
+
 FROM_STRICT_TO_LOOSE: list[tuple[Keys, Keys]] = [
     (chunks, chunks),
     (words, words),
     (chunks, endings(chunks)),
     (words, endings(words)),
     (endings(words), words),
+    (words, endings(words_without_hashes)),
     (opening, openings_if_clipped),
+    (group_if_unnamed, groups),
 ]
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Outcome = Literal["passed", "failed", "skipped"]
+# Ends the name of a test that is known only by its group.
+UNNAMED = "(unnamed)"
 HALVES = ("development", "held-out")
 
 
