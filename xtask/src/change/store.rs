@@ -206,12 +206,12 @@ pub(super) fn write_skeleton(
 /// Reads the `--raw -z` format: `:OLDMODE NEWMODE OLD NEW STATUS`, then the path.
 pub(super) fn parse_raw_diff(output: &[u8]) -> Vec<Difference> {
     let fields: Vec<&[u8]> = records(output).collect();
-    let parse = |pair: &[&[u8]]| {
+    let parse = |pair: &[&[u8]; 2]| {
         let header = String::from_utf8_lossy(pair[0]);
         let mut words = header.trim_start_matches(':').split(' ').map(str::to_owned);
         let (old_mode, mode, old_object, object) =
             (words.next()?, words.next()?, words.next()?, words.next()?);
         Some(Difference { old_mode, old_object, new: Edit { path: pair[1].into(), mode, object } })
     };
-    fields.chunks_exact(2).filter_map(parse).collect()
+    fields.as_chunks::<2>().0.iter().filter_map(parse).collect()
 }

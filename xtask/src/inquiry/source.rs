@@ -76,7 +76,7 @@ fn inline_tests(text: &str) -> Vec<RangeInclusive<u32>> {
             || line.starts_with("#[") && line.contains("::test")
     };
     if lines.iter().any(|line| line.starts_with("#![cfg(test)]")) {
-        return vec![1..=u32::MAX];
+        return std::iter::once(1..=u32::MAX).collect();
     }
     (0..lines.len()).filter(|&at| marks_tests(lines[at])).map(|at| extent(&lines, at)).collect()
 }

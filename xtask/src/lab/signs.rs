@@ -18,8 +18,12 @@ pub fn so_far(guest: &mut Guest) -> Result<Signs> {
     };
     let tables = String::from_utf8_lossy(&tables);
     let rows: Vec<&str> = tables.lines().collect();
-    let counts: HashMap<&str, &str> =
-        rows.chunks_exact(2).flat_map(|rows| rows[0].split(' ').zip(rows[1].split(' '))).collect();
+    let counts: HashMap<&str, &str> = rows
+        .as_chunks::<2>()
+        .0
+        .iter()
+        .flat_map(|rows| rows[0].split(' ').zip(rows[1].split(' ')))
+        .collect();
     let count = |name| counts.get(name).and_then(|it| it.parse::<u32>().ok()).map_or(0, u64::from);
     Ok(Signs {
         incidents: guest.incidents(),

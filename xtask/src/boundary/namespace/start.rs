@@ -172,7 +172,7 @@ impl Namespace {
 /// Whether a `uid_map` or `gid_map` holds this id.
 fn maps(table: &str, id: u32) -> bool {
     let numbers: Vec<u64> = table.split_whitespace().filter_map(|word| word.parse().ok()).collect();
-    numbers.chunks_exact(3).any(|row| (row[0]..row[0] + row[2]).contains(&id.into()))
+    numbers.as_chunks::<3>().0.iter().any(|row| (row[0]..row[0] + row[2]).contains(&id.into()))
 }
 
 /// Half of this machine's.

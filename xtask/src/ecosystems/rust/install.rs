@@ -39,6 +39,7 @@ pub fn caches() -> Caches {
 
 const BUILD_SCRIPTS: &str = include_str!("guest/build-scripts.sh");
 const LINK_PROFILES: &str = include_str!("guest/link-profiles.sh");
+const TIDY_TESTS: &str = include_str!("guest/tidy-tests.sh");
 const NEXTEST: &str = include_str!("guest/nextest-install.sh");
 
 /// A package that no workspace builds is a suite of its own, if it has tests.
@@ -87,7 +88,7 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         sharing: root
             .sharing(&["**/Cargo.toml", "Cargo.lock", ".cargo/config*", "rust-toolchain*"], &[]),
         // Cargo makes this directory for tests only when it compiles them.
-        arrange: "mkdir -p \"$CARGO_TARGET_DIR/tmp\"\n".into(),
+        arrange: format!("mkdir -p \"$CARGO_TARGET_DIR/tmp\"\n{TIDY_TESTS}"),
         locks: vec![root.path("Cargo.lock")],
         ..Install::default()
     };

@@ -6,13 +6,16 @@ forget_build_scripts() (
   set +ef
   for package in $packages; do
     for ended in "$CARGO_TARGET_DIR"/*/build/"$package"-*/root-output \
-      "$CARGO_TARGET_DIR"/*/*/build/"$package"-*/root-output; do
+      "$CARGO_TARGET_DIR"/*/*/build/"$package"-*/root-output \
+      "$CARGO_TARGET_DIR"/*/build/"$package"/*/run/root-output \
+      "$CARGO_TARGET_DIR"/*/*/build/"$package"/*/run/root-output; do
       run=${ended%/*}
       [ -f "$ended" ] || continue
       [ -n "$(find "$ended" -newer "$OBSERVE_STAMP")" ] || continue
       written=$(find "$OBSERVE_ROOT" -name .git -prune -o -type f ! -name Cargo.lock \
         -newer "$OBSERVE_STAMP" ! -newer "$ended" -print)
-      [ -z "$written" ] || rm -rf "${run%/build/*}/.fingerprint/${run##*/}"
+      # The second is where newer Cargos keep it.
+      [ -z "$written" ] || rm -rf "${run%/build/*}/.fingerprint/${run##*/}" "${run%/run}/fingerprint"
     done
   done
   true
