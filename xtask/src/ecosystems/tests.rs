@@ -279,9 +279,9 @@ fn the_names_of_state_directories_are_stable() {
     assert_eq!(state(&[("Cargo.toml", &outside), NEXTEST], ""), "d4a96eff57de");
     assert_eq!(state(&[("go.mod", "require a"), ("a_test.go", "")], ""), "eec895c14803");
     assert_eq!(state(&[PACKAGE], ""), "24e90a3cf517");
-    assert_eq!(state(&python, ""), "c584195e5c10");
+    assert_eq!(state(&python, ""), "52981e540a63");
     assert_eq!(state(&python, "[[suite]]\nsetup = 'pip install a && make'"), "02aeccf3f28f");
-    assert_eq!(state(&python, "[[suite]]\ntest = 'python check.py'"), "1c0d6aebac2d");
+    assert_eq!(state(&python, "[[suite]]\ntest = 'python check.py'"), "fa94cd7b3931");
 }
 
 #[test]

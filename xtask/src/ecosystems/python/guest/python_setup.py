@@ -122,16 +122,23 @@ def with_pip() -> None:
     needed = [line for line in package["requires"] if not re.search(r"\bextra\s*==", line)]
     wanted = test_requirements(package["extras"], LISTED)
     listed = list(requirement_lines(["-r requirements.txt", "-r requirements/base.txt"]))
+    # The linters and such in a file can decide the versions of what the tests use.
+    whole = list(requirement_lines([line for line in LISTED if line.startswith("-r")]))
     if "origin" not in package:
         needed += listed
     elif not needed or not wanted:
+        whole += listed
         wanted += [line for line in listed if not NOT_FOR_TESTS.match(name_of(line))]
     # No registry has these, and the project's own list may name them.
     needed += [line for line in listed if re.match(r"(-e\s*|--editable\s*)?(\.+|[\w-]+)/\w", line)]
-    needed, wanted = (sorted(set(without_self(each, package, {""}))) for each in (needed, wanted))
+    needed, wanted, whole = (
+        sorted(set(without_self(each, package, {""}))) for each in (needed, wanted, whole)
+    )
+    rest = [line for line in whole if line not in needed + wanted]
     implied = undeclared(RUNNER, COMMAND)
 
-    stamp, plan = os.path.join(VENV, "installed.json"), json.dumps([needed, wanted, implied])
+    stamp = os.path.join(VENV, "installed.json")
+    plan = json.dumps([needed, wanted, rest, implied])
     if read(stamp) == plan:
         return
     if read(stamp):
@@ -139,7 +146,8 @@ def with_pip() -> None:
         run(BASE_PYTHON, "-I", "-m", "venv", "--clear", VENV)
         install_project()
     runner = ["pytest"] * ("pytest" in implied and name_of(package["name"]) != "pytest")
-    if not install_lines(needed + wanted + runner):
+    has_all = bool(rest) and install_lines(needed + wanted + rest + runner)
+    if not has_all and not install_lines(needed + wanted + runner):
         if not wanted or not install_lines(needed + runner):
             sys.exit(1)
         options = [line for line in wanted if line.startswith("-") and not line.startswith("-e")]
