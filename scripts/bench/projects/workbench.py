@@ -64,6 +64,8 @@ class Workbench:
         return {
             **{name: os.environ[name] for name in INHERITED if name in os.environ},
             "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
+            # A project's toolchain file would have rustup update the machine's own Rust.
+            "RUSTUP_AUTO_INSTALL": "0",
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
         }

@@ -114,7 +114,7 @@ def clean_environment(work: Path) -> dict[str, str]:
     (work / "home").mkdir(parents=True, exist_ok=True)
     # Outside the sandbox, this leads the planted tests' host to the greeter.
     (work / "home/.curlrc").write_text('connect-to = "rates.example.test::127.0.0.1:"\n')
-    defaults = {"RUSTUP_HOME": str(Path.home() / ".rustup")}
+    defaults = {"RUSTUP_HOME": str(Path.home() / ".rustup"), "RUSTUP_AUTO_INSTALL": "0"}
     inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
     return defaults | inherited | {"HOME": str(work / "home"), "GIT_CONFIG_NOSYSTEM": "1"}
 
