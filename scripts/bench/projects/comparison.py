@@ -18,6 +18,8 @@ REPEAT_NUMBER = re.compile(r"( #\d+)+$")
 # The tool clips a very long name, which is then known by this many characters.
 OPENING = 100
 ADDRESS = re.compile(r"\b0x[0-9a-f]{8,}\b")
+# A parameter that is an absolute path starts differently on each side.
+DIRECTORY_IN_PARAMETER = re.compile(r"\[(/[\w.-]+)+/")
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def chunks(name: str) -> list[Words]:
 
 def words(name: str) -> list[Words]:
     plain = ADDRESS.sub("", FILE_EXTENSION.sub("", REPEAT_NUMBER.sub("", name)))
+    plain = DIRECTORY_IN_PARAMETER.sub("[", plain)
     found = tuple(re.findall(r"[^\W_]+", plain))
     return [found] if found else []
 

@@ -92,6 +92,10 @@ pub fn make_up(container: &mut Container, id: u32) {
         ("profile", ""),
     ];
     write_lines(container, "/etc", &settings);
+    // PAM cannot even start with no policy. This one lets nobody in.
+    let policy =
+        ["auth", "account", "password", "session"].map(|it| format!("{it} required pam_deny.so"));
+    write_lines(container, "/etc/pam.d", &[("other", &policy.join("\n"))]);
     write_lines(container, LOOPBACK, LOOPBACK_FACTS);
     container.dir("/sys/class/net", 0o755).symlink(LOOPBACK, "/sys/class/net/lo");
     container.symlink("/proc/self/mounts", "/etc/mtab").symlink("/run", "/var/run");

@@ -2,9 +2,12 @@
 
 use crate::ecosystems::Project;
 use crate::ecosystems::declared::{Breadth, Declarations, Role};
-use crate::ecosystems::shell::{Command, words};
+use crate::ecosystems::shell::{Command, Word, words};
 
 pub const DECLARATIONS: Declarations = Declarations { tasks: &[], adopt, role };
+
+/// The race detector needs a C compiler, which CI has and a user may not.
+pub const RACE_IF_POSSIBLE: &str = "-race=$OBSERVE_HAS_CGO";
 
 const COVERAGE: &str = "-coverprofile -covermode -coverpkg";
 const NARROWING: &str = "-run -bench -fuzz -c -list -exec";
@@ -16,7 +19,11 @@ fn adopt(_: &Project, command: &Command) -> Option<(Command, Breadth)> {
     if (command.program(), command.word(1)) != ("go", "test") || !is_whole || !is_for_here {
         return None;
     }
-    let command = command.without(&["-v", "-cover"], &[words(COVERAGE), vec!["-count"]].concat());
+    let mut command =
+        command.without(&["-v", "-cover"], &[words(COVERAGE), vec!["-count"]].concat());
+    for word in command.words.iter_mut().filter(|word| ["-race", "--race"].contains(&&*word.text)) {
+        *word = Word { source: RACE_IF_POSSIBLE.into(), text: RACE_IF_POSSIBLE.into() };
+    }
     let width = usize::from(command.has(&["-tags"])) + 2 * usize::from(!command.has(&["-short"]));
     Some((command, Breadth::Whole(width)))
 }

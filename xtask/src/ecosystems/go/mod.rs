@@ -40,10 +40,14 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     let top = Project::new(&project.tree, "");
     let command = shell::parse(purpose.line).and_then(|mut it| it.pop()).unwrap_or_default();
     let tags = format!("-tags={}", command.values(&["-tags", "--tags"]).pop().unwrap_or_default());
+    let mut prelude = String::from(include_str!("guest/go-path.sh"));
+    if purpose.mentions(declared::RACE_IF_POSSIBLE) {
+        prelude += "OBSERVE_HAS_CGO=$(go env CGO_ENABLED)\n";
+    }
     Install {
         unbuilt: IGNORED.replace("TAGS", &quote(&tags)),
         downloads,
-        prelude: include_str!("guest/go-path.sh").into(),
+        prelude,
         setup: if downloads { "go mod download\n".into() } else { String::new() },
         sharing: top.sharing(&["**/go.mod", "**/go.sum", "**/go.work"], &["**/go.work.sum"]),
         ..Install::default()

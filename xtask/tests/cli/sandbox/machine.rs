@@ -14,7 +14,7 @@ fn a_guest_has_what_tests_take_for_granted() {
         cd /var/tmp; git init -q; git commit -q --allow-empty -m one; git log --format=%ae
         test "$USER:$LOGNAME:$LANG" = "$(id -un):$USER:C.UTF-8"; test -x "$SHELL"; id -gn
         test "$(cat /etc/hostname)" = "$(uname -n)"; grep -q ' /proc ' /etc/mtab
-        grep -qx '[0-9a-f]\{32\}' /etc/machine-id
+        grep -qx '[0-9a-f]\{32\}' /etc/machine-id; test -s /etc/pam.d/other
         grep -q ^0 /sys/devices/system/cpu/online; grep -q 65536 /sys/class/net/lo/mtu
         for name in fd/1 full ptmx pts random shm tty urandom; do test -e /dev/$name; done
         touch /run/made /dev/shm/made"#;

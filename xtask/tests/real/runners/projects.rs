@@ -143,10 +143,12 @@ fn jest_s_index_does_not_count_as_loading() {
 }
 
 #[test]
-fn a_go_file_behind_a_tag_is_not_built() {
+fn go_runs_with_or_without_cgo_and_a_file_behind_a_tag_is_not_built() {
     let test = ("a_test.go", "package a\nimport \"testing\"\nfunc TestA(t *testing.T) {}\n");
     let change = [("a.go", "package a\n"), ("b.go", "//go:build rare\n\npackage a\n")];
-    let world = World::with_change(&[("go.mod", "module a\ngo 1.20\n"), test], &change);
+    let makefile = ("Makefile", "test:\n\tgo test -race ./...\n");
+    let base = [("go.mod", "module a\ngo 1.20\n"), test, makefile];
+    let world = World::with_change(&base, &change);
     let run = world.observe(&["main", "--gate"]).exits(0);
     assert_eq!(run.json()["untested"]["files"], json!(["b.go"]));
 }
