@@ -9,19 +9,22 @@ pub fn with_companions(suites: Vec<Suite>, tree: &Tree, changed: Changed) -> Vec
     let mut all = Vec::new();
     let mut suites = suites.into_iter().peekable();
     while let Some(suite) = suites.next() {
-        let wider = suites.next_if(|next| next.beside.is_some());
-        let widest = wider.as_ref().unwrap_or(&suite);
-        let companions = companions_of(&suite, &widest.line, tree, changed).unwrap_or_default();
-        let wider = wider.map(|it| Suite { beside: Some(suite.name.clone()), ..it });
-        all.extend([suite].into_iter().chain(wider).chain(companions));
+        let mut family = vec![suite];
+        family.extend(std::iter::from_fn(|| suites.next_if(|next| next.beside.is_some())));
+        let (name, companions) = (family[0].name.clone(), companions_of(&family, tree, changed));
+        for wider in &mut family[1..] {
+            wider.beside = Some(name.clone());
+        }
+        all.extend(family.into_iter().chain(companions.unwrap_or_default()));
     }
     all
 }
 
-fn companions_of(suite: &Suite, line: &str, tree: &Tree, changed: Changed) -> Option<Vec<Suite>> {
-    let ecosystem = suite.ecosystems.first().filter(|_| suite.is_detected)?;
-    let (project, command) = (Project::new(tree, &suite.dir), shell::parse(line)?.pop()?);
-    let wanted = (ecosystem.description().commands.companions)(&project, &command, changed);
+fn companions_of(family: &[Suite], tree: &Tree, changed: Changed) -> Option<Vec<Suite>> {
+    let suite = family.first().filter(|suite| suite.is_detected)?;
+    let (ecosystem, project) = (suite.ecosystems.first()?, Project::new(tree, &suite.dir));
+    let commands: Vec<_> = family.iter().filter_map(|it| shell::parse(&it.line)?.pop()).collect();
+    let wanted = (ecosystem.description().commands.companions)(&project, &commands, changed);
     let companions = wanted.into_iter().filter_map(|companion| {
         let plan = recognise(&project, &companion.command)?;
         Some(Suite {

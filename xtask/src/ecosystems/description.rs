@@ -56,10 +56,14 @@ pub struct Commands {
     pub output_reader: Option<fn(Paths) -> Box<dyn Reader>>,
     /// With these, what the project declares comes before a runner's usual command.
     pub declarations: Option<Declarations>,
-    /// More commands, for what a detected one leaves out.
-    pub companions: fn(&Project, &Command, Changed) -> Vec<Companion>,
+    /// More commands, for what the detected ones of a suite leave out.
+    pub companions: fn(&Project, &[Command], Changed) -> Vec<Companion>,
+    /// The projects whose tests this one's command runs, wherever they are.
+    pub delegates_to: fn(&Project) -> Vec<Project>,
     /// Whether a project is inside another whose own commands never reach it.
     pub is_left_out: fn(&Project) -> bool,
+    /// With no manifest: whether it has tests besides the suites found, which these programs run.
+    pub adds_to: fn(&Project, &[&str]) -> bool,
     /// The directories that hold tests with no manifest, given the one that the user is in.
     pub loose_projects: fn(&Project, &str) -> Vec<Project>,
 }
@@ -72,7 +76,9 @@ impl Commands {
         output_reader: None,
         declarations: None,
         companions: |_, _, _| Vec::new(),
+        delegates_to: |_| Vec::new(),
         is_left_out: |_| false,
+        adds_to: |_, _| false,
         loose_projects: |top, _| vec![top.clone()],
     };
 }

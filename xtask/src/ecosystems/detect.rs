@@ -92,9 +92,13 @@ fn from_config(tree: &Tree, config: &SuiteConfig) -> Result<Vec<Suite>> {
 
 /// The suites in one directory, or in the whole tree. The user is in `dir`.
 fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>, dir: &str) -> Vec<Suite> {
-    let suites_of = |project: &Project, ecosystem| -> Vec<Suite> {
-        assemble_all(project, plan::usual(project, ecosystem, config), config)
+    let mut elsewhere = Vec::new();
+    let mut suites_of = |project: &Project, ecosystem| -> Vec<Suite> {
+        let mut plans = plan::usual(project, ecosystem, config);
+        elsewhere.extend(plans.iter_mut().flat_map(|it| std::mem::take(&mut it.origin.elsewhere)));
+        assemble_all(project, plans, config)
     };
+    let optional = |suite: Suite| Suite { is_optional: true, ..suite };
     let mut suites = Vec::new();
     for ecosystem in Ecosystem::all() {
         let Description { layout, commands, .. } = ecosystem.description();
@@ -103,29 +107,58 @@ fn detected(tree: &Tree, config: &SuiteConfig, only: Option<&Project>, dir: &str
             Some(_) => Vec::new(),
             None => layout.projects(tree),
         };
-        for project in &precedence::admitted(ecosystem, projects, &suites) {
+        let projects = precedence::admitted(ecosystem, projects, &suites);
+        for project in &projects {
             let is_left_out = only.is_none() && (commands.is_left_out)(project);
-            let optional = |it: Suite| Suite { is_optional: it.is_optional || is_left_out, ..it };
-            suites.extend(suites_of(project, ecosystem).into_iter().map(optional));
+            let found = suites_of(project, ecosystem).into_iter();
+            suites.extend(found.map(|suite| if is_left_out { optional(suite) } else { suite }));
+        }
+        for project in projects.iter().filter(|_| only.is_none()).flat_map(commands.delegates_to) {
+            if projects.iter().all(|known| known.dir != project.dir) {
+                suites.extend(suites_of(&project, ecosystem).into_iter().map(optional));
+            }
         }
     }
-    for ecosystem in Ecosystem::all() {
+    let has_manifests = !suites.is_empty();
+    for ecosystem in Ecosystem::all().filter(|_| !has_manifests) {
         let Description { needs_manifest, commands, .. } = ecosystem.description();
-        if suites.is_empty() && !needs_manifest {
+        if !needs_manifest {
             let loose = || (commands.loose_projects)(&Project::new(tree, ""), dir);
-            let projects = only.map_or_else(loose, |project| vec![project.clone()]);
-            suites = projects.iter().flat_map(|project| suites_of(project, ecosystem)).collect();
+            let mut projects = only.map_or_else(loose, |project| vec![project.clone()]);
+            // A suite that came from a task has named the rest of that task already.
+            let are_guessed = suites.iter().all(|suite| suite.source.is_none());
+            let adds = |it: &Project| are_guessed && (commands.adds_to)(it, &programs_of(&suites));
+            projects.retain(|it| suites.is_empty() || adds(it));
+            suites.extend(projects.iter().flat_map(|project| suites_of(project, ecosystem)));
+        }
+    }
+    for (dir, line) in elsewhere.into_iter().filter(|_| only.is_none()) {
+        if tree.has_dir(&dir) && suites.iter().all(|suite| suite.dir != dir) {
+            let project = Project::new(tree, &dir);
+            let plans = plan::for_line(&project, &line, config);
+            suites.extend(assemble_all(&project, plans, config).into_iter().map(optional));
         }
     }
     suites
 }
 
+/// The names by which a script would start these suites.
+fn programs_of(suites: &[Suite]) -> Vec<&str> {
+    let programs = suites.iter().flat_map(|suite| &suite.ecosystems);
+    let programs = programs.flat_map(|ecosystem| ecosystem.description().programs).copied();
+    programs.chain(suites.iter().map(|suite| suite.runner.name())).collect()
+}
+
 fn assemble_all(project: &Project, plans: Vec<Plan>, config: &SuiteConfig) -> Vec<Suite> {
     let mut suites: Vec<Suite> = Vec::new();
     for plan in plans {
-        let widened = suites.last().filter(|_| plan.origin.is_wider).map(|it| it.name.clone());
+        let widened = suites.first().filter(|_| plan.origin.is_wider).map(|it| it.name.clone());
         let suite = assemble(project, plan, config);
+        let number = suites.iter().filter(|it| it.beside.is_some()).count() + 1;
         suites.push(match widened {
+            Some(name) if number > 1 => {
+                Suite { name: format!("{name}+ci{number}"), beside: Some(name), ..suite }
+            }
             Some(name) => Suite { name: format!("{name}+ci"), beside: Some(name), ..suite },
             None => suite,
         });

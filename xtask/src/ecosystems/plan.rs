@@ -32,7 +32,9 @@ pub struct Origin {
     pub source: Option<String>,
     pub omitted: Vec<String>,
     pub is_optional: bool,
-    /// It widens the plan before it.
+    /// Test commands for other directories, each with its own.
+    pub elsewhere: Vec<(String, String)>,
+    /// It widens the first plan.
     pub is_wider: bool,
 }
 
@@ -64,22 +66,30 @@ pub fn usual(project: &Project, ecosystem: Ecosystem, config: &SuiteConfig) -> V
         let plans = with_other_scripts(own.unwrap_or_default(), project, scripts, config);
         return if plans.is_empty() { guessed().unwrap_or_default() } else { plans };
     }
-    let as_declared = || {
-        let Declared { job, lines, wider, omitted } =
-            declared::find(project, description.commands.declarations.as_ref()?)?;
-        let mut plans: Vec<_> = lines.iter().flat_map(|it| for_line(project, it, config)).collect();
-        for mut plan in wider.iter().flat_map(|line| for_line(project, line, config)) {
-            // CI may have installed a library for it.
-            (plan.origin.is_wider, plan.origin.is_optional) = (true, true);
-            plans.push(plan);
-        }
-        for plan in &mut plans {
-            plan.origin.source = Some(job.source.clone());
-        }
-        plans.first_mut()?.origin.omitted = omitted;
-        Some(plans)
+    let Some(declarations) = &description.commands.declarations else {
+        return guessed().unwrap_or_default();
     };
-    as_declared().or_else(guessed).unwrap_or_default()
+    let Declared { source, lines, wider, elsewhere, mut omitted, .. } =
+        declared::find(project, declarations);
+    let declared = |lines: &[String], is_wider: bool| -> Vec<Plan> {
+        // CI may have installed a library for a wider one.
+        let origin = || Origin {
+            source: Some(source.clone()),
+            is_wider,
+            is_optional: is_wider,
+            ..Origin::default()
+        };
+        let plans = lines.iter().flat_map(|line| for_line(project, line, config));
+        plans.map(|plan| Plan { origin: origin(), ..plan }).collect()
+    };
+    let mut plans =
+        if lines.is_empty() { guessed().unwrap_or_default() } else { declared(&lines, false) };
+    if let Some(first) = plans.first_mut() {
+        omitted.retain(|line| !first.line.ends_with(line));
+        (first.origin.omitted, first.origin.elsewhere) = (omitted, elsewhere);
+        plans.extend(declared(&wider, true));
+    }
+    plans
 }
 
 /// Adds the runners that only the project's CI starts. They may need what only CI has.
@@ -92,16 +102,20 @@ fn with_other_scripts(
     let had_none = plans.is_empty();
     for line in (scripts.other_lines)(project) {
         let others = for_known_line(project, &line, config).unwrap_or_default();
-        for other in others.into_iter().filter(|it| it.runner.name() != "command") {
-            let is_first_of_its_kind =
-                plans.iter().all(|it| it.runner.name() != other.runner.name());
-            if is_first_of_its_kind {
+        let is_about_tests = line.contains("test") || line.contains("spec");
+        for other in others {
+            let is_known = other.runner.name() != "command";
+            if is_known && plans.iter().all(|it| it.runner.name() != other.runner.name()) {
                 let origin = Origin { is_optional: !had_none, ..other.origin };
                 plans.push(Plan { origin, ..other });
-            } else if !plans.iter().any(|it| other.line.ends_with(&it.line))
-                && !plans[0].origin.omitted.contains(&other.line)
-            {
-                plans[0].origin.omitted.push(other.line);
+            } else if let Some(step) = shell::parse(&other.line).and_then(|mut it| it.pop()) {
+                let gist = declared::with_variables_in_use(project, &step).line();
+                let is_run =
+                    plans.iter().any(|it| it.line == other.line || it.line.ends_with(&gist));
+                let omitted = plans.first_mut().map(|first| &mut first.origin.omitted);
+                if let Some(omitted) = omitted.filter(|it| !is_run && !it.contains(&gist)) {
+                    omitted.extend((is_known || is_about_tests).then_some(gist));
+                }
             }
         }
     }

@@ -54,7 +54,8 @@ mod tests {
     const CMAKE: (&str, &str) = ("CMakeLists.txt", "enable_testing()\nadd_test(a b)");
     const GEMFILE: (&str, &str) = ("Gemfile", "gem 'jekyll'");
     const SPEC: (&str, &str) = ("spec/a_spec.rb", "RSpec.describe A");
-    const MAKEFILE: (&str, &str) = ("Makefile", "check:\n\t./run\ndocs:\n\tbundle exec jekyll\n");
+    const MAKEFILE: (&str, &str) =
+        ("Makefile", "check:\n\tcheck-style\ndocs:\n\tbundle exec jekyll\n");
     const AUTOMAKE: [(&str, &str); 2] = [("configure.ac", ""), ("Makefile.am", "TESTS = a")];
 
     #[test]

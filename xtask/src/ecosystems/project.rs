@@ -5,6 +5,8 @@ use crate::change::Tree;
 use crate::model::Location;
 use crate::text::quote;
 use camino::Utf8Path;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 #[derive(Clone)]
 pub struct Project {
@@ -55,6 +57,14 @@ impl Project {
     pub fn grep(&self, needle: &str, globs: &[&str]) -> Vec<(String, u32)> {
         let globs: Vec<String> = globs.iter().map(|glob| self.path(glob)).collect();
         self.tree.grep(needle, &Vec::from_iter(globs.iter().map(String::as_str)))
+    }
+
+    /// Whether [`Self::grep`] finds anything. The answer is kept, since it is asked again and again.
+    pub fn mentions(&self, needle: &str, globs: &[&str]) -> bool {
+        static KNOWN: Mutex<BTreeMap<String, bool>> = Mutex::new(BTreeMap::new());
+        let question = format!("{:?}", (self.tree.id(), &self.dir, needle, globs));
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(question).or_insert_with(|| !self.grep(needle, globs).is_empty())
     }
 
     /// This directory, then each one above it.

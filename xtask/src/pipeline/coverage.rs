@@ -5,7 +5,7 @@ use crate::config::CONFIG_PATH;
 use crate::ecosystems::Suite;
 use crate::inquiry;
 use crate::lab::Watch;
-use crate::model::{Observation, Report, Stage, Trial};
+use crate::model::{Finding, Observation, OnBase, Report, Stage, Status, Trial};
 use crate::text::one_line;
 use std::collections::HashSet;
 
@@ -40,6 +40,20 @@ pub fn drop_repeats(observation: &mut Observation, suite: &Suite, report: &Repor
     let earlier = report.cases.iter().filter(|(name, _)| is_related(name)).flat_map(|(_, all)| all);
     let earlier: HashSet<_> = earlier.map(|case| (&case.name, case.status)).collect();
     observation.cases.retain(|case| !earlier.contains(&(&case.name, case.status)));
+    if suite.source.is_none() {
+        // The project never runs this command, so a new test need only hold under its own.
+        let is_not_for_here = |finding: &mut Finding| {
+            finding.evidence.base == OnBase::Absent
+                && earlier.contains(&(&finding.test, Status::Passed))
+        };
+        for finding in observation.findings.extract_if(.., is_not_for_here) {
+            observation.cases.retain(|case| case.name != finding.test);
+            let (test, name) = (one_line(&finding.test, 200), &suite.name);
+            observation
+                .notes
+                .push(format!("The new test {test} passes, but not in the suite {name}."));
+        }
+    }
     // A failure that is excused there may be the change's here.
     observation.findings.retain(|finding| {
         let mut told = report.classifications.iter().filter(|it| is_related(&it.suite));

@@ -31,9 +31,9 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     let text = project.read_all(&["CMakeLists.txt"]);
     let options: String = test_options(&text).iter().map(|name| format!(" -D{name}=ON")).collect();
     configure_and_build(
-        include_str!("guest/ccache.sh"),
+        concat!(include_str!("guest/ccache.sh"), include_str!("guest/tests.sh")),
         &format!("need cmake cmake\ncmake -S . -B {dir}{options}"),
-        &format!("cmake --build {dir} --parallel \"$(cores)\""),
+        &format!("cmake --build {dir} --parallel \"$(cores)\"\nbuild_tests {dir}"),
     )
 }
 

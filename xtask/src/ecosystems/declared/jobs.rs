@@ -1,7 +1,7 @@
 //! Follows each step of a job into the tasks, Makefile targets and scripts that it starts.
 
 use super::script::{self, Located};
-use super::workflow;
+use super::workflow::{self, Cell};
 use crate::ecosystems::makefile::Makefile;
 use crate::ecosystems::{Command, Project, shell};
 
@@ -16,12 +16,18 @@ pub struct Task {
     pub script: fn(&Project, &Command) -> Option<(&'static str, String)>,
 }
 
+#[derive(Default)]
 pub struct Job {
     /// The file that has it, from the top of the tree.
     pub source: String,
     /// For each step, the command as it is written and then all that it starts. Only those are
     /// here that run in the project's directory.
     pub steps: Vec<Vec<Command>>,
+    /// The commands that run in other directories.
+    pub elsewhere: Vec<Located>,
+    /// The cells of one matrix share it.
+    pub name: String,
+    pub needs_services: bool,
 }
 
 /// The jobs of the workflows, then of each task runner, then of the Makefile.
@@ -31,7 +37,7 @@ pub fn by_source<'a>(project: &'a Project, tasks: &'a [Task]) -> impl Iterator<I
         let (dir, command) = (project.dir.clone(), shell::parse(line)?.pop()?);
         let (mut walk, step) = (Walk { project, tasks, calls: 0 }, Located { dir, command });
         let source = project.path(&walk.started_by(&step)?.0);
-        Some(vec![Job { source, steps: walk.steps(vec![step]) }])
+        Some(vec![Job { source, ..walk.job(vec![step]) }])
     });
     std::iter::once_with(|| of_workflows(project, tasks)).chain(of_files)
 }
@@ -39,7 +45,13 @@ pub fn by_source<'a>(project: &'a Project, tasks: &'a [Task]) -> impl Iterator<I
 pub fn of_workflows(project: &Project, tasks: &[Task]) -> Vec<Job> {
     let mut walk = Walk { project, tasks, calls: 0 };
     let jobs = workflow::jobs(&project.tree).into_iter();
-    jobs.map(|(source, steps)| Job { source, steps: walk.steps(steps) }).collect()
+    let follow = |Cell { source, name, needs_services, steps }| Job {
+        source,
+        name,
+        needs_services,
+        ..walk.job(steps)
+    };
+    jobs.map(follow).collect()
 }
 
 struct Walk<'a> {
@@ -49,18 +61,28 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn steps(&mut self, steps: Vec<Located>) -> Vec<Vec<Command>> {
-        let follow = |step| {
+    fn job(&mut self, steps: Vec<Located>) -> Job {
+        let mut job = Job::default();
+        for step in steps {
             let mut commands = Vec::new();
-            self.follow(step, MAX_DEPTH, &mut commands);
-            commands
-        };
-        steps.into_iter().map(follow).collect()
+            self.follow(step, MAX_DEPTH, &mut commands, &mut job.elsewhere);
+            job.steps.push(commands);
+        }
+        job
     }
 
-    fn follow(&mut self, step: Located, depth: usize, to: &mut Vec<Command>) {
+    fn follow(
+        &mut self,
+        step: Located,
+        depth: usize,
+        to: &mut Vec<Command>,
+        elsewhere: &mut Vec<Located>,
+    ) {
         let inner = if depth > 0 && self.calls < MAX_CALLS { self.started_by(&step) } else { None };
         self.calls += usize::from(inner.is_some());
+        if step.dir != self.project.dir && inner.is_none() {
+            elsewhere.push(step.clone());
+        }
         // The first place is always that of the step as it is written.
         if step.dir == self.project.dir && (inner.is_none() || to.is_empty() || self.is_task(&step))
         {
@@ -70,7 +92,7 @@ impl Walk<'_> {
         }
         for mut next in inner.into_iter().flat_map(|(_, steps)| steps) {
             next.command.prefix.splice(..0, step.command.prefix.iter().cloned());
-            self.follow(next, depth - 1, to);
+            self.follow(next, depth - 1, to, elsewhere);
         }
     }
 

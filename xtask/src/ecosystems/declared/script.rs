@@ -1,6 +1,6 @@
 //! The commands that a shell script is sure to run, each with its directory and variables.
 
-use crate::ecosystems::project::join;
+use crate::ecosystems::project::{Project, join};
 use crate::ecosystems::shell::{self, Command, Word};
 
 /// Takes the place of a value that only the project's CI knows.
@@ -25,6 +25,7 @@ pub fn steps(script: &str, dir: &str) -> Vec<Located> {
     let mut steps = Vec::new();
     for mut command in shell::parse(script).unwrap_or_default() {
         command.words.retain(|word| !["$@", "$*", "${@}"].contains(&&*word.text));
+        without_logging(&mut command);
         let opens = |word: &Word| ["if", "for", "while", "until", "case"].contains(&&*word.source);
         let after_keyword = usize::from(["then", "else", "do"].contains(&command.word(0)));
         match command.word(0) {
@@ -45,6 +46,29 @@ pub fn steps(script: &str, dir: &str) -> Vec<Located> {
         }
     }
     steps
+}
+
+/// Drops an ending such as `2>&1 | tee log`.
+fn without_logging(command: &mut Command) {
+    let is_tee = |at: &usize| command.word(*at) == "|" && command.word(at + 1) == "tee";
+    if let Some(pipe) = (0..command.words.len()).find(is_tee) {
+        command.words.truncate(pipe);
+        command.words.pop_if(|word| word.source == "2>&1");
+        command.is_compound =
+            command.words.iter().any(|it| it.source.starts_with(['|', '>', '<', '&']));
+    }
+}
+
+/// With only the variables that can matter: those of interpreters, and those that the code names.
+pub fn with_variables_in_use(project: &Project, command: &Command) -> Command {
+    let mut command = command.clone();
+    command.prefix.retain(|variable| {
+        let name = variable.text.split('=').next().unwrap_or_default();
+        let code = ["*.py", "*.rs", "*.go", "*.js", "*.cjs", "*.mjs", "*.ts"];
+        ["RUSTFLAGS", "NODE_OPTIONS", "DJANGO_SETTINGS_MODULE", "TZ"].contains(&name)
+            || name.len() > 3 && project.mentions(name, &code)
+    });
+    command
 }
 
 fn is_relative(dir: &str) -> bool {

@@ -4,8 +4,9 @@ use super::expression::{Context, filled, holds};
 use super::script::{self, Located};
 use crate::change::Tree;
 use crate::config::is_variable_name;
+use crate::ecosystems::image::{Version, version};
 use crate::ecosystems::project::{file_name, join, parent};
-use crate::ecosystems::yaml;
+use crate::ecosystems::{shell, yaml};
 use crate::text::{pattern, quote};
 use regex_lite::Regex;
 use serde_json::Value;
@@ -31,34 +32,73 @@ static OTHER_WORK: LazyLock<Regex> = LazyLock::new(|| {
     )])
 });
 
-/// Each job's file and steps, once for every cell of its matrix, from the last cell to the first.
-pub fn jobs(tree: &Tree) -> Vec<(String, Vec<Located>)> {
-    let is_workflow = |path: &&str| {
-        parent(path) == ".github/workflows" && (path.ends_with(".yml") || path.ends_with(".yaml"))
-    };
-    let mut found: Vec<(String, Vec<Located>)> = Vec::new();
-    for path in tree.paths().filter(is_workflow).take(MAX_FILES) {
-        if is_other_work(file_name(path)) {
-            continue;
-        }
-        let workflow = yaml::parse(&tree.read(path).unwrap_or_default());
-        let events = workflow["on"].to_string();
-        let is_for_changes = ["pull_request", "merge_group", "workflow_call"]
-            .iter()
-            .any(|event| events.contains(event))
-            || events.contains("push") && (events.contains("branches") || !events.contains("tags"));
-        for (id, job) in entries(&workflow["jobs"]).filter(|_| is_for_changes) {
-            if is_other_work(id) || !job["services"].is_null() || !job["container"].is_null() {
-                continue;
-            }
-            for context in cells(&job["strategy"]["matrix"]) {
-                if found.len() < MAX_JOBS {
-                    found.extend(steps(&workflow, job, context).map(|it| (path.to_owned(), it)));
-                }
+/// One job, for one cell of its matrix.
+pub struct Cell {
+    pub source: String,
+    pub name: String,
+    pub needs_services: bool,
+    pub steps: Vec<Located>,
+}
+
+/// The cells of each job, from the last to the first.
+pub fn jobs(tree: &Tree) -> Vec<Cell> {
+    let mut found = Vec::new();
+    for (path, workflow) in workflows(tree) {
+        for (id, job) in entries(&workflow["jobs"]).filter(|(id, _)| !is_other_work(id)) {
+            let needs_services = !job["services"].is_null();
+            for context in
+                cells(&job["strategy"]["matrix"]).into_iter().take(MAX_JOBS - found.len())
+            {
+                let cell =
+                    |steps| Cell { source: path.into(), name: id.into(), needs_services, steps };
+                found.extend(steps(&workflow, job, context).map(cell));
             }
         }
     }
     found
+}
+
+/// The oldest that any job gives to a set-up action's input, such as `python-version`.
+pub fn oldest_version(tree: &Tree, input: &str) -> Option<Version> {
+    let mut versions = Vec::new();
+    for (_, workflow) in workflows(tree) {
+        for (_, job) in entries(&workflow["jobs"]) {
+            let matrix = &job["strategy"]["matrix"];
+            for given in items(&job["steps"]).iter().filter_map(|it| it["with"][input].as_str()) {
+                let Some((_, rest)) = given.split_once("matrix.") else {
+                    versions.push(version(given));
+                    continue;
+                };
+                let key = rest.split([' ', '}']).next().unwrap_or_default();
+                let included = items(&matrix["include"]).iter().map(|cell| &cell[key]);
+                let listed: Vec<_> = items(&matrix[key])
+                    .iter()
+                    .chain(included)
+                    .filter_map(|it| version(text(it)))
+                    .collect();
+                versions.push(listed.into_iter().min());
+            }
+        }
+    }
+    // One that we cannot read may be older than the rest.
+    versions.into_iter().min().flatten()
+}
+
+/// Those that run for a change.
+fn workflows(tree: &Tree) -> impl Iterator<Item = (&str, Value)> {
+    let is_workflow = |path: &&str| {
+        parent(path) == ".github/workflows"
+            && (path.ends_with(".yml") || path.ends_with(".yaml"))
+            && !is_other_work(file_name(path))
+    };
+    let paths = tree.paths().filter(|path| path.starts_with(".github/")).filter(is_workflow);
+    let parsed =
+        paths.take(MAX_FILES).map(|it| (it, yaml::parse(&tree.read(it).unwrap_or_default())));
+    parsed.filter(|(_, workflow)| {
+        let events = workflow["on"].to_string();
+        ["pull_request", "merge_group", "workflow_call"].iter().any(|it| events.contains(it))
+            || events.contains("push") && (events.contains("branches") || !events.contains("tags"))
+    })
 }
 
 /// A name such as `lint-and-test` is of both kinds.
@@ -117,10 +157,10 @@ fn steps(workflow: &Value, job: &Value, mut context: Context) -> Option<Vec<Loca
     if UNUSUAL.is_match(&runs_on) || is_off || may_fail(job, &context) {
         return None;
     }
-    let shared = exports(&workflow["env"], &mut context) + &exports(&job["env"], &mut context);
+    let mut shared = exports(&workflow["env"], &mut context) + &exports(&job["env"], &mut context);
     let mut steps = Vec::new();
     for step in items(&job["steps"]) {
-        let is_off = step["if"].is_string() && holds(text(&step["if"]), &context) != Some(true);
+        let is_off = step["if"].is_string() && holds(text(&step["if"]), &context) == Some(false);
         if is_off || may_fail(step, &context) {
             continue;
         }
@@ -140,8 +180,17 @@ fn steps(workflow: &Value, job: &Value, mut context: Context) -> Option<Vec<Loca
         let own = exports(&step["env"], &mut context.clone());
         let script = format!("{shared}{own}{run}");
         steps.extend(script::steps(&script, &join("", &filled(dir, &context))));
+        shared.extend(run.lines().filter_map(exported_for_later));
     }
     Some(steps)
+}
+
+/// For a line such as `echo "A=b" >> $GITHUB_ENV`.
+fn exported_for_later(line: &str) -> Option<String> {
+    let (echo, _) = line.split_once(">>").filter(|(_, file)| file.contains("GITHUB_ENV"))?;
+    let echo = shell::parse(echo)?.pop().filter(|it| it.program() == "echo")?;
+    let (name, value) = echo.word(1).split_once('=').filter(|(name, _)| is_variable_name(name))?;
+    Some(format!("export {name}={}\n", quote(value)))
 }
 
 /// Lines of `sh`. Later expressions can use the values too.

@@ -55,6 +55,7 @@ pub const DESCRIPTION: Description = Description {
             is_test: scripts::is_test,
             plain_line: scripts::speaking_tap,
         }),
+        delegates_to: workspace::delegates_to,
         ..Commands::DIRECT
     },
 };

@@ -40,6 +40,10 @@ impl Package {
         ["test", "test:unit"].into_iter().find(|name| self.script(name).is_some_and(is_real))
     }
 
+    pub fn delegates_tests(&self) -> bool {
+        self.script("test").is_some_and(delegates)
+    }
+
     pub fn depends_on(&self, name: &str) -> bool {
         DEPENDENCIES.iter().any(|kind| !self.0[kind][name].is_null())
     }
@@ -50,7 +54,7 @@ impl Package {
 
     /// For a package with no test script. A workspace's root may only lend the runner to its members.
     pub fn is_tested_with(&self, runner: &str) -> bool {
-        self.depends_on(runner) && !self.script("test").is_some_and(delegates)
+        self.depends_on(runner) && !self.delegates_tests()
     }
 
     /// The directories and archives that it depends on, and that a manager may copy or build.

@@ -19,7 +19,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
 
 pub const VERSIONS: Versions = Versions {
     name: "Node",
-    wants: &[pinned, supported, for_pnpm],
+    wants: &[pinned, supported, for_pnpm, |it| Want::as_in_ci(it, "node-version", 1)],
     programs,
     version_of,
     select: first_on_path,

@@ -43,6 +43,13 @@ pub fn members(root: &Project) -> Vec<Project> {
     manifests.map(|path| root.at(parent(path))).filter(|it| is_listed(&globs, root, it)).collect()
 }
 
+/// The members that have a test script, if the root's runs those.
+pub fn delegates_to(root: &Project) -> Vec<Project> {
+    let mut members = if Package::of(root).delegates_tests() { members(root) } else { Vec::new() };
+    members.retain(|member| Package::of(member).test_script().is_some());
+    members
+}
+
 /// A root script that searches the whole workspace runs its members' tests too.
 fn covers(outer: &Project, inner: &Project) -> bool {
     let package = Package::of(outer);

@@ -6,7 +6,8 @@ use crate::ecosystems::Project;
 use crate::ecosystems::declared::{Breadth, Declarations, Role};
 use crate::ecosystems::shell::{Command, Word, words};
 
-pub const DECLARATIONS: Declarations = Declarations { tasks: &[tox::TASK, nox::TASK], adopt, role };
+pub const DECLARATIONS: Declarations =
+    Declarations { tasks: &[tox::TASK, nox::TASK], adopt, keeps_to_a_job: true, role };
 
 /// Options of `uv run` and of `coverage run` whose value can be the next word.
 const OF_WRAPPERS: &str = "--group --extra --with --python -p --only-group --with-requirements \

@@ -19,8 +19,8 @@ const OPTIONS: &str = "-r --requirement -c --constraint -e --editable --group --
 pub type Needs = BTreeMap<u32, Vec<String>>;
 
 pub fn of(project: &Project) -> Needs {
-    let job = declared::find(project, &DECLARATIONS).map(|found| found.job.steps);
-    let commands = job.iter().flatten().flatten();
+    let found = declared::find(project, &DECLARATIONS);
+    let commands = found.commands.iter();
     let of_job: Vec<String> = commands.clone().flat_map(installed_by).collect();
     let named = commands.filter_map(|command| Some(command.from(tox::position(command)?)));
     let tox = named.chain([Command::of(vec![Word::literal("tox")])]).find_map(|command| {
@@ -43,6 +43,11 @@ fn of_tox(tox: &Tox, python: u32) -> Vec<String> {
     let lines = |key| tox.lines(&environment, Some(python), &[key]);
     let names = |key| lines(key).join(" ").replace(',', " ");
     let mut all = lines("deps");
+    all.extend(
+        tox.others()
+            .filter(|it| *it != environment)
+            .flat_map(|other| tox.lines(other, Some(python), &["deps"])),
+    );
     all.extend(names("extras").split_whitespace().map(|extra| format!(".[{extra}]")));
     all.extend(names("dependency_groups").split_whitespace().map(|name| format!("--group {name}")));
     all

@@ -30,6 +30,12 @@ fn command(project: &Project) -> String {
     let is_found = |path: &&str| file_name(path).starts_with("test_") || path.ends_with("_test.py");
     if !settings.contains("python_files") && !files.is_empty() && !files.iter().any(is_found) {
         words.push("--override-ini=python_files=test*.py *_tests.py".into());
+    } else if !settings.contains("python_files") && settings_module(project).is_some() {
+        // Django keeps an application's tests in one such file.
+        let has_any = files.iter().any(|path| file_name(path) == "tests.py");
+        words.extend(
+            has_any.then(|| "--override-ini=python_files=test_*.py *_test.py tests.py".into()),
+        );
     }
     // pytest-django does not read `manage.py`, and does nothing without settings.
     let names_them = |text: &str| text.contains("DJANGO_SETTINGS_MODULE") || text.contains("--ds");

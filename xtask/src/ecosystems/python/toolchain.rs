@@ -24,7 +24,7 @@ pub const TOOLCHAIN: Toolchain = Toolchain {
 
 pub const VERSIONS: Versions = Versions {
     name: "Python",
-    wants: &[pinned, required],
+    wants: &[pinned, required, |it| Want::as_in_ci(it, "python-version", 2)],
     programs,
     version_of,
     select: first_on_path,

@@ -40,7 +40,11 @@ fn script(project: &Project, command: &Command) -> Option<(&'static str, String)
         return None;
     }
     let tox = Tox::of(project, &command)?;
-    Some((tox.file, tox.script(&tox.environment(None)?)))
+    let main = tox.environment(None)?;
+    let others = tox.others().filter(|name| *name != main).map(|name| tox.script(name));
+    // A script that changes its directory would take the next with it.
+    let others = others.filter(|script| !script.contains("\ncd ") && !script.starts_with("cd "));
+    Some((tox.file, [tox.script(&main)].into_iter().chain(others).collect()))
 }
 
 impl Tox {
@@ -79,7 +83,13 @@ impl Tox {
             (true, false) => listed,
             (true, true) => vec!["py".into()],
         };
-        tox.environments.retain(|name| !is_other_work(name));
+        let may_fail = |name: &str| {
+            tox.lines(name, None, &["ignore_outcome"]).concat().eq_ignore_ascii_case("true")
+        };
+        let mut ordinary = tox.environments.clone();
+        ordinary
+            .retain(|name| !is_other_work(name) && (python_of(name).is_some() || !may_fail(name)));
+        tox.environments = ordinary;
         if tox.environments.is_empty() && !command.words.iter().any(|it| it.text.starts_with("-e"))
         {
             tox.environments.push("py".into());
@@ -108,6 +118,12 @@ impl Tox {
             }
             _ => name.clone(),
         })
+    }
+
+    /// The listed environments that are for no one Python, and so have tests of their own.
+    pub fn others(&self) -> impl Iterator<Item = &str> {
+        let is_own = |name: &&String| self.sections.contains_key(&format!("testenv:{name}"));
+        self.environments.iter().filter(|it| python_of(it).is_none()).filter(is_own).map(|it| &**it)
     }
 
     /// The lines of a setting that apply to `environment`, which runs on this `python`.
@@ -210,7 +226,7 @@ fn is_other_work(environment: &str) -> bool {
         pattern(&[
             r"latest|main|master|dev|tip|nightly|\bmin|lowest|oldest|pypy|graal|jython|^py2|\bpre\b",
             r"lint|flake|doc(?:s|$|-)|mypy|typ|style|format|isort|black|ruff|check|report|bench|fuzz",
-            r"postgres|mysql|oracle|integration|\bwin|macos|darwin|^(?:py)?3\.?\d+t\b",
+            r"postgres|mysql|oracle|\bwin|macos|darwin|^(?:py)?3\.?\d+t\b",
         ])
     });
     OTHER.is_match(environment)

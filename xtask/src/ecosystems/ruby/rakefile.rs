@@ -37,6 +37,20 @@ impl Rakefile {
         made.first().copied().filter(|_| made.len() == 1 && !self.code.contains("namespace"))
     }
 
+    /// The test tasks that `default` depends on, if there are several.
+    pub fn several_by_default(&self) -> Option<String> {
+        static DEFAULT: LazyLock<Regex> =
+            LazyLock::new(|| pattern(&[r#"(?m)^task[ (]+[:'"]?default['"]?(?::| *=>)(.*)"#]));
+        let made =
+            [self.made_by("TestTask", "test"), self.made_by("RSpec::Core::RakeTask", "spec")];
+        let lists =
+            DEFAULT.captures_iter(&self.code).filter_map(|found| Some(found.get(1)?.as_str()));
+        let mut tasks: Vec<&str> =
+            lists.flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+        tasks.retain(|task| ["test", "spec"].contains(task) || made.concat().contains(task));
+        (tasks.len() > 1).then(|| format!("rake {}", tasks.join(" ")))
+    }
+
     pub fn has_spec_task(&self) -> bool {
         self.made_by("RSpec::Core::RakeTask", "spec").contains(&"spec")
     }

@@ -41,6 +41,9 @@ const FILES: Files = &[
 
 fn rspec_command(project: &Project) -> String {
     let rakefile = Rakefile::of(project);
+    if let Some(line) = rakefile.several_by_default() {
+        return line;
+    }
     let has_unit_tests = Framework::all_in(project).len() > 1
         && test_files(project).any(|path| !path.ends_with("_spec.rb"));
     match rakefile.test_task() {
@@ -55,8 +58,11 @@ fn unit_command(project: &Project) -> String {
     if project.has("bin/rails") && project.has("config/application.rb") {
         return "bin/rails test".into();
     }
-    if let Some(task) = Rakefile::of(project).test_task() {
-        return format!("rake {task}");
+    let rakefile = Rakefile::of(project);
+    if let Some(line) =
+        rakefile.several_by_default().or(rakefile.test_task().map(|it| format!("rake {it}")))
+    {
+        return line;
     }
     let dirs = Vec::from_iter(test_dirs(project));
     let files =

@@ -1,7 +1,7 @@
 //! `cargo test`.
 
 use super::cargo_reader::{CargoReader, Key};
-use super::install::workspace_root;
+use super::install::{has_default_members, workspace_root};
 use crate::change::Tree;
 use crate::ecosystems::project::{Paths, Project, below, join, lookup, parent};
 use crate::ecosystems::shell::Command;
@@ -10,8 +10,7 @@ use crate::model::{Location, Shard, TestCase};
 use crate::text::{quote, quote_all};
 use std::collections::BTreeSet;
 
-pub const KIND: Kind =
-    Kind { name: "cargo", command: |_| "cargo test --workspace".into(), is_used, recognise };
+pub const KIND: Kind = Kind { name: "cargo", command, is_used, recognise };
 
 const FILES: &[(&str, &str)] = &[("cargo-binary.sh", include_str!("guest/cargo-binary.sh"))];
 
@@ -40,6 +39,10 @@ struct Cargo {
 fn is_used(project: &Project) -> bool {
     let ours = ["dependencies", env!("CARGO_PKG_NAME")];
     project.dir.is_empty() || lookup(&project.toml("Cargo.toml"), &ours).is_none()
+}
+
+fn command(project: &Project) -> String {
+    if has_default_members(project) { "cargo test" } else { "cargo test --workspace" }.into()
 }
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {

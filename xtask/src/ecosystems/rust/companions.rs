@@ -1,7 +1,7 @@
 //! The suites beside a Cargo command, for the doc tests and the features that it leaves out.
 
 use super::features::{turned_on, unbuilt};
-use super::install::{is_member, workspace_root};
+use super::install::{has_default_members, is_member, workspace_root};
 use crate::ecosystems::project::{Project, file_name, join, lookup, parent};
 use crate::ecosystems::shell::{Command, Word};
 use crate::ecosystems::{Changed, Companion};
@@ -10,8 +10,14 @@ use crate::ecosystems::{Changed, Companion};
 const SWITCHES: &[&str] = &["--workspace", "--all-features", "--no-default-features", "--locked"];
 const OPTIONS: &[&str] = &["--features", "-F", "--exclude"];
 
-pub fn companions(project: &Project, command: &Command, changed: Changed) -> Vec<Companion> {
-    let mut all = Vec::new();
+/// `commands` are the suite's own, and then those that CI adds to it.
+pub fn companions(project: &Project, commands: &[Command], changed: Changed) -> Vec<Companion> {
+    let (mut all, Some(command)) = (Vec::new(), commands.first()) else { return Vec::new() };
+    if has_default_members(project) && !commands.iter().any(|it| it.has(&["--workspace"])) {
+        let mut command = command.clone();
+        command.add(Word::literal("--workspace"));
+        all.push(Companion { label: "members", command, is_optional: true, is_spare: false });
+    }
     let skips_docs = command.has(&["nextest", "--all-targets"]);
     if skips_docs && has_doc_tests(project) {
         all.push(Companion {
@@ -29,7 +35,17 @@ pub fn companions(project: &Project, command: &Command, changed: Changed) -> Vec
         (package.dir == newest.dir || is_member(&root, package))
             && name.is_some_and(|name| !command.values(&["--exclude"]).contains(&name))
     };
-    let off = unbuilt(&newest, command, changed.files, is_tested);
+    // One command with every feature that any of them turns on.
+    let together = Command {
+        words: commands.iter().flat_map(|it| it.words.clone()).collect(),
+        ..command.clone()
+    };
+    let together = if command.has(&["--no-default-features"]) {
+        together
+    } else {
+        together.without(&["--no-default-features"], &[])
+    };
+    let off = unbuilt(&newest, &together, changed.files, is_tested);
     // Features may exclude each other or need a library, so the fewest are the second choice.
     let fewest = Some(&off.of_files).filter(|it| **it != off.of_packages);
     for (label, features) in [("features", Some(&off.of_packages)), ("changed-features", fewest)] {

@@ -71,6 +71,11 @@ pub fn is_member(root: &Project, package: &Project) -> bool {
         && !between.any(|it| it.toml("Cargo.toml").contains_key("workspace"))
 }
 
+/// The other members may well not build on this machine.
+pub fn has_default_members(project: &Project) -> bool {
+    lookup(&project.toml("Cargo.toml"), &["workspace", "default-members"]).is_some()
+}
+
 /// The directory that Cargo's messages are relative to.
 pub fn workspace_root(project: &Project) -> Project {
     let package = project.ancestors().find(|project| project.has("Cargo.toml"));

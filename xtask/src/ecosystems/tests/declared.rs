@@ -38,7 +38,8 @@ fn a_workflow_gives_the_command_less_what_only_reports() {
         ("pytest $FLAGS", GUESS),
         ("pytest -k ${{ inputs.only }}", GUESS),
         ("cd other && pytest -k x", GUESS),
-        ("pytest -k x | tee log", GUESS),
+        ("pytest -k x 2>&1 | tee log", "pytest -k x"),
+        ("pytest -k x | grep passed", GUESS),
     ] {
         assert_eq!(lines(&PYTHON, &[(CI, &running(&[script]))]), [expected], "{script}");
     }
@@ -54,7 +55,6 @@ fn only_what_runs_on_an_ordinary_machine_counts() {
         format!("continue-on-error: true, {step}"),
         format!("strategy: {{ matrix: {{ os: [windows-latest] }} }}, {step}"),
         "steps: [{ run: 'pytest -k x', if: \"runner.os == 'Windows'\" }]".into(),
-        "steps: [{ run: 'pytest -k x', if: \"github.ref == 'x'\" }]".into(),
     ] {
         assert_eq!(lines(&PYTHON, &[(CI, &workflow(&job))]), [GUESS], "{job}");
     }
@@ -176,14 +176,15 @@ fn cargo_runs_as_users_build_it_and_as_widely_as_ci_does() {
     assert_eq!(cargo(&["cargo test -v --all-features"]), [all]);
     let each =
         ["cargo test --no-default-features", "cargo test --all-features", "cargo test --lib"];
-    assert_eq!(cargo(&each), ["cargo test --workspace", all]);
-    let omitted = &suites(&[CARGO], &[(CI, &running(&each))])[0].omitted;
-    assert_eq!(omitted, &["cargo test --workspace --no-default-features"]);
+    let bare = "cargo test --workspace --no-default-features";
+    assert_eq!(cargo(&each), ["cargo test --workspace", all, bare]);
+    let parts = ["cargo test -p a", "cargo test -p a -F b", "cargo test -- --ignored"];
+    assert_eq!(cargo(&parts), ["cargo test --workspace", parts[1], parts[2]]);
     assert_eq!(
         cargo(&["cargo test -- --test-threads 1"]),
         ["cargo test --workspace -- --test-threads 1"]
     );
-    for other in ["cargo +nightly test -F a", "cargo test -F a --target x", "cargo test -F a one"] {
+    for other in ["cargo +nightly test -F a", "cargo test -F a --target x"] {
         assert_eq!(cargo(&[other]), ["cargo test --workspace"], "{other}");
     }
     let nightly = workflow("steps: [{ uses: a/rust@nightly }, { run: cargo test -F a }]");
@@ -220,6 +221,72 @@ fn ci_adds_its_type_check_to_a_package_and_says_whether_to_build() {
     assert_eq!(found[0].omitted, ["jest slow"]);
     let ci = running(&["npm run build", "npm test"]);
     assert!(lines(&project[..1], &[(CI, &ci)])[0].contains("run --silent build"));
+}
+
+#[test]
+fn every_other_test_command_is_run_or_named() {
+    let omitted = |ci: &str| suites(&PYTHON, &[(CI, ci)]).remove(0).omitted;
+    assert_eq!(omitted(&running(&["pytest -s", "pytest $MORE"])), ["pytest $MORE"]);
+    assert_eq!(
+        omitted(&workflow("services: { db: {} }, steps: [{ run: pytest db }]")),
+        ["pytest db"]
+    );
+    let many = running(
+        &["a", "b", "c", "d", "e"].map(|it| format!("pytest {it}")).each_ref().map(|it| &**it),
+    );
+    assert_eq!(omitted(&many), ["pytest e"]);
+
+    let matrix = workflow(
+        "strategy: { matrix: { mode: [a, b], v: [1, 2] } }, steps: [{ run: pytest, \
+         env: { MODE: '${{ matrix.mode }}', UNUSED: '${{ matrix.v }}' } }]",
+    );
+    let modes = lines(&PYTHON, &[(CI, &matrix), ("a.py", "os.environ['MODE']")]);
+    assert_eq!(modes, ["MODE=b UNUSED=2 pytest", "MODE=a UNUSED=2 pytest"]);
+
+    let ini = "[tox]\nenvlist = py311, it, loud\n[testenv]\ncommands = pytest\n\
+        [testenv:it]\ncommands = pytest it\n[testenv:loud]\nignore_outcome = True\ncommands = pytest -W error";
+    assert_eq!(lines(&PYTHON, &[("tox.ini", ini)]), ["pytest", "pytest it"]);
+
+    let makefile = ("Makefile", "test:\n\tgo test ./...\n\tcd tests && go test -tags a ./...\n");
+    let project = [("go.mod", ""), ("a_test.go", ""), ("tests/go.mod", "")];
+    assert_eq!(suites(&project, &[makefile])[1].dir, "tests");
+}
+
+#[test]
+fn earlier_steps_of_a_job_give_variables_and_generated_code() {
+    let ci = running(&["echo \"KEY=a b\" >> $GITHUB_ENV", "python gen.py", "pytest"]);
+    let found = lines(&PYTHON, &[(CI, &ci), ("gen.py", "")]);
+    assert_eq!(found, ["KEY='a b' python gen.py || true && KEY='a b' pytest"]);
+}
+
+#[test]
+fn make_runs_beside_loose_tests_if_it_has_more() {
+    let with = |recipe: &str| {
+        lines(&[("test_a.py", UNITTEST)], &[("Makefile", &format!("test:\n\t{recipe}\n"))])
+    };
+    assert_eq!(with("python3 -m unittest"), ["python -m unittest"]);
+    assert_eq!(with("cc t.c -o t && ./t")[1], "make --keep-going test");
+    let both =
+        [("Makefile", "test:\n\t./a\ncheck: test\n\t./b\n"), (CI, &running(&["make check"]))];
+    assert_eq!(lines(&both, &[]), ["make --keep-going check"]);
+}
+
+#[test]
+fn rake_runs_every_test_task_of_its_default() {
+    let rakefile =
+        "Rake::TestTask.new(:test)\nRake::TestTask.new(:slow)\ntask default: %i[lint test slow]";
+    let files = [("Rakefile", rakefile), ("test/a_test.rb", "require 'minitest/autorun'")];
+    assert_eq!(lines(&files, &[]), ["rake test slow"]);
+}
+
+#[test]
+fn a_workspace_s_own_members_count_wherever_they_are() {
+    let root = r#"{"workspaces": ["tests"], "scripts": {"test": "npm test --workspaces"}}"#;
+    let files = [("package.json", root), ("tests/package.json", super::JEST)];
+    let member = suites(&files, &[(".npmrc", "node-options = --conditions=dev\r\n")]).remove(0);
+    assert!(member.dir == "tests" && member.prelude.contains("NODE_OPTIONS='--conditions=dev'"));
+    let cargo = ("Cargo.toml", "[workspace]\nmembers = ['a', 'b']\ndefault-members = ['a']");
+    assert_eq!(lines(&[cargo], &[]), ["cargo test"]);
 }
 
 #[test]

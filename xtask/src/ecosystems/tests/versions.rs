@@ -49,6 +49,12 @@ fn on_the_machine(files: Files) -> (Suite, String) {
 #[test]
 fn the_one_that_the_project_asks_for_is_chosen() {
     let requires = |range| format!("[project]\nrequires-python = '{range}'");
+    let ci = |versions: &str| {
+        let step = "steps: [{ with: { python-version: '${{ matrix.py }}' } }]";
+        format!(
+            "on: push\njobs: {{ a: {{ strategy: {{ matrix: {{ py: {versions} }} }}, {step} }} }}"
+        )
+    };
     let engines = r#"{"engines": {"node": "^22.0"}, "scripts": {"test": "jest"}}"#;
     let cases: &[(Files, &str)] = &[
         (&[TEST_PY, ("pyproject.toml", &requires(">=3.9"))], ""),
@@ -58,6 +64,11 @@ fn the_one_that_the_project_asks_for_is_chosen() {
             &[TEST_PY, (".python-version", "\u{feff}3.12.9\r\n")],
             "pyenv/versions/3.12.1/bin/python3",
         ),
+        (
+            &[TEST_PY, (".github/workflows/a.yml", &ci("[3.13, 3.12]"))],
+            "pyenv/versions/3.12.1/bin/python3",
+        ),
+        (&[TEST_PY, (".github/workflows/a.yml", &ci("[3.10, 3.12]"))], ""),
         (&[PACKAGE, (".nvmrc", "v20")], ""),
         (&[PACKAGE, (".nvmrc", "lts/jod")], "home/.nvm/versions/node/v22/bin/node"),
         (&[("package.json", engines)], "home/.nvm/versions/node/v22/bin/node"),

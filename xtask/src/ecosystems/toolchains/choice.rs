@@ -1,5 +1,6 @@
 //! Chooses among a host's installed toolchains the one that a project asks for.
 
+use crate::ecosystems::declared::oldest_version;
 use crate::ecosystems::host::{Host, children, is_program, read};
 use crate::ecosystems::image::{Version, first_in_range};
 use crate::ecosystems::project::Project;
@@ -52,6 +53,13 @@ impl Want {
         Self { file, range, pin: Some(pin), is_required: false }
     }
 
+    /// No older than the oldest that the project's CI gives to this input of a set-up action.
+    pub fn as_in_ci(project: &Project, input: &str, series: usize) -> Option<Self> {
+        let oldest = oldest_version(&project.tree, input)?;
+        let range = format!(">={}", dotted(&oldest[..series.min(oldest.len())]));
+        Some(Self { file: "The CI workflow", range, pin: None, is_required: false })
+    }
+
     fn admits(&self, installed: &Installed) -> bool {
         first_in_range(&[&installed.version], &self.range).is_some()
     }
@@ -77,7 +85,11 @@ pub fn choose(host: &Host, versions: &Versions, main: &str, project: &Project) -
         return Choice::default();
     }
     let mut others: Vec<_> = (versions.programs)(host).into_iter().filter_map(describe).collect();
+    // The nearest above the usual one, then the nearest below it.
     others.sort_by(|a, b| b.version.cmp(&a.version));
+    let newer =
+        others.partition_point(|it| usual.as_ref().is_some_and(|usual| it.version > usual.version));
+    others[..newer].reverse();
     let installed: Vec<&Installed> = usual.iter().chain(&others).collect();
     let faults = |it: &&&Installed| {
         let unmet = |is_required| {

@@ -72,6 +72,20 @@ fn each_changed_member_gets_its_own_features() {
 }
 
 #[test]
+fn a_new_test_need_not_hold_under_a_feature_that_the_project_never_tests() {
+    let library = "pub const N: u8 = if cfg!(feature = \"big\") { 9 } else { 1 };\n";
+    let base = [("Cargo.toml", &*manifest("a", "[features]\nbig = []")), ("src/lib.rs", library)];
+    let tested = format!("{library}#[test] fn small() {{ assert_eq!(N, 1) }}");
+    let world = World::with_change(&base, &[("src/lib.rs", &tested)]);
+    let run = world.observe(&["main", "--gate", "--reruns", "1"]).exits(0);
+    assert!(
+        notes(&run).contains("small passes, but not in the suite cargo+features"),
+        "{}",
+        notes(&run)
+    );
+}
+
+#[test]
 fn a_new_feature_that_does_not_compile_fails_the_gate() {
     let world = World::with_change(
         &[("Cargo.toml", &manifest("a", "")), ("src/lib.rs", TWO)],
