@@ -54,6 +54,16 @@ endif()\n";
 }
 
 #[test]
+fn ctest_finds_and_builds_tests_that_the_top_leaves_out() {
+    let top = "cmake_minimum_required(VERSION 3.13)\nproject(shop C)\nadd_subdirectory(tests)\n";
+    let inner = "enable_testing()\nadd_executable(doubles EXCLUDE_FROM_ALL doubles.c ../shop.c)\n\
+        add_test(NAME doubles COMMAND doubles)\n";
+    let base = [CODE, DOUBLES, ("CMakeLists.txt", top), ("tests/CMakeLists.txt", inner)];
+    let run = World::with_change(&base, &[CHANGE]).observe(&["main", "--reruns", "0"]);
+    assert_eq!(run.entry("doubles")["evidence"]["base"], "passes", "{}", run.stdout);
+}
+
+#[test]
 fn meson() {
     let build = "project('shop', 'c')
 test('doubles', executable('doubles', 'tests/doubles.c', 'shop.c'), suite: 'unit')
