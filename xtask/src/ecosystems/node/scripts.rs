@@ -18,6 +18,8 @@ const CHECKERS: &str = "attw aud biome codecov coveralls cspell depcheck depende
     npmignore nsp oxfmt oxlint prettier publint remark safe-publish-latest semistandard \
     simple-git-hooks size-limit snazzy standard stylelint ts-standard tslint type-coverage xo";
 
+const CHECKS: &[&str] = &["audit", "format", "lint", "style"];
+
 /// Runners that we read only by their output or exit status.
 const OTHER_RUNNERS: &str = "ava borp bun cucumber-js cypress jasmine karma lab nodeunit qunit tap \
     tape uvu vows";
@@ -136,14 +138,18 @@ impl Walk<'_> {
                 step.prefix.splice(..0, prefix.iter().cloned());
                 self.step(&step)?;
             }
-            if stage.strip_prefix("post") == Some(name) {
-                // Each suite starts afresh, so what tidies up after one would find nothing.
-                let is_after = |step: &mut Command| {
-                    !starts_a_runner(step) && !checks_types(self.project, step)
-                };
-                let after = self.steps.kept.extract_if(before.., is_after);
-                self.steps.omitted.extend(after);
-            }
+            // Each suite starts afresh, so what tidies up after one would find nothing.
+            let is_after = stage.strip_prefix("post") == Some(name);
+            // Of a program that we do not know, the script's name is all that there is to go by.
+            let is_lint = name.split(':').next().is_some_and(|it| CHECKS.contains(&it));
+            let is_needless = |step: &mut Command| {
+                let runs_own_code = ["node", "tsx", "sh", "bash", "tsc"].contains(&step.program())
+                    || self.project.has(step.word(0));
+                (is_after || is_lint && !runs_own_code)
+                    && !starts_a_runner(step)
+                    && !checks_types(self.project, step)
+            };
+            self.steps.omitted.extend(self.steps.kept.extract_if(before.., is_needless));
         }
         Some(())
     }

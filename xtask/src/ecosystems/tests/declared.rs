@@ -210,6 +210,14 @@ fn a_script_is_judged_by_what_it_runs() {
 }
 
 #[test]
+fn a_lint_script_loses_only_the_programs_that_we_do_not_know() {
+    let package =
+        r#"{"scripts": {"test": "npm run lint && jest", "lint": "rare . && mocha && node a.js"}}"#;
+    assert_eq!(lines(&[("package.json", package)], &[]), ["mocha", "node a.js && jest"]);
+    assert_eq!(suites(&[("package.json", package)], &[])[0].omitted, ["rare ."]);
+}
+
+#[test]
 fn ci_adds_its_type_check_to_a_package_and_says_whether_to_build() {
     let package = r#"{"name": "a", "main": "dist/a.js", "scripts": {"test": "jest",
         "build": "tsc", "check": "tsc --noEmit", "slow": "jest slow", "lint": "x"}}"#;
