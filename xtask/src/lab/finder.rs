@@ -129,5 +129,7 @@ fn position_of(suite: &Suite, others: &[Suite], change: &Change, tree: &Tree) ->
         other.runner.name() == suite.runner.name()
             && other.beside.is_some() == suite.beside.is_some()
     };
+    // Those beside one suite differ in nothing but their names.
+    let ways = &ways[..if suite.beside.is_some() { 1 } else { ways.len() }];
     ways.iter().find_map(|fits| others.iter().position(|it| has_same_runner(it) && fits(it)))
 }

@@ -6,7 +6,6 @@ use super::package::Package;
 use super::workspace::{in_dependency_order, members, workspace_root};
 use crate::ecosystems::shell::{Command, words};
 use crate::ecosystems::{Caches, Install, Project, Purpose, Sharing};
-use crate::text::quote;
 use std::collections::BTreeSet;
 
 /// Of Yarn's caches, only what came from a registry: it may find a local package by its name.
@@ -51,13 +50,6 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         build: builds(project, &root, &members, purpose),
         ..Install::default()
     };
-    // A manager gives these to each script that it runs, and we start the runner ourselves.
-    let settings = root.read_all(&[".npmrc"]);
-    let mut settings = settings.lines().filter_map(|line| line.split_once('='));
-    if let Some((_, options)) = settings.find(|(key, _)| key.trim() == "node-options") {
-        install.prelude +=
-            &format!("export NODE_OPTIONS={}\n", quote(options.trim().trim_matches(['"', '\''])));
-    }
     if pins_a_pnpm_that_needs_node(&root) {
         // An older pnpm would hand over to the pinned one.
         install.prelude += "export npm_config_manage_package_manager_versions=false\n";

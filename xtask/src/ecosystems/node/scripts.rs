@@ -5,6 +5,7 @@ use super::types::checks_types;
 use crate::ecosystems::description::Steps;
 use crate::ecosystems::project::{Project, file_name};
 use crate::ecosystems::shell::{self, Command, Word, changes_shell};
+use crate::text::quote;
 use glob::{MatchOptions, Pattern};
 use regex_lite::Regex;
 
@@ -28,11 +29,24 @@ const OTHER_RUNNERS: &str = "ava borp bun cucumber-js cypress jasmine karma lab 
 pub fn expand(project: &Project, command: &Command) -> Option<Steps> {
     let package = Package::of(project);
     let (name, arguments) = called_script(&package, command)?;
+    let prefix = [node_options(project).as_slice(), &command.prefix].concat();
     let mut walk = Walk { project, package, steps: Steps::default(), calls: 0 };
     for name in scripts_named(&walk.package, &name) {
-        walk.script(&name, &command.prefix, &arguments)?;
+        walk.script(&name, &prefix, &arguments)?;
     }
     Some(walk.steps)
+}
+
+/// A manager gives these to each script that it runs, and we start the runner ourselves.
+fn node_options(project: &Project) -> Option<Word> {
+    let settings = project.ancestors().find_map(|it| it.read(".npmrc"))?;
+    let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
+    let options =
+        pairs.find(|(key, _)| key.trim() == "node-options")?.1.trim().trim_matches(['"', '\'']);
+    Some(Word {
+        source: format!("NODE_OPTIONS={}", quote(options)),
+        text: format!("NODE_OPTIONS={options}"),
+    })
 }
 
 /// A script's steps, without those that only check.

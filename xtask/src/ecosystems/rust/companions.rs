@@ -45,7 +45,11 @@ pub fn companions(project: &Project, commands: &[Command], changed: Changed) -> 
     } else {
         together.without(&["--no-default-features"], &[])
     };
-    let off = unbuilt(&newest, &together, changed.files, is_tested);
+    if unbuilt(&newest, &together, changed.files, is_tested).of_packages.is_empty() {
+        return all;
+    }
+    // Whatever CI adds, so that both sides get the same ones even if the change edits that.
+    let off = unbuilt(&newest, command, changed.files, is_tested);
     // Features may exclude each other or need a library, so the fewest are the second choice.
     let fewest = Some(&off.of_files).filter(|it| **it != off.of_packages);
     for (label, features) in [("features", Some(&off.of_packages)), ("changed-features", fewest)] {

@@ -292,7 +292,7 @@ fn a_workspace_s_own_members_count_wherever_they_are() {
     let root = r#"{"workspaces": ["tests"], "scripts": {"test": "npm test --workspaces"}}"#;
     let files = [("package.json", root), ("tests/package.json", super::JEST)];
     let member = suites(&files, &[(".npmrc", "node-options = --conditions=dev\r\n")]).remove(0);
-    assert!(member.dir == "tests" && member.prelude.contains("NODE_OPTIONS='--conditions=dev'"));
+    assert!(member.dir == "tests" && member.line.starts_with("NODE_OPTIONS='--conditions=dev'"));
     let cargo = ("Cargo.toml", "[workspace]\nmembers = ['a', 'b']\ndefault-members = ['a']");
     assert_eq!(lines(&[cargo], &[]), ["cargo test"]);
 }
