@@ -23,7 +23,7 @@ pub fn with_companions(suites: Vec<Suite>, tree: &Tree, changed: Changed) -> Vec
 fn companions_of(family: &[Suite], tree: &Tree, changed: Changed) -> Option<Vec<Suite>> {
     let suite = family.first().filter(|suite| suite.is_detected)?;
     let (ecosystem, project) = (suite.ecosystems.first()?, Project::new(tree, &suite.dir));
-    let commands: Vec<_> = family.iter().filter_map(|it| shell::parse(&it.line)?.pop()).collect();
+    let commands: Vec<_> = family.iter().filter_map(|it| shell::last_step(&it.line)).collect();
     let wanted = (ecosystem.description().commands.companions)(&project, &commands, changed);
     let companions = wanted.into_iter().filter_map(|companion| {
         let plan = recognise(&project, &companion.command)?;

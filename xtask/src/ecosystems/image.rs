@@ -22,10 +22,14 @@ impl Image {
             let mut dirs = Utf8Path::new(dir.trim_start_matches("./")).ancestors();
             dirs.find_map(|dir| pin(&|name| read(dir.join(name).as_str())))
         });
-        let numbers = pinned.as_deref().unwrap_or(self.default).iter().map(u32::to_string);
+        let numbers = dotted(pinned.as_deref().unwrap_or(self.default));
         let colon = if self.name.contains(':') { "" } else { ":" };
-        format!("{}{colon}{}", self.name, numbers.collect::<Vec<_>>().join("."))
+        format!("{}{colon}{}", self.name, numbers)
     }
+}
+
+pub fn dotted(version: &[u32]) -> String {
+    version.iter().map(u32::to_string).collect::<Vec<_>>().join(".")
 }
 
 pub fn toml_string(text: &str, keys: &[&str]) -> Option<String> {

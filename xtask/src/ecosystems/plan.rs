@@ -108,7 +108,7 @@ fn with_other_scripts(
             if is_known && plans.iter().all(|it| it.runner.name() != other.runner.name()) {
                 let origin = Origin { is_optional: !had_none, ..other.origin };
                 plans.push(Plan { origin, ..other });
-            } else if let Some(step) = shell::parse(&other.line).and_then(|mut it| it.pop()) {
+            } else if let Some(step) = shell::last_step(&other.line) {
                 let gist = declared::with_variables_in_use(project, &step).line();
                 let is_run =
                     plans.iter().any(|it| it.line == other.line || it.line.ends_with(&gist));

@@ -74,6 +74,10 @@ pub fn parse(line: &str) -> Option<Vec<Command>> {
     (word.source.is_empty() && words.is_empty()).then_some(steps)
 }
 
+pub fn last_step(line: &str) -> Option<Command> {
+    parse(line)?.pop()
+}
+
 /// The steps before the first `&&` or line end, and the text after them, if each of the two means
 /// the same in a shell of its own.
 pub fn split_first(text: &str) -> Option<(Vec<Command>, &str)> {

@@ -61,6 +61,13 @@ pub struct Suite {
     pub toolchain: HostToolchain,
 }
 
+impl Suite {
+    /// Whether an install that trees share reads this file.
+    pub fn is_installed_from(&self, path: &str) -> bool {
+        self.setup.iter().flat_map(|step| &step.sharing).any(|sharing| sharing.reads(path))
+    }
+}
+
 /// What a suite needs of the host's toolchains, where it has no image.
 #[derive(Clone, Default)]
 pub struct HostToolchain {

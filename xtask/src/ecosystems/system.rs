@@ -75,7 +75,7 @@ pub fn is_mainly_automake(project: &Project) -> bool {
     };
     project.has("Makefile.am")
         && project.has("configure.ac")
-        && !project.grep("TESTS", &["*.am"]).is_empty()
+        && project.mentions("TESTS", &["*.am"])
         && (project.has("configure") || is_so_in_ci())
 }
 

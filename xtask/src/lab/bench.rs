@@ -74,7 +74,7 @@ impl Lab for Bench<'_, '_> {
     }
 
     fn is_installed_from(&self, path: &str) -> bool {
-        self.suite.setup.iter().flat_map(|step| &step.sharing).any(|sharing| sharing.reads(path))
+        self.suite.is_installed_from(path)
     }
 }
 

@@ -39,9 +39,7 @@ impl Watch {
     /// An install that trees share may read anything, as `git describe` does, but it depends only
     /// on its inputs. What a tree's own set-up reads may be built.
     pub(super) fn after_set_up(&mut self, suite: &Suite, root: &str, read: &str) {
-        let is_input =
-            |path: &str| suite.setup.iter().flat_map(|it| &it.sharing).any(|it| it.reads(path));
-        self.unread.retain(|path| !is_input(path));
+        self.unread.retain(|path| !suite.is_installed_from(path));
         if suite.setup.iter().any(|step| step.sharing.is_none()) {
             self.forget(root, read.split('\0'));
         }

@@ -24,10 +24,7 @@ pub fn refresh_from_base(sandbox: &Sandbox, boots: &[Boot]) {
             .filter(warm::Cached::has_layers)
             .and_then(|cached| change.store.differences(cached.tree.id(), base.tree.id()).ok());
         let is_input = |path: &[u8]| {
-            suites
-                .iter()
-                .flat_map(|suite| suite.setup.iter().flat_map(|step| &step.sharing))
-                .any(|input| input.reads(&String::from_utf8_lossy(path)))
+            suites.iter().any(|suite| suite.is_installed_from(&String::from_utf8_lossy(path)))
         };
         files.is_some_and(|files| {
             files.len() <= STALE_AFTER_FILES && !files.iter().any(|file| is_input(&file.new.path))

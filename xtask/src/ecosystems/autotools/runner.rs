@@ -31,7 +31,7 @@ struct Check {
 }
 
 fn target(project: &Project) -> Option<&'static str> {
-    let says = |text: &&str| !project.grep(text, &["*.am", "*.mk"]).is_empty();
+    let says = |text: &&str| project.mentions(text, &["*.am", "*.mk"]);
     let has_rule = |target: &&str| {
         let text = project.read_all(&["Makefile.am", "GNUmakefile.in"]);
         let text =
@@ -65,7 +65,7 @@ pub fn has_only_the_harness(project: &Project) -> bool {
             line.starts_with("check:") && !is_generated(path.trim_end_matches(".in"))
         },
     );
-    is_automake(project) && !has_own_rule && !project.grep("TESTS", &["*.am", "*.mk"]).is_empty()
+    is_automake(project) && !has_own_rule && project.mentions("TESTS", &["*.am", "*.mk"])
 }
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {

@@ -28,7 +28,7 @@ struct Ctest {
 }
 
 fn is_used(project: &Project) -> bool {
-    let says = |text: &&str| !project.grep(text, CMAKE_FILES).is_empty();
+    let says = |text: &&str| project.mentions(text, CMAKE_FILES);
     project.has("CMakeLists.txt")
         && ["add_test", "ADD_TEST", "_discover_tests"].iter().any(says)
         && ["enable_testing", "ENABLE_TESTING", "CTest"].iter().any(says)

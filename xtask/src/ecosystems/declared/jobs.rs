@@ -34,7 +34,7 @@ pub struct Job {
 pub fn by_source<'a>(project: &'a Project, tasks: &'a [Task]) -> impl Iterator<Item = Vec<Job>> {
     let lines = tasks.iter().map(|task| task.program).chain(["make test", "make check"]);
     let of_files = lines.filter_map(move |line| {
-        let (dir, command) = (project.dir.clone(), shell::parse(line)?.pop()?);
+        let (dir, command) = (project.dir.clone(), shell::last_step(line)?);
         let (mut walk, step) = (Walk { project, tasks, calls: 0 }, Located { dir, command });
         let source = project.path(&walk.started_by(&step)?.0);
         Some(vec![Job { source, ..walk.job(vec![step]) }])

@@ -188,7 +188,7 @@ fn steps(workflow: &Value, job: &Value, mut context: Context) -> Option<Vec<Loca
 /// For a line such as `echo "A=b" >> $GITHUB_ENV`.
 fn exported_for_later(line: &str) -> Option<String> {
     let (echo, _) = line.split_once(">>").filter(|(_, file)| file.contains("GITHUB_ENV"))?;
-    let echo = shell::parse(echo)?.pop().filter(|it| it.program() == "echo")?;
+    let echo = shell::last_step(echo).filter(|it| it.program() == "echo")?;
     let (name, value) = echo.word(1).split_once('=').filter(|(name, _)| is_variable_name(name))?;
     Some(format!("export {name}={}\n", quote(value)))
 }

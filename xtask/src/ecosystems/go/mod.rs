@@ -38,7 +38,7 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     let requires = project.read_all(&["go.mod"]).lines().any(|line| line.starts_with("require"));
     let downloads = requires && !project.has("vendor/modules.txt");
     let top = Project::new(&project.tree, "");
-    let command = shell::parse(purpose.line).and_then(|mut it| it.pop()).unwrap_or_default();
+    let command = shell::last_step(purpose.line).unwrap_or_default();
     let tags = format!("-tags={}", command.values(&["-tags", "--tags"]).pop().unwrap_or_default());
     let mut prelude = String::from(include_str!("guest/go-path.sh"));
     if purpose.mentions(declared::RACE_IF_POSSIBLE) {

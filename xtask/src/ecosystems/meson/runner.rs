@@ -10,7 +10,7 @@ use crate::text::{quote, quote_all};
 pub const KIND: Kind = Kind {
     name: "meson",
     is_used: |project| {
-        let says = |call: &&str| !project.grep(call, &["*meson.build"]).is_empty();
+        let says = |call: &&str| project.mentions(call, &["*meson.build"]);
         project.has("meson.build")
             && ["test(", "test ("].iter().any(says)
             && !is_mainly_automake(project)

@@ -51,7 +51,7 @@ fn tests_load(project: &Project, package: &Package, entry: &str, purpose: Purpos
     }
     let output = entry.split('/').next().unwrap_or(entry);
     let name = package.field("name").as_str().unwrap_or(output);
-    let is_in_tests = |needle: String| !project.grep(&needle, &["*test*", "*spec*"]).is_empty();
+    let is_in_tests = |needle: String| project.mentions(&needle, &["*test*", "*spec*"]);
     let is_imported =
         |to: String| is_in_tests(format!("from {to}")) || is_in_tests(format!("require({to}"));
     let mut targets = [name, "..", "../", "../.."].into_iter();

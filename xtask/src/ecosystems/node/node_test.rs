@@ -26,7 +26,7 @@ const DROPPED: &str = "--test-coverage-lines --test-coverage-branches --test-cov
     --test-coverage-include --test-coverage-exclude --test-reporter --test-reporter-destination";
 
 fn is_used(project: &Project) -> bool {
-    members(project).is_empty() && !project.grep("node:test", &["*test*js"]).is_empty()
+    members(project).is_empty() && project.mentions("node:test", &["*test*js"])
 }
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {

@@ -39,7 +39,7 @@ pub fn has_only_unittest(project: &Project, files: &[&str]) -> bool {
         && !pytest_settings(project).contains("pytest")
         && !project.has("pytest.ini")
         && !project.files().any(|path| file_name(path) == "conftest.py")
-        && project.grep("pytest", &["*test*.py", "setup.py", "*req*.txt"]).is_empty()
+        && !project.mentions("pytest", &["*test*.py", "setup.py", "*req*.txt"])
         && !needs_pytest()
 }
 

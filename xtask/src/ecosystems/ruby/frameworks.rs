@@ -28,7 +28,7 @@ impl Framework {
     pub fn is_used(self, project: &Project) -> bool {
         let says = |text, dirs: &[&str]| {
             let globs: Vec<String> = dirs.iter().map(|dir| format!("{dir}/*.rb")).collect();
-            !project.grep(text, &Vec::from_iter(globs.iter().map(String::as_str))).is_empty()
+            project.mentions(text, &Vec::from_iter(globs.iter().map(String::as_str)))
         };
         let starts_minitest = |dirs: &[&str]| {
             ["minitest/autorun", "maxitest/autorun", "Minitest::Test", "rails/test_help"]

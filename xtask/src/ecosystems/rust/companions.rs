@@ -45,11 +45,13 @@ pub fn companions(project: &Project, commands: &[Command], changed: Changed) -> 
     } else {
         together.without(&["--no-default-features"], &[])
     };
-    if unbuilt(&newest, &together, changed.files, is_tested).of_packages.is_empty() {
-        return all;
-    }
     // Whatever CI adds, so that both sides get the same ones even if the change edits that.
     let off = unbuilt(&newest, command, changed.files, is_tested);
+    if commands.len() > 1
+        && unbuilt(&newest, &together, changed.files, is_tested).of_packages.is_empty()
+    {
+        return all;
+    }
     // Features may exclude each other or need a library, so the fewest are the second choice.
     let fewest = Some(&off.of_files).filter(|it| **it != off.of_packages);
     for (label, features) in [("features", Some(&off.of_packages)), ("changed-features", fewest)] {
@@ -74,8 +76,7 @@ fn has_doc_tests(project: &Project) -> bool {
                 || project.toml(path).contains_key("lib"))
     };
     let signs = ["```", "~~~", "doc = ", "///     ", "//!     "];
-    project.files().any(is_library)
-        && signs.iter().any(|sign| !project.grep(sign, &["*.rs"]).is_empty())
+    project.files().any(is_library) && signs.iter().any(|sign| project.mentions(sign, &["*.rs"]))
 }
 
 fn for_docs(command: &Command) -> Command {

@@ -46,7 +46,7 @@ const NEXTEST: &str = include_str!("guest/nextest-install.sh");
 fn covers(outer: &Project, inner: &Project) -> bool {
     let has_tests = || {
         inner.files().any(|path| path.starts_with("tests/"))
-            || ["test]", "```"].iter().any(|sign| !inner.grep(sign, &["*.rs"]).is_empty())
+            || ["test]", "```"].iter().any(|sign| inner.mentions(sign, &["*.rs"]))
     };
     is_member(outer, inner) || !has_tests()
 }

@@ -2,7 +2,7 @@
 
 use crate::ecosystems::declared::oldest_version;
 use crate::ecosystems::host::{Host, children, is_program, read};
-use crate::ecosystems::image::{Version, first_in_range};
+use crate::ecosystems::image::{Version, dotted, first_in_range};
 use crate::ecosystems::project::Project;
 use crate::text::{one_line, quote};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -158,8 +158,4 @@ pub fn managed(
     let homes = homes.into_iter().flatten().chain(theirs).chain(shimmed);
     let prefixes = homes.flat_map(|home| children(&home));
     prefixes.flat_map(|prefix| inside.iter().map(move |path| prefix.join(path))).collect()
-}
-
-fn dotted(version: &[u32]) -> String {
-    version.iter().map(u32::to_string).collect::<Vec<_>>().join(".")
 }
