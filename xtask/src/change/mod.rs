@@ -25,5 +25,5 @@ pub use left_out::LeftOut;
 pub use partial::read_or_fetch;
 pub use range::{Base, Change, Selector, Target};
 pub use repo::Repo;
-pub use store::Store;
+pub use store::{Difference, Store};
 pub use tree::Tree;

@@ -3,7 +3,7 @@
 use super::git::first_bytes;
 use super::hunks::Patch;
 use super::submodules::flattened;
-use super::{Repo, Store, Tree, both, partial, shallow, snapshot};
+use super::{Branches, Repo, Store, Tree, both, partial, shallow, snapshot};
 use crate::exit::usage;
 use crate::model::{Hunk, Sources, Subset};
 use crate::text::clip;
@@ -142,6 +142,16 @@ impl Change {
                 flattened(&self.repo, &self.store, commit)
             }
         }
+    }
+
+    /// Whether the default branch contains `commit`, so that its code is the project's own.
+    pub fn trusts(&self, commit: &str) -> bool {
+        let default = Branches::of(&self.repo).default();
+        default.is_some_and(|branch| self.is_in_history_of(commit, &branch.commit))
+    }
+
+    pub fn is_in_history_of(&self, commit: &str, tip: &str) -> bool {
+        commit == tip || self.store.git.text(&["merge-base", "--is-ancestor", commit, tip]).is_ok()
     }
 
     /// The base, if it differs from what is tested.
