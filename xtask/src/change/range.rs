@@ -5,7 +5,7 @@ use super::hunks::Patch;
 use super::submodules::flattened;
 use super::{Branches, Repo, Store, Tree, both, partial, shallow, snapshot};
 use crate::exit::usage;
-use crate::model::{Hunk, Sources, Subset};
+use crate::model::{Hunk, SourceFile, Sources, Subset};
 use crate::text::clip;
 use anyhow::{Context, Result};
 use std::sync::{Arc, OnceLock};
@@ -216,17 +216,17 @@ impl Sources for Change {
         if self.is_compared() { Ok(self.patch()?.1.hunks()) } else { Ok(Vec::new()) }
     }
 
-    fn read(&self, path: &str) -> String {
-        self.head.tree.read(path).unwrap_or_default()
+    fn read(&self, path: &str) -> SourceFile {
+        self.head.tree.source(path).unwrap_or_default()
     }
 
-    fn read_base(&self, path: &str) -> String {
-        self.base.as_ref().and_then(|base| base.tree.read(path)).unwrap_or_default()
+    fn read_base(&self, path: &str) -> SourceFile {
+        self.base.as_ref().and_then(|base| base.tree.source(path)).unwrap_or_default()
     }
 
     fn lines_with(&self, needle: &str, glob: &str, at_most: usize) -> Vec<String> {
         let line_at = |(path, number): (String, u32)| {
-            self.read(&path).lines().nth(number as usize - 1).map(str::to_owned)
+            self.read(&path).line(number as usize - 1).map(str::to_owned)
         };
         self.head.tree.grep(needle, &[glob]).into_iter().take(at_most).filter_map(line_at).collect()
     }

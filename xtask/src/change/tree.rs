@@ -2,6 +2,7 @@
 
 use super::Store;
 use crate::exit::cannot_observe;
+use crate::model::SourceFile;
 use anyhow::Result;
 use std::collections::HashMap;
 use std::io::BufRead;
@@ -21,7 +22,7 @@ struct Listing {
     files: Vec<Box<[u8]>>,
     /// The path and commit of each submodule whose files are not in this tree.
     submodules: Vec<(String, String)>,
-    texts: Mutex<HashMap<String, Option<String>>>,
+    texts: Mutex<HashMap<String, Option<SourceFile>>>,
 }
 
 impl Tree {
@@ -102,9 +103,14 @@ impl Tree {
 
     /// A file's text, following links that stay inside the tree.
     pub fn read(&self, path: &str) -> Option<String> {
+        self.source(path).map(|file| file.to_string())
+    }
+
+    /// Like [`Self::read`], without a copy.
+    pub fn source(&self, path: &str) -> Option<SourceFile> {
         let mut texts = self.0.texts.lock().unwrap_or_else(PoisonError::into_inner);
         let fetch = || if self.has(path) { self.store().git.file(self.id(), path) } else { None };
-        texts.entry(path.into()).or_insert_with(fetch).clone()
+        texts.entry(path.into()).or_insert_with(|| fetch().map(Into::into)).clone()
     }
 
     /// The path and number of each line that holds `needle`. No `globs` means all files.

@@ -1,23 +1,28 @@
 //! The change's hunks, read on first use, and the files that they rename.
 
 use super::names::words;
-use super::source::is_prose_path;
+use super::source::{self, is_prose_path};
 use crate::ecosystems::file_name;
-use crate::model::{Fate, Hunk, Sources, Version};
-use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashSet};
+use crate::model::{Fate, Hunk, Location, SourceFile, Sources, Version};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub struct Diff<'a> {
     pub sources: &'a dyn Sources,
     hunks: OnceCell<anyhow::Result<Vec<Hunk>>>,
+    /// Indices of hunks, in the order of their lines.
+    by_path: OnceCell<HashMap<String, Vec<usize>>>,
     renames: OnceCell<BTreeMap<String, String>>,
+    old_paths: OnceCell<HashMap<String, String>>,
     removed_words: OnceCell<HashSet<String>>,
+    /// By a path and the hunks that are applied to it.
+    partial_texts: RefCell<HashMap<(String, Vec<usize>), SourceFile>>,
 }
 
 impl<'a> Diff<'a> {
     pub fn of(sources: &'a dyn Sources) -> Self {
-        let (hunks, renames, removed_words) = Default::default();
-        Self { sources, hunks, renames, removed_words }
+        let (hunks, by_path, renames, old_paths, removed_words, partial_texts) = Default::default();
+        Self { sources, hunks, by_path, renames, old_paths, removed_words, partial_texts }
     }
 
     /// Empty if they cannot be read, so that they excuse nothing.
@@ -33,8 +38,35 @@ impl<'a> Diff<'a> {
         self.hunks().iter().filter(|hunk| !is_prose_path(&hunk.path))
     }
 
-    pub fn in_file<'s>(&'s self, path: &'s str) -> impl Iterator<Item = &'s Hunk> {
-        self.hunks().iter().filter(move |hunk| hunk.path == path)
+    pub fn in_file<'s>(&'s self, path: &str) -> impl Iterator<Item = &'s Hunk> + use<'s, 'a> {
+        self.indices_in(path).iter().map(|&at| &self.hunks()[at])
+    }
+
+    fn indices_in(&self, path: &str) -> &[usize] {
+        let by_path = self.by_path.get_or_init(|| {
+            let mut by_path: HashMap<String, Vec<usize>> = HashMap::new();
+            for (at, hunk) in self.hunks().iter().enumerate() {
+                by_path.entry(hunk.path.clone()).or_default().push(at);
+            }
+            by_path
+        });
+        by_path.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    /// A file that only moves has its tests edited no more than one that stays.
+    pub fn edits_test(&self, at: &Location) -> bool {
+        if let Some(old) = self.old_path(&at.path) {
+            return !self.sources.read_base(old).contains(&source::body(self.sources, at));
+        }
+        let own = self.indices_in(&at.path);
+        if own.is_empty() {
+            return false;
+        }
+        source::test_extent(&self.sources.read(&at.path), at).is_none_or(|body| {
+            let next =
+                own.partition_point(|&it| source::end_of(&self.hunks()[it]) <= *body.start());
+            own.get(next).is_some_and(|&it| source::overlaps(&self.hunks()[it], &body))
+        })
     }
 
     /// New paths by old ones: a deleted file, and the added one that has most of its lines.
@@ -61,6 +93,12 @@ impl<'a> Diff<'a> {
         self.renames().get(old).map_or(old, String::as_str)
     }
 
+    /// The deleted file that `new` succeeds.
+    pub fn old_path(&self, new: &str) -> Option<&str> {
+        let reverse = || self.renames().iter().rev().map(|(old, new)| (new.clone(), old.clone()));
+        self.old_paths.get_or_init(|| reverse().collect()).get(new).map(String::as_str)
+    }
+
     /// Whether a removed line, or the path of a file that loses lines, has this word.
     pub fn removes_word(&self, word: &str) -> bool {
         let collect = || {
@@ -73,25 +111,29 @@ impl<'a> Diff<'a> {
     }
 
     /// A file as that version has it.
-    pub fn text_in(&self, version: &Version, path: &str) -> String {
+    pub fn text_in(&self, version: &Version, path: &str) -> SourceFile {
         let subset = match version {
             Version::Change => return self.sources.read(path),
             Version::Base => return self.sources.read_base(path),
             Version::Partial(subset) => subset,
         };
-        let applied = subset.iter().filter_map(|&at| self.hunks().get(at));
-        let applied: Vec<&Hunk> = applied.filter(|hunk| hunk.path == path).collect();
-        if applied.len() == self.in_file(path).count() {
+        let own = self.indices_in(path);
+        let applied: Vec<usize> = own.iter().copied().filter(|at| subset.contains(at)).collect();
+        if applied.len() == own.len() {
             return self.sources.read(path);
         }
-        let base = self.sources.read_base(path);
-        let mut lines: Vec<&str> = base.lines().collect();
-        for hunk in applied.into_iter().rev() {
-            let start = hunk.old_start().min(lines.len());
-            let end = (start + hunk.removed.len()).min(lines.len());
-            lines.splice(start..end, hunk.added.iter().map(String::as_str));
-        }
-        lines.join("\n")
+        let mut texts = self.partial_texts.borrow_mut();
+        let text = texts.entry((path.into(), applied)).or_insert_with_key(|(_, applied)| {
+            let base = self.sources.read_base(path);
+            let mut lines: Vec<&str> = base.lines().collect();
+            for hunk in applied.iter().rev().map(|&at| &self.hunks()[at]) {
+                let start = hunk.old_start().min(lines.len());
+                let end = (start + hunk.removed.len()).min(lines.len());
+                lines.splice(start..end, hunk.added.iter().map(String::as_str));
+            }
+            lines.join("\n").into()
+        });
+        text.clone()
     }
 
     /// Where a line of the base is with the change. One that is replaced is where its hunk starts.

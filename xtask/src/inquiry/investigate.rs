@@ -8,7 +8,7 @@ use super::intent::Statements;
 use super::roll_call::{self, Account};
 use super::rules::rule_on;
 use super::subject::{Subject, comparison};
-use super::{baseline, environment, reruns, rest, source};
+use super::{baseline, environment, reruns, rest};
 use crate::lab::Lab;
 use crate::model::{
     Evidence, Finding, Ledger, Observation, OnBase, OutsideCause, Sources, Stage, Version,
@@ -127,15 +127,9 @@ fn erratic(docket: &Docket) -> Vec<usize> {
     })
 }
 
-/// A file that only moves has its tests edited no more than one that stays.
 fn is_edited(docket: &Docket, subject: &Subject) -> bool {
     let Some(at) = subject.location.as_ref().filter(|_| subject.is_test()) else { return false };
-    match docket.diff.renames().iter().find(|(_, new)| **new == at.path) {
-        Some((old, _)) => {
-            !docket.sources.read_base(old).contains(&source::body(docket.sources, at))
-        }
-        None => docket.diff.hunks().iter().any(|hunk| source::touches(docket.sources, hunk, at)),
-    }
+    docket.diff.edits_test(at)
 }
 
 fn evidence(docket: &Docket, index: usize, leads: &Leads) -> Evidence {

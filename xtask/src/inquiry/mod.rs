@@ -8,6 +8,7 @@ mod brief;
 mod culprit;
 mod diff;
 mod docket;
+mod edited_lines;
 mod environment;
 mod explain;
 mod identity;

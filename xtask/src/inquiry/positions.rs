@@ -4,7 +4,7 @@ use super::brief::Brief;
 use super::diff::Diff;
 use super::source::is_test_path;
 use crate::ecosystems::{file_name, join, parent};
-use crate::model::Version;
+use crate::model::{SourceFile, Version};
 use crate::text::pattern;
 use regex_lite::{Captures, Regex};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -136,11 +136,12 @@ impl<'a> Positions<'a> {
     }
 
     fn both_paths(&self, path: &str, side: Side) -> (String, String) {
-        let mut renames = self.diff.renames().iter();
-        let rename = renames.find(|(old, new)| path == if side == Side::Old { *old } else { *new });
-        let is_applied =
-            |(_, new): &(_, &String)| !self.diff.text_in(&self.version, new).is_empty();
-        let (old, new) = rename.filter(is_applied).map_or((path, path), |(old, new)| (old, new));
+        let rename = match side {
+            Side::Old => self.diff.renames().get(path).map(|new| (path, new.as_str())),
+            Side::New => self.diff.old_path(path).map(|old| (old, path)),
+        };
+        let is_applied = |(_, new): &(_, &str)| !self.diff.text_in(&self.version, new).is_empty();
+        let (old, new) = rename.filter(is_applied).unwrap_or((path, path));
         (old.into(), new.into())
     }
 
@@ -160,7 +161,7 @@ impl<'a> Positions<'a> {
 }
 
 impl FilePair {
-    fn of(diff: &Diff, version: &Version, path: &str, texts: [String; 2]) -> Self {
+    fn of(diff: &Diff, version: &Version, path: &str, texts: [SourceFile; 2]) -> Self {
         let lines = texts.map(|text| text.lines().map(squeezed).collect::<Vec<_>>());
         let [mut removed, mut added]: [HashSet<String>; 2] = [true, false].map(|is_old| {
             let of_side =

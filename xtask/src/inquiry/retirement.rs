@@ -2,13 +2,16 @@
 
 use super::brief::Brief;
 use super::diff::Diff;
+use super::edited_lines::{EditedLine, EditedLines};
 use super::names::{Name, mentions, words};
 use super::source::{self, extent, is_attribute};
 use super::weakened::{defines_test, is_skip_mark, test_name};
 use crate::ecosystems::file_name;
-use crate::model::{Fate, Hunk, Location, Status, Symptom, TestCase};
-use std::collections::HashSet;
+use crate::model::{Fate, Hunk, Location, SourceFile, Status, Symptom, TestCase};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Retirement {
@@ -17,17 +20,22 @@ pub enum Retirement {
     Marked,
 }
 
+type Marks<'a> = Rc<[(&'a Hunk, RangeInclusive<u32>)]>;
+
 pub struct Retirements<'a> {
     diff: &'a Diff<'a>,
     brief: &'a Brief,
     /// Of the tests that run with the change.
     families: HashSet<String>,
+    lines: OnceCell<EditedLines<'a>>,
+    marks: RefCell<HashMap<String, Marks<'a>>>,
 }
 
 impl<'a> Retirements<'a> {
     pub fn of(diff: &'a Diff<'a>, brief: &'a Brief, present: &[TestCase]) -> Self {
         let ran = present.iter().filter(|case| case.status != Status::Skipped);
-        Self { diff, brief, families: ran.map(|case| Name::of(&case.name).family()).collect() }
+        let families = ran.map(|case| Name::of(&case.name).family()).collect();
+        Self { diff, brief, families, lines: OnceCell::new(), marks: RefCell::default() }
     }
 
     /// `at` is where the base has the test.
@@ -80,7 +88,10 @@ impl<'a> Retirements<'a> {
         };
         let is_own =
             |hunk: &Hunk| hunk.path == at.path || hunk.path == self.diff.new_path(&at.path);
-        is_placed && self.net_removes(is_own, is_it) && self.net_removes(|_| true, is_it)
+        let clue = title.unwrap_or(&line);
+        is_placed
+            && self.net_removes(clue, is_own, is_it)
+            && self.net_removes(clue, |_| true, is_it)
     }
 
     /// A new test stands where this one stood.
@@ -92,7 +103,7 @@ impl<'a> Retirements<'a> {
 
     fn line(&self, at: &Location) -> String {
         let text = self.diff.sources.read_base(&at.path);
-        text.lines().nth((at.line as usize).saturating_sub(1)).unwrap_or_default().into()
+        text.line((at.line as usize).saturating_sub(1)).unwrap_or_default().into()
     }
 
     fn is_ours(&self, path: &str) -> bool {
@@ -102,49 +113,68 @@ impl<'a> Retirements<'a> {
         self.brief.other_dirs.iter().filter_map(depth).max() <= depth(&self.brief.dir)
     }
 
-    fn net_removes(&self, is_in: impl Fn(&Hunk) -> bool, is_it: impl Fn(&str) -> bool) -> bool {
-        let count = |lines: &[String]| lines.iter().filter(|line| is_it(line)).count();
-        let hunks = || self.diff.hunks().iter().filter(|hunk| is_in(hunk));
-        let added = hunks().filter(|hunk| self.is_ours(&hunk.path)).map(|hunk| count(&hunk.added));
-        hunks().map(|hunk| count(&hunk.removed)).sum::<usize>() > added.sum()
+    /// `is_it` holds only for lines that have every word of `clue`.
+    fn net_removes(
+        &self,
+        clue: &str,
+        is_in: impl Fn(&Hunk) -> bool,
+        is_it: impl Fn(&str) -> bool,
+    ) -> bool {
+        let found = self.lines_with(clue).filter(|line| is_in(line.hunk) && is_it(line.text));
+        let weight = |line: EditedLine| match line.is_added {
+            true => -isize::from(self.is_ours(&line.hunk.path)),
+            false => 1,
+        };
+        found.map(weight).sum::<isize>() > 0
+    }
+
+    fn lines_with(&self, clue: &str) -> impl Iterator<Item = EditedLine<'a>> {
+        self.lines.get_or_init(|| EditedLines::of(self.diff.hunks())).that_may_have(clue)
+    }
+
+    fn code_with(&self, clue: &str) -> impl Iterator<Item = EditedLine<'a>> {
+        self.lines_with(clue).filter(|line| !source::is_prose_path(&line.hunk.path))
     }
 
     /// A class may inherit its tests, whose definitions then stay.
     fn deletes_class(&self, name: &Name) -> bool {
         let class = name.group.rsplit(['.', ':']).next().unwrap_or_default();
-        let is_header = |line: &String| line.trim_start().starts_with("class ");
-        let is_its = |line: &String| {
-            is_header(line) && mentions(line.split('(').next().unwrap_or(line), class)
+        let is_header = |line: &str| line.trim_start().starts_with("class ");
+        let is_its = |EditedLine { text, .. }: &EditedLine| {
+            is_header(text) && mentions(text.split('(').next().unwrap_or(text), class)
         };
-        let deletes =
-            |hunk: &Hunk| hunk.removed.iter().any(is_its) && !hunk.added.iter().any(is_header);
-        self.diff.in_code().any(deletes)
-            && !self.diff.in_code().any(|it| it.added.iter().any(is_its))
+        let headers = || self.code_with(class).filter(is_its);
+        headers().all(|line| !line.is_added)
+            && headers().any(|line| !line.hunk.added.iter().any(|it| is_header(it)))
     }
 
     /// A macro may make a module of tests for each of its uses.
     fn deletes_expansion(&self, name: &Name, at: &Location) -> bool {
         let module = name.group.rsplit(':').next().unwrap_or_default();
         let makes_it = |line: &str| line.contains('!') && mentions(line, module);
-        self.net_removes(|hunk| hunk.path.ends_with(".rs"), makes_it)
+        self.net_removes(module, |hunk| hunk.path.ends_with(".rs"), makes_it)
             && !mentions(&self.diff.sources.read(&at.path), module)
     }
 
     fn comments_out(&self, at: &Location) -> bool {
-        let is_in_comment = |text: String, line: u32| {
+        let is_in_comment = |text: SourceFile, line: u32| {
             let above: Vec<&str> = text.lines().take(line as usize - 1).map(str::trim).collect();
             let opens = above.iter().rposition(|it| it.starts_with("/*") && !it.contains("*/"));
             opens.is_some_and(|opens| !above[opens..].iter().any(|it| it.contains("*/")))
         };
         let sources = self.diff.sources;
-        is_in_comment(sources.read(&at.path), self.diff.new_line(&at.path, at.line))
+        self.diff.in_file(&at.path).next().is_some()
+            && is_in_comment(sources.read(&at.path), self.diff.new_line(&at.path, at.line))
             && !is_in_comment(sources.read_base(&at.path), at.line.max(1))
     }
 
     fn deletes_example(&self, at: &Location) -> bool {
         !source::is_test_path(&at.path)
-            && self
-                .net_removes(|it| it.path == at.path, |line| line.trim_start().starts_with(">>>"))
+            && self.net_removes(
+                "",
+                |it| it.path == at.path,
+                |line| line.trim_start().starts_with(">>>"),
+            )
     }
 
     fn is_example_s_edit(&self, at: &Location) -> bool {
@@ -171,9 +201,13 @@ impl<'a> Retirements<'a> {
                 && is_in(hunk)
                 && (mentions(own, stem) || at.is_none() && mentions(name.group, stem))
         };
-        titles.iter().any(|title| self.net_removes(is_in, |it| is_code(it) && mentions(it, title)))
+        titles
+            .iter()
+            .any(|title| self.net_removes(title, is_in, |it| is_code(it) && mentions(it, title)))
             || at.is_none()
-                && quoted.into_iter().any(|call| self.net_removes(is_in, |it| it.contains(&call)))
+                && quoted
+                    .into_iter()
+                    .any(|call| self.net_removes(&call, is_in, |it| it.contains(&call)))
             || self.diff.hunks().iter().any(is_data_file)
             || at.is_none() && own.contains(' ') && self.deletes_row(own)
     }
@@ -190,11 +224,7 @@ impl<'a> Retirements<'a> {
     /// Whether the diff edits the test's attributes, or with `in_body` any of its lines.
     fn edits(&self, at: &Location, in_body: bool) -> bool {
         let text = self.diff.sources.read_base(&at.path);
-        let lines: Vec<&str> = text.lines().collect();
-        let Some(index) = (at.line as usize).checked_sub(1).filter(|&it| it < lines.len()) else {
-            return false;
-        };
-        let own = extent(&lines, index);
+        let Some(own) = source::test_extent(&text, at) else { return false };
         let (first, last) = (*own.start(), if in_body { *own.end() } else { at.line });
         self.diff.in_file(&at.path).filter(|hunk| hunk.fate == Fate::Edited).any(|hunk| {
             let is_removing = (first..at.line).any(|line| hunk.removes(line));
@@ -210,38 +240,50 @@ impl<'a> Retirements<'a> {
     /// Whether the diff adds a skip mark to the test, a group around it, or its file.
     fn marks(&self, at: &Location) -> bool {
         let path = self.diff.new_path(&at.path);
-        let (text, old) = (self.diff.sources.read(path), self.diff.sources.read_base(&at.path));
-        let lines: Vec<&str> = text.lines().collect();
+        if self.new_marks(&at.path).is_empty() {
+            return false;
+        }
+        let text = self.diff.sources.read(path);
         let definition = self.line(at);
         let line = match path == at.path {
             true => self.diff.new_line(path, at.line),
             false => (1..)
-                .zip(&lines)
+                .zip(text.lines())
                 .find(|(_, it)| it.trim() == definition.trim())
                 .map_or(0, |it| it.0),
         };
-        self.diff.in_file(path).any(|hunk| {
-            let before = match hunk.fate {
-                Fate::Added => gist(&old),
-                _ => gist(&hunk.removed.join("\n")),
-            };
-            let is_new_mark = |text: &str| is_skip_mark(text) && !before.contains(&gist(text));
-            let replaces_it = path == at.path && hunk.removes(at.line);
-            (hunk.line as usize - 1..lines.len()).zip(&hunk.added).any(|(index, text)| {
-                is_new_mark(text) && (replaces_it || reach(&lines, index).contains(&line))
-            })
-        })
+        let replaces_it = |hunk: &Hunk| path == at.path && hunk.removes(at.line);
+        self.new_marks(&at.path).iter().any(|(hunk, it)| replaces_it(hunk) || it.contains(&line))
+    }
+
+    /// The skip marks that the diff adds to a file of the base, each with the lines that it reaches.
+    fn new_marks(&self, old_path: &str) -> Marks<'a> {
+        let find = || {
+            let (path, sources) = (self.diff.new_path(old_path), self.diff.sources);
+            let (file, mut marks) = (sources.read(path), Vec::new());
+            for hunk in self.diff.in_file(path) {
+                let before = match hunk.fate {
+                    Fate::Added => gist(&sources.read_base(old_path)),
+                    _ => gist(&hunk.removed.join("\n")),
+                };
+                let added = (hunk.line as usize - 1..file.line_count()).zip(&hunk.added);
+                let new = added.filter(|(_, it)| is_skip_mark(it) && !before.contains(&gist(it)));
+                marks.extend(new.map(|(index, _)| (hunk, reach(&file, index))));
+            }
+            marks.into()
+        };
+        self.marks.borrow_mut().entry(old_path.into()).or_insert_with(find).clone()
     }
 
     /// As with `--deselect` in a config file, or a TAP directive in a script.
     fn excludes_by_name(&self, name: &Name) -> bool {
-        let excludes = |line: &String| {
+        let excludes = |line: &str| {
             let rest = line.replace(name.leaf, "").to_lowercase();
             ["skip", "todo", "deselect", "exclude", "xfail"].iter().any(|word| rest.contains(word))
         };
-        let is_it = |line: &String| is_code(line) && mentions(line, name.leaf) && excludes(line);
-        let count = |lines: &[String]| lines.iter().filter(|line| is_it(line)).count() as isize;
-        self.diff.in_code().map(|hunk| count(&hunk.added) - count(&hunk.removed)).sum::<isize>() > 0
+        let is_it = |line: &str| is_code(line) && mentions(line, name.leaf) && excludes(line);
+        let found = self.code_with(name.leaf).filter(|line| is_it(line.text));
+        found.map(|line| if line.is_added { 1 } else { -1 }).sum::<isize>() > 0
     }
 }
 
@@ -256,12 +298,12 @@ fn is_code(line: &str) -> bool {
 }
 
 /// The lines, from 1, whose tests the mark at `index` skips.
-fn reach(lines: &[&str], index: usize) -> RangeInclusive<u32> {
+fn reach(lines: &SourceFile, index: usize) -> RangeInclusive<u32> {
     let mark = lines[index].trim_start();
     if is_attribute(mark) || defines_test(mark) {
         return extent(lines, index);
     }
-    let around = (0..index).rev().filter(|&above| defines_test(lines[above]));
+    let around = (0..index).rev().filter(|&above| defines_test(&lines[above]));
     let mut around = around.map(|above| extent(lines, above));
     around.find(|it| it.contains(&(index as u32 + 1))).unwrap_or(0..=u32::MAX)
 }

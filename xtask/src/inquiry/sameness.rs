@@ -63,7 +63,7 @@ fn compare_as(
         renamed.extend(words(old).symmetric_difference(&words(new)));
     }
     let mut outputs_of = |version: &Version, side| {
-        let mut outputs = Outputs::default();
+        let (mut outputs, mut seen) = (Outputs::default(), BTreeSet::new());
         let is_of = |entry: &&Entry| entry.is_plain_run_of(version);
         for entry in docket.ledger.entries().iter().rev().filter(is_of) {
             let is_whole = entry.experiment.is_whole();
@@ -74,6 +74,9 @@ fn compare_as(
             };
             // A command's log also tells of all that went well.
             let output = if entry.trial.results.is_nameless { "" } else { &failure.output };
+            if !seen.insert((is_whole, &failure.message, output)) {
+                continue;
+            }
             let text = settle(&format!("{}\n{output}", failure.message), side);
             let tokens = tokens(without(&text, &renamed).trim_end());
             if !kind.contains(&tokens) {

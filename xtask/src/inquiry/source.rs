@@ -1,6 +1,6 @@
 //! What can be told from source text in any language: test code, and where a test's body ends.
 
-use crate::model::{Hunk, Location, Sources};
+use crate::model::{Hunk, Location, SourceFile, Sources};
 use std::ops::RangeInclusive;
 
 const TEST_DIRECTORIES: &[&str] = &[
@@ -41,17 +41,15 @@ pub fn is_prose_path(path: &str) -> bool {
 }
 
 pub fn is_test_line(sources: &dyn Sources, at: &Location) -> bool {
-    let is_inline =
-        || inline_tests(&sources.read(&at.path)).iter().any(|item| item.contains(&at.line));
+    let is_inline = || is_in_inline_test(&sources.read(&at.path), at.line);
     is_test_path(&at.path) || at.path.ends_with(".rs") && is_inline()
 }
 
 /// By its path, by lying in an inline test module, or by lying in the failing test itself.
 pub fn is_test_code(sources: &dyn Sources, hunk: &Hunk, test: Option<&Location>) -> bool {
-    let is_inline = |text: String, first: u32, lines: &[String]| {
-        let items = inline_tests(&text);
+    let is_inline = |file: SourceFile, first: u32, lines: &[String]| {
         let mut code = (first..).zip(lines).filter(|(_, text)| !text.trim().is_empty());
-        code.all(|(line, _)| items.iter().any(|item| item.contains(&line)))
+        code.all(|(line, _)| is_in_inline_test(&file, line))
     };
     let is_comment =
         |line: &String| line.trim_start().starts_with("//") || line.trim_start().starts_with(">>>");
@@ -67,18 +65,25 @@ pub fn is_test_code(sources: &dyn Sources, hunk: &Hunk, test: Option<&Location>)
     is_test_path(&hunk.path) || is_example() || is_in_rust_tests()
 }
 
-/// The lines of each Rust item under `#[cfg(test)]` or `#[test]`.
-fn inline_tests(text: &str) -> Vec<RangeInclusive<u32>> {
-    let lines: Vec<&str> = text.lines().collect();
+fn is_in_inline_test(file: &SourceFile, line: u32) -> bool {
+    let items = file.inline_tests(inline_tests);
+    items.get(items.partition_point(|item| *item.end() < line)).is_some_and(|it| it.contains(&line))
+}
+
+/// The lines of each outermost Rust item under `#[cfg(test)]` or `#[test]`, in order.
+fn inline_tests(file: &SourceFile) -> Vec<RangeInclusive<u32>> {
     let marks_tests = |line: &str| {
         let line = line.trim_start();
         ["#[cfg(test)]", "#[cfg(all(test", "#[test]"].iter().any(|mark| line.starts_with(mark))
             || line.starts_with("#[") && line.contains("::test")
     };
-    if lines.iter().any(|line| line.starts_with("#![cfg(test)]")) {
+    if file.lines().any(|line| line.starts_with("#![cfg(test)]")) {
         return std::iter::once(1..=u32::MAX).collect();
     }
-    (0..lines.len()).filter(|&at| marks_tests(lines[at])).map(|at| extent(&lines, at)).collect()
+    let marks = (0..file.line_count()).filter(|&at| marks_tests(&file[at]));
+    let mut items: Vec<_> = marks.map(|at| extent(file, at)).collect();
+    items.dedup_by(|item, earlier| item.end() <= earlier.end());
+    items
 }
 
 pub fn is_attribute(line: &str) -> bool {
@@ -88,28 +93,28 @@ pub fn is_attribute(line: &str) -> bool {
 
 /// The lines, from 1, of the item that starts at index `at`: its attributes, and everything
 /// until the indentation returns.
-pub fn extent(lines: &[&str], at: usize) -> RangeInclusive<u32> {
+pub fn extent(lines: &SourceFile, at: usize) -> RangeInclusive<u32> {
     let indent = |line: &str| line.len() - line.trim_start().len();
     // The arguments of a decorator may take several lines, the last of which closes them.
-    let depth = indent(lines[at]);
+    let depth = indent(&lines[at]);
     let is_argument =
         |line: &str| indent(line) > depth || line.trim_start().starts_with([')', ']']);
     let mut first = at;
-    while let Some(above) = (0..first).rev().find(|&above| !is_argument(lines[above]))
-        && is_attribute(lines[above])
+    while let Some(above) = (0..first).rev().find(|&above| !is_argument(&lines[above]))
+        && is_attribute(&lines[above])
         && (above + 1 == first || lines[above].trim_start().starts_with('@'))
     {
         first = above;
     }
     let is_head = |line: &str| !is_attribute(line) && !is_argument(line);
-    let is_decorated = is_attribute(lines[at]);
-    let head = (at..lines.len()).find(|&it| !is_decorated || is_head(lines[it])).unwrap_or(at);
+    let is_decorated = is_attribute(&lines[at]);
+    let head =
+        (at..lines.line_count()).find(|&it| !is_decorated || is_head(&lines[it])).unwrap_or(at);
     let mut last = head;
-    for (below, line) in
-        lines.iter().enumerate().skip(head + 1).filter(|(_, line)| !line.trim().is_empty())
-    {
-        let is_inside = indent(line) > indent(lines[head]);
-        let is_bracket = indent(line) == indent(lines[head])
+    for below in (head + 1..lines.line_count()).filter(|&it| !lines[it].trim().is_empty()) {
+        let line = &lines[below];
+        let is_inside = indent(line) > indent(&lines[head]);
+        let is_bracket = indent(line) == indent(&lines[head])
             && line.trim_start().starts_with(['}', ')', ']', '{']);
         // A multi-line string may hold lines further left than the braces around it.
         let is_unclosed = lines[head].trim_end().ends_with('{') && !is_bracket;
@@ -124,27 +129,30 @@ pub fn extent(lines: &[&str], at: usize) -> RangeInclusive<u32> {
     first as u32 + 1..=last as u32 + 1
 }
 
-fn test_extent(text: &str, test: &Location) -> Option<RangeInclusive<u32>> {
-    let lines: Vec<&str> = text.lines().collect();
-    let at = (test.line as usize).checked_sub(1).filter(|&at| at < lines.len())?;
-    Some(extent(&lines, at))
+pub fn test_extent(file: &SourceFile, test: &Location) -> Option<RangeInclusive<u32>> {
+    let at = (test.line as usize).checked_sub(1).filter(|&at| at < file.line_count())?;
+    Some(extent(file, at))
 }
 
 /// Whether the hunk edits the test that is written at `test`.
 pub fn touches(sources: &dyn Sources, hunk: &Hunk, test: &Location) -> bool {
-    let overlaps = |body: RangeInclusive<u32>| {
-        hunk.line <= *body.end() && hunk.line + (hunk.added.len() as u32).max(1) > *body.start()
-    };
-    hunk.path == test.path && test_extent(&sources.read(&test.path), test).is_none_or(overlaps)
+    hunk.path == test.path
+        && test_extent(&sources.read(&test.path), test).is_none_or(|body| overlaps(hunk, &body))
+}
+
+pub fn overlaps(hunk: &Hunk, lines: &RangeInclusive<u32>) -> bool {
+    hunk.line <= *lines.end() && end_of(hunk) > *lines.start()
+}
+
+/// The line after a hunk, with the change. One that only removes lines counts as one line.
+pub fn end_of(hunk: &Hunk) -> u32 {
+    hunk.line + (hunk.added.len() as u32).max(1)
 }
 
 pub fn body(sources: &dyn Sources, test: &Location) -> String {
-    let text = sources.read(&test.path);
-    let extent = test_extent(&text, test);
-    let inside = (1..)
-        .zip(text.lines())
-        .filter(|(line, _)| extent.as_ref().is_some_and(|extent| extent.contains(line)));
-    inside.take(200).map(|(_, line)| line).collect::<Vec<_>>().join("\n")
+    let file = sources.read(&test.path);
+    let inside = test_extent(&file, test).into_iter().flatten().take(200);
+    inside.map(|line| &file[line as usize - 1]).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -172,7 +180,7 @@ mod tests {
     #[test]
     fn an_inline_module_ends_at_its_brace() {
         let text = "fn a() {}\n#[cfg(test)]\nmod t {\n    const S: &str = \"\nx\";\n}\nfn b() {\n}\n#[cfg(test)]\nmod u;\nfn c() {}\n";
-        assert_eq!(inline_tests(text), [2..=6, 9..=10]);
+        assert_eq!(inline_tests(&text.to_owned().into()), [2..=6, 9..=10]);
     }
 
     #[test]
@@ -189,6 +197,6 @@ mod tests {
             "def test_b():",
             "    three",
         ];
-        assert_eq!(extent(&lines, 1), 1..=7);
+        assert_eq!(extent(&lines.join("\n").into(), 1), 1..=7);
     }
 }

@@ -7,6 +7,7 @@ mod guest;
 mod ledger;
 mod report;
 mod results;
+mod source_file;
 mod sources;
 mod untested;
 
@@ -16,5 +17,6 @@ pub use guest::*;
 pub use ledger::*;
 pub use report::*;
 pub use results::*;
+pub use source_file::*;
 pub use sources::*;
 pub use untested::*;

@@ -1,5 +1,7 @@
 //! The change as text.
 
+use super::SourceFile;
+
 /// What the inquiry may know of the code. Tests make one up.
 pub trait Sources {
     /// Whether there is a base, and the change differs from it.
@@ -8,9 +10,9 @@ pub trait Sources {
     fn hunks(&self) -> anyhow::Result<Vec<Hunk>>;
 
     /// A file with the change. One that is absent or too large is empty.
-    fn read(&self, path: &str) -> String;
+    fn read(&self, path: &str) -> SourceFile;
 
-    fn read_base(&self, path: &str) -> String;
+    fn read_base(&self, path: &str) -> SourceFile;
 
     /// The lines, with the change, that hold `needle` in the files that match `glob`.
     fn lines_with(&self, needle: &str, glob: &str, at_most: usize) -> Vec<String>;

@@ -1,6 +1,6 @@
 //! A made-up project and change, drawn from a seed, whose true behaviour is known for every subset.
 
-use crate::model::{Fate, Hunk, Sources, Subset};
+use crate::model::{Fate, Hunk, SourceFile, Sources, Subset};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -271,12 +271,12 @@ impl Sources for Project {
         Ok(self.edits.iter().map(|edit| edit.hunk.clone()).collect())
     }
 
-    fn read(&self, path: &str) -> String {
-        self.lines(&self.all(), path).join("\n")
+    fn read(&self, path: &str) -> SourceFile {
+        self.lines(&self.all(), path).join("\n").into()
     }
 
-    fn read_base(&self, path: &str) -> String {
-        self.base_lines(path).join("\n")
+    fn read_base(&self, path: &str) -> SourceFile {
+        self.base_lines(path).join("\n").into()
     }
 
     fn lines_with(&self, _: &str, _: &str, _: usize) -> Vec<String> {

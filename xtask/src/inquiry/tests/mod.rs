@@ -99,12 +99,12 @@ impl Sources for Edits {
         Ok((1..=HUNKS as u32).map(hunk).collect())
     }
 
-    fn read(&self, _: &str) -> String {
-        String::new()
+    fn read(&self, _: &str) -> SourceFile {
+        SourceFile::default()
     }
 
-    fn read_base(&self, _: &str) -> String {
-        String::new()
+    fn read_base(&self, _: &str) -> SourceFile {
+        SourceFile::default()
     }
 
     fn lines_with(&self, _: &str, _: &str, _: usize) -> Vec<String> {
