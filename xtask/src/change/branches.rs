@@ -1,6 +1,7 @@
 //! Which branch is the project's own, as far as this clone knows.
 
 use super::Repo;
+use super::repo::Ref;
 
 const USUAL_NAMES: [&str; 2] = ["main", "master"];
 
@@ -10,18 +11,15 @@ pub struct Branch {
     pub commit: String,
 }
 
-/// The local and remote-tracking branches. Each has its full name, and what a symbolic one leads to.
+/// The local and remote-tracking branches.
 pub struct Branches<'a> {
     repo: &'a Repo,
-    refs: Vec<[String; 3]>,
+    refs: &'a [Ref],
 }
 
 impl<'a> Branches<'a> {
     pub fn of(repo: &'a Repo) -> Self {
-        let format = "--format=%(refname) %(objectname) %(symref)";
-        let listing = repo.git.optional(&["for-each-ref", format, "refs/heads", "refs/remotes"]);
-        let fields = |line: &str| Vec::from_iter(line.split(' ').map(Into::into)).try_into().ok();
-        Self { repo, refs: listing.unwrap_or_default().lines().filter_map(fields).collect() }
+        Self { repo, refs: repo.refs() }
     }
 
     /// The remote's default branch, or the local one until a remote has been heard from. One remote
@@ -37,7 +35,7 @@ impl<'a> Branches<'a> {
     }
 
     pub fn tips(&self) -> impl Iterator<Item = &str> {
-        self.refs.iter().map(|[_, commit, _]| commit.as_str())
+        self.refs.iter().map(|it| it.commit.as_str())
     }
 
     pub fn default_on(&self, remote: &str) -> Option<Branch> {
@@ -59,12 +57,11 @@ impl<'a> Branches<'a> {
     }
 
     fn under(&self, prefix: &str) -> impl Iterator<Item = &String> {
-        self.refs.iter().map(|[name, ..]| name).filter(move |name| name.starts_with(prefix))
+        self.refs.iter().map(|it| &it.name).filter(move |name| name.starts_with(prefix))
     }
 
     fn named(&self, full: &str) -> Option<Branch> {
-        let [name, commit, target] = self.refs.iter().find(|[name, ..]| name == full)?;
-        let name = if target.is_empty() { name } else { target }.splitn(3, '/').last()?;
-        Some(Branch { name: name.into(), commit: commit.clone() })
+        let found = self.refs.iter().find(|it| it.name == full)?;
+        Some(Branch { name: found.short_name()?.into(), commit: found.commit.clone() })
     }
 }

@@ -1,11 +1,13 @@
 //! Runs git so that neither the caller's hook variables nor a repository's programs take part.
 
 use crate::exit::cannot_observe;
-use crate::text::{decode, one_line};
+use crate::text::one_line;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 /// What git sets for a hook. In a child, each would point git at the user's real repository.
 pub const LOCAL_VARIABLES: &[&str] = &[
@@ -26,8 +28,15 @@ pub const LOCAL_VARIABLES: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
-/// No manifest or source file that we look into is larger.
-const MAX_READ: usize = 16 << 20;
+/// By its whole path, git starts without a fork of this process and a search of PATH.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    which::which("git").ok().filter(|path| path.is_absolute()).unwrap_or("git".into())
+});
+
+/// Those of [`LOCAL_VARIABLES`] that this process has.
+static INHERITED: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    LOCAL_VARIABLES.iter().copied().filter(|name| std::env::var_os(name).is_some()).collect()
+});
 
 const ALWAYS: &[(&str, &str)] = &[
     ("GIT_OPTIONAL_LOCKS", "0"),
@@ -75,10 +84,9 @@ impl Git {
         let output = if input.is_empty() {
             let shell = xshell::Shell::new()?;
             shell.change_dir(&self.dir);
-            let command = shell.cmd("git").args(&self.options).args(args).ignore_status();
-            let command =
-                LOCAL_VARIABLES.iter().fold(command, |command, name| command.env_remove(name));
-            command.envs(self.env.clone()).stdin("").output().map_err(anyhow::Error::from)
+            let command = shell.cmd(&*PROGRAM).args(&self.options).args(args).ignore_status();
+            let command = INHERITED.iter().fold(command, |command, name| command.env_remove(name));
+            command.envs(self.env.clone()).output().map_err(anyhow::Error::from)
         } else {
             let command = self.expression(args).stdin_bytes(input);
             command.stdout_capture().stderr_capture().unchecked().run().map_err(Into::into)
@@ -110,33 +118,14 @@ impl Git {
         refused.map_or(outcome, Err)
     }
 
-    /// The text at `path` in a tree or commit. Links, to directories too, are followed inside it.
-    pub(super) fn file(&self, tree: &str, path: &str) -> Option<String> {
-        let command = self.expression(&["cat-file", "--batch", "--follow-symlinks"]);
-        let command = command.stdin_bytes(format!("{tree}:{path}\n")).stderr_null().unchecked();
-        let child = command.reader().ok()?;
-        let mut answer = BufReader::new(&child);
-        let mut read = || {
-            let mut header = String::new();
-            answer.read_line(&mut header).ok()?;
-            let size: usize = header.trim_end().split_once(" blob ")?.1.parse().ok()?;
-            let mut content = vec![0; Some(size).filter(|&size| size <= MAX_READ)?];
-            answer.read_exact(&mut content).ok()?;
-            Some(decode(&content))
-        };
-        let text = read();
-        let _ = child.kill();
-        text
-    }
-
     /// For a command that needs more control than the methods above give.
     pub fn expression<S: AsRef<OsStr>>(&self, args: &[S]) -> duct::Expression {
         let words = self.options.iter().map(OsString::from).chain(args.iter().map(OsString::from));
-        let command = duct::cmd("git", words).dir(&self.dir);
+        let command = duct::cmd(&*PROGRAM, words).dir(&self.dir);
         // In duct the innermost setting wins, so ours are applied before the removals.
         let command =
             self.env.iter().rev().fold(command, |command, (name, value)| command.env(name, value));
-        LOCAL_VARIABLES.iter().fold(command, |command, name| command.env_remove(name))
+        INHERITED.iter().fold(command, |command, name| command.env_remove(name))
     }
 }
 

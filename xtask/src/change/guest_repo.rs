@@ -43,14 +43,11 @@ impl Change {
         for object in history.keys().chain(tags.iter().map(|tag| &tag.object)) {
             objects.extend(format!("{object}\n").bytes());
         }
-        let (pack, index) = (
-            dir.join("objects/pack/pack"),
-            self.store.git.clone().with_env("GIT_INDEX_FILE", dir.join("index")),
-        );
+        let pack = dir.join("objects/pack/pack");
         let args = ["pack-objects", "--quiet", "--window=0", "--compression=0", pack.as_str()];
         let (packed, indexed) = both(
             || self.store.git.bytes(&args, &objects),
-            || index.text(&["read-tree", &self.head.commit]),
+            || self.store.write_index(&self.head.commit, &dir.join("index")),
         );
         packed.and(indexed)?;
 
@@ -101,17 +98,25 @@ impl Change {
             Some(base) if tree.id() != self.head.tree.id() => base,
             _ => return Ok(()),
         };
-        let mut commit = base.commit.clone();
-        if tree.id() != base.tree.id() {
-            commit = self.store.write_commit(tree.id(), Some(&base.commit))?;
-            let pack = dir.join("objects/pack/pack");
-            let range = format!("{commit}\n^{}\n", base.commit);
-            let args = ["pack-objects", "--quiet", "--revs", "--window=0", pack.as_str()];
-            self.store.git.bytes(&args, range.as_bytes())?;
-        }
-        let index = self.store.git.clone().with_env("GIT_INDEX_FILE", dir.join("index"));
-        index.text(&["read-tree", &commit])?;
+        let index = dir.join("index");
+        let commit = if tree.id() == base.tree.id() {
+            self.store.copy_index(&base.commit, &index).map(|()| base.commit.clone())?
+        } else {
+            let (commit, indexed) = both(
+                || self.pack_commit(tree, &base.commit, &dir.join("objects/pack/pack")),
+                || self.store.write_index(tree.id(), &index),
+            );
+            indexed.and(commit)?
+        };
         Ok(fs::write(dir.join("HEAD"), format!("{commit}\n"))?)
+    }
+
+    /// Commits `tree` on top of `parent`, and packs what that adds. Returns the commit.
+    fn pack_commit(&self, tree: &Tree, parent: &str, pack: &Utf8Path) -> Result<String> {
+        let commit = self.store.write_commit(tree.id(), Some(parent))?;
+        let args = ["pack-objects", "--quiet", "--revs", "--window=0", pack.as_str()];
+        self.store.git.bytes(&args, format!("{commit}\n^{parent}\n").as_bytes())?;
+        Ok(commit)
     }
 
     fn tags(&self) -> Vec<Tag> {

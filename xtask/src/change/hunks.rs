@@ -1,10 +1,11 @@
 //! The change as hunks that can be applied to the base in any combination.
 
 use super::git::first_bytes;
+use super::memo::Memo;
 use super::store::{Difference, Edit};
 use super::{Store, Tree};
 use crate::model::{Fate, Hunk, Subset};
-use anyhow::Result;
+use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,12 +15,21 @@ const MAX_SPLIT_FILES: usize = 400;
 const MAX_PATCH_BYTES: u64 = 2 << 20;
 
 /// The hunks of a change, each with what it takes to apply it alone.
-pub struct Patch(Vec<Piece>);
+pub struct Patch {
+    base: Tree,
+    head: Tree,
+    pieces: Vec<Piece>,
+    /// By the indices of the pieces that are applied.
+    trees: Memo<Subset, String>,
+    files: Memo<Vec<usize>, Edit>,
+}
 
 #[derive(Clone)]
 struct Piece {
     hunk: Hunk,
     file: Arc<Difference>,
+    /// How many pieces that file has.
+    of_file: usize,
     /// The base's lines, from 0, and the lines that replace them. `None` is the whole file.
     splice: Option<(Range<usize>, Range<usize>)>,
 }
@@ -33,23 +43,35 @@ impl Patch {
             let text = if is_split { patch_of(base, head, &file)? } else { String::new() };
             pieces.extend(split(Arc::new(file), &text));
         }
-        Ok(Self(pieces))
+        let (base, head) = (base.clone(), head.clone());
+        Ok(Self { base, head, pieces, trees: Memo::default(), files: Memo::default() })
     }
 
     pub fn hunks(&self) -> Vec<Hunk> {
-        self.0.iter().map(|piece| piece.hunk.clone()).collect()
+        self.pieces.iter().map(|piece| piece.hunk.clone()).collect()
     }
 
-    /// `base` with only these hunks applied.
-    pub fn apply(&self, base: &Tree, subset: &Subset) -> Result<Tree> {
-        let mut by_file: BTreeMap<&[u8], Vec<&Piece>> = BTreeMap::new();
-        for piece in subset.iter().filter_map(|&index| self.0.get(index)) {
-            by_file.entry(&piece.file.new.path).or_default().push(piece);
+    /// The base with only these hunks applied.
+    pub fn apply(&self, subset: &Subset) -> Result<Tree> {
+        let id = self.trees.get(subset.clone(), || self.write_tree(subset))?;
+        self.base.towards(&self.head, &id)
+    }
+
+    fn write_tree(&self, subset: &Subset) -> Result<String> {
+        let mut by_file: BTreeMap<&[u8], Vec<usize>> = BTreeMap::new();
+        for &index in subset.range(..self.pieces.len()) {
+            by_file.entry(&self.pieces[index].file.new.path).or_default().push(index);
         }
-        let store = base.store();
-        let edits: Result<Vec<Edit>> =
-            by_file.into_values().map(|pieces| spliced(store, pieces)).collect();
-        Tree::load(store, &store.edited(base.id(), &edits?)?)
+        let store = self.base.store();
+        let edit = |indices: Vec<usize>| {
+            let pieces: Vec<&Piece> = indices.iter().map(|&index| &self.pieces[index]).collect();
+            if pieces.len() == pieces[0].of_file {
+                return Ok(pieces[0].file.new.clone());
+            }
+            self.files.get(indices, || spliced(store, pieces))
+        };
+        let edits: Result<Vec<Edit>> = by_file.into_values().map(edit).collect();
+        store.edited(self.base.id(), &edits?)
     }
 }
 
@@ -88,7 +110,7 @@ fn split(file: Arc<Difference>, patch: &str) -> Vec<Piece> {
     for line in patch.lines() {
         if let Some((old, new)) = header(line) {
             let hunk = Hunk { line: first(&new), old_line: old.start as u32 + 1, ..whole.clone() };
-            pieces.push(Piece { hunk, file: file.clone(), splice: Some((old, new)) });
+            pieces.push(Piece { hunk, file: file.clone(), of_file: 0, splice: Some((old, new)) });
         } else if let Some(Piece { hunk, .. }) = pieces.last_mut() {
             hunk.added.extend(line.strip_prefix('+').map(str::to_owned));
             hunk.removed.extend(line.strip_prefix('-').map(str::to_owned));
@@ -96,13 +118,14 @@ fn split(file: Arc<Difference>, patch: &str) -> Vec<Piece> {
     }
     let is_edited_text = file.old_mode == file.new.mode && file.old_mode.starts_with("100");
     if is_edited_text && !pieces.is_empty() {
-        return pieces;
+        let of_file = pieces.len();
+        return pieces.into_iter().map(|piece| Piece { of_file, ..piece }).collect();
     }
     for piece in pieces {
         whole.added.extend(piece.hunk.added);
         whole.removed.extend(piece.hunk.removed);
     }
-    vec![Piece { hunk: whole, file, splice: None }]
+    vec![Piece { hunk: whole, file, of_file: 1, splice: None }]
 }
 
 /// `@@ -START,COUNT +START,COUNT @@` as ranges from 0. An empty range follows line START.
@@ -121,11 +144,11 @@ fn header(line: &str) -> Option<(Range<usize>, Range<usize>)> {
 fn spliced(store: &Store, pieces: Vec<&Piece>) -> Result<Edit> {
     let file = &pieces[0].file;
     let mut splices: Vec<_> = pieces.iter().filter_map(|piece| piece.splice.clone()).collect();
-    if splices.is_empty() {
-        return Ok(file.new.clone());
-    }
     splices.sort_by_key(|(old, _)| std::cmp::Reverse(old.start));
-    let blob = |object: &str| store.git.bytes(&["cat-file", "blob", object], b"");
+    let blob = |id: &str| {
+        let object = store.objects.read(id, usize::MAX).map(|object| object.content);
+        object.with_context(|| format!("cannot read the object {id}"))
+    };
     let (old, new) = (blob(&file.old_object)?, blob(&file.new.object)?);
     let [mut lines, new_lines] =
         [&old, &new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());

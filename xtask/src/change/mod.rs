@@ -6,6 +6,8 @@ mod git;
 mod guest_repo;
 mod hunks;
 mod left_out;
+mod memo;
+mod objects;
 mod partial;
 mod range;
 mod remote;

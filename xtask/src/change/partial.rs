@@ -10,6 +10,11 @@ use camino::Utf8Path;
 /// A missing tree hides what is missing below it. So one fetch brings the trees, and one the files.
 const MAX_FETCHES: usize = 2;
 
+/// A shallow clone may be about to fetch history, which comes without files.
+pub fn may_lack_files(repo: &Repo, store: &Store) -> bool {
+    store.has_fetched_history() || store.shallow_commits().is_some() || !repo.promisors().is_empty()
+}
+
 /// Makes sure that the store has all the files of these commits.
 pub fn complete(repo: &Repo, store: &Store, commits: &[&str]) -> Result<()> {
     let remotes = if store.has_fetched_history() {
@@ -58,5 +63,5 @@ pub fn read_or_fetch(repo: &Repo, commit: &str, path: &str) -> Option<String> {
         fetch(&store.git.optional(&["log", "-1", "--format=%T", commit])?)?;
     }
     fetch(store.git.optional(&listing)?.split_whitespace().nth(2)?)?;
-    store.git.file(commit, path)
+    store.objects.text(commit, path)
 }

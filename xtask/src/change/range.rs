@@ -86,21 +86,29 @@ impl Change {
             Target::Staged | Target::Worktree => repo.commit("HEAD"),
         };
         let mut notes = Vec::new();
-        let fork =
-            commit.as_ref().map(|commit| fork_point(repo, &store, selector, commit, &mut notes));
-        let fork = fork.transpose()?.flatten();
-        let sides = commit.iter().chain(fork.iter().map(|(commit, _)| commit));
-        partial::complete(repo, &store, &Vec::from_iter(sides.map(String::as_str)))?;
+        let mut find_fork = || match &commit {
+            Some(commit) => fork_point(repo, &store, selector, commit, &mut notes),
+            None => Ok(None),
+        };
+        // Only a clone that may lack files has to know both sides before it reads either.
+        let mut known_fork = None;
+        if partial::may_lack_files(repo, &store) {
+            let fork = known_fork.insert(find_fork()?);
+            let sides = commit.iter().chain(fork.iter().map(|(commit, _)| commit));
+            partial::complete(repo, &store, &Vec::from_iter(sides.map(String::as_str)))?;
+        }
         let find_head = || -> Result<Side> {
             let (commit, name) = with_edits(repo, &store, &selector.target, commit.as_deref())?;
             Ok(Side { tree: flattened(repo, &store, &commit)?, commit, name })
         };
         let find_base = || -> Result<Option<Side>> {
-            let Some((commit, name)) = fork else { return Ok(None) };
+            let Some((commit, name)) = known_fork.map_or_else(find_fork, Ok)? else {
+                return Ok(None);
+            };
             Ok(Some(Side { tree: flattened(repo, &store, &commit)?, commit, name }))
         };
         let (head, base) = both(find_head, find_base);
-        let (head, base) = (head?, base?);
+        let (base, head) = (base?, head?);
         let differences =
             base.as_ref().map(|base| store.differences(base.tree.id(), head.tree.id()));
         let differences = differences.transpose()?.unwrap_or_default();
@@ -193,17 +201,16 @@ impl Change {
 
     /// The base with only these of the change's hunks.
     pub fn partial(&self, subset: &Subset) -> Result<Tree> {
-        let (base, patch) = self.patch()?;
-        patch.apply(base, subset)
+        self.patch()?.apply(subset)
     }
 
-    fn patch(&self) -> Result<(&Tree, &Patch)> {
+    fn patch(&self) -> Result<&Patch> {
         let base = &self.base.as_ref().context("there is no base")?.tree;
         if let Some(patch) = self.patch.get() {
-            return Ok((base, patch));
+            return Ok(patch);
         }
         let patch = Patch::between(base, &self.head.tree)?;
-        Ok((base, self.patch.get_or_init(|| patch)))
+        Ok(self.patch.get_or_init(|| patch))
     }
 }
 
@@ -213,7 +220,7 @@ impl Sources for Change {
     }
 
     fn hunks(&self) -> Result<Vec<Hunk>> {
-        if self.is_compared() { Ok(self.patch()?.1.hunks()) } else { Ok(Vec::new()) }
+        if self.is_compared() { Ok(self.patch()?.hunks()) } else { Ok(Vec::new()) }
     }
 
     fn read(&self, path: &str) -> SourceFile {
@@ -316,23 +323,20 @@ fn fork_point(
 }
 
 fn default_base(repo: &Repo, target: &Target) -> Option<(String, String)> {
-    let format = "--format=%(HEAD)%00%(refname)%00%(objectname)%00%(upstream)%00%(symref)";
-    let listing = repo.git.optional(&["for-each-ref", format, "refs/heads", "refs/remotes"])?;
-    let refs: Vec<Vec<&str>> = listing.lines().map(|line| line.split('\0').collect()).collect();
-    let named = |name: &str| refs.iter().find(|fields| fields[1] == name);
+    let refs = repo.refs();
+    let named = |name: &str| refs.iter().find(|it| it.name == name);
     let branch = match target {
         Target::Rev(name) if name != "HEAD" => named(&format!("refs/heads/{name}")),
         Target::Fetched { .. } => None,
-        _ => refs.iter().find(|fields| fields[0] == "*"),
+        _ => refs.iter().find(|it| it.is_checked_out),
     };
     let remotes =
-        refs.iter().filter_map(|fields| fields[1].strip_prefix("refs/remotes/")?.split('/').next());
+        refs.iter().filter_map(|it| it.name.strip_prefix("refs/remotes/")?.split('/').next());
     let mut defaults = ["origin"].into_iter().chain(remotes).flat_map(|remote| {
         DEFAULT_BRANCHES.iter().map(move |branch| format!("refs/remotes/{remote}/{branch}"))
     });
     let found = branch
-        .and_then(|fields| named(fields[3]))
+        .and_then(|it| named(&it.upstream))
         .or_else(|| defaults.find_map(|name| named(&name)))?;
-    let name = if found[4].is_empty() { found[1] } else { found[4] };
-    Some((found[2].into(), name.splitn(3, '/').last()?.into()))
+    Some((found.commit.clone(), found.short_name()?.into()))
 }

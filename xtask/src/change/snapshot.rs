@@ -23,8 +23,7 @@ pub fn staged(repo: &Repo, store: &Store, head: &str) -> Result<Option<String>> 
 
 /// Git may run a clean filter just to see whether a file has changed.
 pub fn without_filters(repo: &Repo) -> Git {
-    let filters = repo.git.optional(&["config", "--name-only", "--get-regexp", r"^filter\."]);
-    filters.unwrap_or_default().lines().fold(repo.git.clone(), |git, key| {
+    repo.filter_keys().iter().fold(repo.git.clone(), |git, key| {
         git.with_config(&format!("{key}={}", if key.ends_with(".required") { "false" } else { "" }))
     })
 }

@@ -4,6 +4,8 @@
 //! `.gitattributes` names exists. Trees that we build are written here too. No guest sees it.
 
 use super::git::{records, trimmed};
+use super::memo::Memo;
+use super::objects::Objects;
 use super::{Git, Repo};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -22,11 +24,16 @@ pub struct Store {
     pub git: Git,
     pub dir: Utf8PathBuf,
     pub(super) object_format: String,
+    pub(super) objects: Objects,
     /// Git directories whose objects we borrow: the repository's, then its submodules'.
     lenders: Mutex<Vec<Utf8PathBuf>>,
     draft_index: Mutex<Utf8PathBuf>,
     /// Such commits come without their files.
     has_fetched_history: AtomicBool,
+    /// By the two trees.
+    differences: Memo<[String; 2], Vec<Difference>>,
+    /// The index file of each tree that others are built from.
+    indexes: Memo<String, Utf8PathBuf>,
 }
 
 /// A path's new state in a tree. Mode `000000` removes it.
@@ -74,12 +81,15 @@ impl Store {
             .with_config("core.fsync=none");
         let object_format = repo.object_format.clone();
         let store = Self {
+            objects: Objects::of(&git),
             git,
             dir: dir.into(),
             object_format,
             lenders: Mutex::default(),
             draft_index: dir.join("draft-index").into(),
             has_fetched_history: AtomicBool::new(false),
+            differences: Memo::default(),
+            indexes: Memo::default(),
         };
         store.borrow_from(&repo.common_dir)?;
         Ok(store)
@@ -94,6 +104,7 @@ impl Store {
                 "{git_dir}/objects"
             )?;
             lenders.push(git_dir.into());
+            self.objects.restart();
         }
         Ok(())
     }
@@ -121,13 +132,14 @@ impl Store {
         lenders.iter().map(|git_dir| git_dir.join(&inside)).find(|path| path.is_file())
     }
 
+    /// `old` and `new` are ids, never names.
     pub fn differences(&self, old: &str, new: &str) -> Result<Vec<Difference>> {
         if old == new {
             return Ok(Vec::new());
         }
-        Ok(parse_raw_diff(
-            &self.git.bytes(&["diff-tree", "-r", "-z", "--no-renames", old, new], b"")?,
-        ))
+        let args = ["diff-tree", "-r", "-z", "--no-renames", old, new];
+        let find = || Ok(parse_raw_diff(&self.git.bytes(&args, b"")?));
+        self.differences.get([old.into(), new.into()], find)
     }
 
     /// The tree that `edits` make of `tree`.
@@ -150,9 +162,23 @@ impl Store {
     ) -> Result<String> {
         let index = self.draft_index.lock().unwrap_or_else(PoisonError::into_inner);
         let git = self.git.clone().with_env("GIT_INDEX_FILE", index.as_str());
-        git.text(&["read-tree", tree])?;
+        self.copy_index(tree, &index)?;
         edit(&git)?;
         git.text(&["write-tree"])
+    }
+
+    pub(super) fn write_index(&self, tree: &str, path: &Utf8Path) -> Result<()> {
+        let git = self.git.clone().with_env("GIT_INDEX_FILE", path.as_str());
+        git.text(&["read-tree", tree]).map(drop)
+    }
+
+    /// Like [`Self::write_index`], for a tree whose index is wanted again and again.
+    pub(super) fn copy_index(&self, tree: &str, path: &Utf8Path) -> Result<()> {
+        let original = self.indexes.get(tree.into(), || {
+            let original = self.dir.join(format!("index-{tree}"));
+            self.write_index(tree, &original).map(|()| original)
+        })?;
+        Ok(fs::copy(original, path).map(drop)?)
     }
 
     pub(super) fn write_blob(&self, content: &[u8]) -> Result<String> {
@@ -161,9 +187,9 @@ impl Store {
 
     /// A commit of `tree` on top of `parent`, the same on every run.
     pub(super) fn write_commit(&self, tree: &str, parent: Option<&str>) -> Result<String> {
-        let when =
-            parent.and_then(|parent| self.git.optional(&["log", "-1", "--format=%ct", parent]));
-        let who = format!("observe <observe@localhost> {} +0000", when.as_deref().unwrap_or("0"));
+        let committer = parent.and_then(|parent| self.objects.commit_header(parent, "committer"));
+        let when = committer.and_then(|line| line.rsplit(' ').nth(1)?.parse::<u64>().ok());
+        let who = format!("observe <observe@localhost> {} +0000", when.unwrap_or(0));
         let parent = parent.map_or(String::new(), |parent| format!("parent {parent}\n"));
         let text =
             format!("tree {tree}\n{parent}author {who}\ncommitter {who}\n\nUncommitted edits\n");

@@ -50,7 +50,9 @@ impl Project {
 
     /// The files at or below this directory, relative to it.
     pub fn files(&self) -> impl Iterator<Item = &str> {
-        self.tree.paths().filter_map(|path| below(&self.dir, path))
+        let start = if self.dir.is_empty() { 0 } else { self.dir.len() + 1 };
+        let itself = self.tree.has(&self.dir).then_some("");
+        itself.into_iter().chain(self.tree.paths_in(&self.dir).map(move |path| &path[start..]))
     }
 
     /// The paths, from the top of the tree, and lines that hold `needle`.
@@ -103,7 +105,8 @@ pub fn parent(path: &str) -> &str {
 }
 
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    // Detection asks this of every file, and `rsplit` is slow in an unoptimised build.
+    &path[memchr::memrchr(b'/', path.as_bytes()).map_or(0, |slash| slash + 1)..]
 }
 
 /// `path` relative to `dir`, if it is there or below.

@@ -7,6 +7,8 @@ use crate::model::Isolation;
 use crate::text::decode;
 use anyhow::Result;
 use camino::Utf8Path;
+use std::cell::RefCell;
+use std::collections::HashMap;
 
 /// How suites are found in any version of the tree.
 pub struct Finder<'a> {
@@ -16,6 +18,8 @@ pub struct Finder<'a> {
     change: &'a Change,
     host: Host,
     isolation: Isolation,
+    /// What other versions have, by the tree's id and the config that is its own, if any.
+    others: RefCell<HashMap<(String, Option<String>), Vec<Suite>>>,
 }
 
 /// One of the change's suites, as another version of the tree has it.
@@ -46,6 +50,7 @@ impl<'a> Finder<'a> {
             change,
             host,
             isolation,
+            others: RefCell::default(),
         }
     }
 
@@ -67,7 +72,7 @@ impl<'a> Finder<'a> {
     /// in force leaves out are not among them: that is the user's choice.
     pub fn lost(&self, change: &Change, kept: &[Suite]) -> Vec<Suite> {
         let Some(base) = change.compared_base() else { return Vec::new() };
-        let mut all = self.others_in(&base.tree, &self.settings.suites);
+        let mut all = self.others_in(&base.tree, None).unwrap_or_default();
         for suite in kept {
             if let Some(index) = position_of(suite, &all, change, &base.tree) {
                 all.remove(index);
@@ -79,14 +84,10 @@ impl<'a> Finder<'a> {
     }
 
     pub fn counterpart(&self, change: &Change, suite: &Suite, tree: &Tree) -> Counterpart {
-        let own = self.other_config(change, tree).map(|text| ConfigFile::parse(&text));
-        let configured = match &own {
-            None => &self.settings.suites,
-            // Only its suites: no tree under test has a say in the sandbox.
-            Some(Ok(config)) => &config.suites,
-            Some(Err(_)) => return Counterpart::Absent,
+        let own = self.other_config(change, tree);
+        let Some(mut all) = self.others_in(tree, own.as_deref()) else {
+            return Counterpart::Absent;
         };
-        let mut all = self.others_in(tree, configured);
         match position_of(suite, &all, change, tree) {
             Some(index) => Counterpart::Own(all.swap_remove(index).into()),
             None if own.is_none() && tree.has_dir(&suite.dir) => Counterpart::AsInTheChange,
@@ -94,8 +95,18 @@ impl<'a> Finder<'a> {
         }
     }
 
+    /// By `config`, or else the one in force. `None` if that cannot be read.
+    fn others_in(&self, tree: &Tree, config: Option<&str>) -> Option<Vec<Suite>> {
+        let own = config.map(ConfigFile::parse).transpose().ok()?;
+        // Only its suites: no tree under test has a say in the sandbox.
+        let configured = own.as_ref().map_or(&self.settings.suites, |config| &config.suites);
+        let mut others = self.others.borrow_mut();
+        let known = others.entry((tree.id().into(), config.map(Into::into)));
+        Some(known.or_insert_with(|| self.find_others(tree, configured)).clone())
+    }
+
     /// Another version may well lack a configured directory, or have no suite at all.
-    fn others_in(&self, tree: &Tree, configured: &[SuiteConfig]) -> Vec<Suite> {
+    fn find_others(&self, tree: &Tree, configured: &[SuiteConfig]) -> Vec<Suite> {
         let is_there = |config: &&SuiteConfig| tree.has_dir(&ecosystems::dir_of(config));
         let present: Vec<SuiteConfig> = configured.iter().filter(is_there).cloned().collect();
         if present.is_empty() && !configured.is_empty() && self.command.is_empty() {

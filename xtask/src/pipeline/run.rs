@@ -18,6 +18,7 @@ use anyhow::{Error, Result};
 
 pub fn run(request: &Request) -> Result<Ending> {
     let repo = Repo::discover()?;
+    repo.read_ahead();
     let settings = settings::of(request, &repo)?;
     let work = Work::choose(request, &repo, &settings)?;
     if let Some(occasion) = work.occasion(request) {

@@ -41,6 +41,9 @@ pub fn quote_all<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
 /// A file's text as editors really save it: a byte-order mark (UTF-16 too) and CRLF go.
 pub fn decode(bytes: &[u8]) -> String {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if !text.contains('\r') {
+        return text.into();
+    }
     if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") }
 }
 

@@ -10,8 +10,12 @@ use crate::ecosystems::{shell, yaml};
 use crate::text::{pattern, quote};
 use regex_lite::Regex;
 use serde_json::Value;
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
+const DIR: &str = ".github/workflows";
 const MAX_FILES: usize = 40;
 const MAX_JOBS: usize = 100;
 /// Of one job's matrix.
@@ -33,6 +37,7 @@ static OTHER_WORK: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// One job, for one cell of its matrix.
+#[derive(Clone)]
 pub struct Cell {
     pub source: String,
     pub name: String,
@@ -40,10 +45,24 @@ pub struct Cell {
     pub steps: Vec<Located>,
 }
 
+/// A tree's workflows that run for a change.
+struct Workflows {
+    by_path: Vec<(String, Value)>,
+    jobs: OnceCell<Vec<Cell>>,
+}
+
+/// Each has its path and its text.
+type Files = Vec<(String, String)>;
+
 /// The cells of each job, from the last to the first.
 pub fn jobs(tree: &Tree) -> Vec<Cell> {
+    let workflows = workflows(tree);
+    workflows.jobs.get_or_init(|| jobs_in(&workflows.by_path)).clone()
+}
+
+fn jobs_in(workflows: &[(String, Value)]) -> Vec<Cell> {
     let mut found = Vec::new();
-    for (path, workflow) in workflows(tree) {
+    for (path, workflow) in workflows {
         for (id, job) in entries(&workflow["jobs"]).filter(|(id, _)| !is_other_work(id)) {
             let needs_services = !job["services"].is_null();
             for context in
@@ -51,7 +70,7 @@ pub fn jobs(tree: &Tree) -> Vec<Cell> {
             {
                 let cell =
                     |steps| Cell { source: path.into(), name: id.into(), needs_services, steps };
-                found.extend(steps(&workflow, job, context).map(cell));
+                found.extend(steps(workflow, job, context).map(cell));
             }
         }
     }
@@ -61,7 +80,7 @@ pub fn jobs(tree: &Tree) -> Vec<Cell> {
 /// The oldest that any job gives to a set-up action's input, such as `python-version`.
 pub fn oldest_version(tree: &Tree, input: &str) -> Option<Version> {
     let mut versions = Vec::new();
-    for (_, workflow) in workflows(tree) {
+    for (_, workflow) in &workflows(tree).by_path {
         for (_, job) in entries(&workflow["jobs"]) {
             let matrix = &job["strategy"]["matrix"];
             for given in items(&job["steps"]).iter().filter_map(|it| it["with"][input].as_str()) {
@@ -84,21 +103,28 @@ pub fn oldest_version(tree: &Tree, input: &str) -> Option<Version> {
     versions.into_iter().min().flatten()
 }
 
-/// Those that run for a change.
-fn workflows(tree: &Tree) -> impl Iterator<Item = (&str, Value)> {
+/// Detection asks many times, and most versions of a tree have the same files. So they are parsed once.
+fn workflows(tree: &Tree) -> Rc<Workflows> {
+    thread_local!(static KNOWN: RefCell<BTreeMap<Files, Rc<Workflows>>> = RefCell::default());
     let is_workflow = |path: &&str| {
-        parent(path) == ".github/workflows"
+        parent(path) == DIR
             && (path.ends_with(".yml") || path.ends_with(".yaml"))
             && !is_other_work(file_name(path))
     };
-    let paths = tree.paths().filter(|path| path.starts_with(".github/")).filter(is_workflow);
-    let parsed =
-        paths.take(MAX_FILES).map(|it| (it, yaml::parse(&tree.read(it).unwrap_or_default())));
-    parsed.filter(|(_, workflow)| {
-        let events = workflow["on"].to_string();
-        ["pull_request", "merge_group", "workflow_call"].iter().any(|it| events.contains(it))
-            || events.contains("push") && (events.contains("branches") || !events.contains("tags"))
-    })
+    let paths = tree.paths_in(DIR).filter(is_workflow).take(MAX_FILES);
+    let files = paths.map(|it| (it.into(), tree.read(it).unwrap_or_default())).collect();
+    let parse = |files: &Files| {
+        let parsed = files.iter().map(|(path, text)| (path.clone(), yaml::parse(text)));
+        let by_path = parsed.filter(|(_, workflow)| runs_for_a_change(workflow)).collect();
+        Rc::new(Workflows { by_path, jobs: OnceCell::new() })
+    };
+    KNOWN.with_borrow_mut(|known| known.entry(files).or_insert_with_key(parse).clone())
+}
+
+fn runs_for_a_change(workflow: &Value) -> bool {
+    let events = workflow["on"].to_string();
+    ["pull_request", "merge_group", "workflow_call"].iter().any(|it| events.contains(it))
+        || events.contains("push") && (events.contains("branches") || !events.contains("tags"))
 }
 
 /// A name such as `lint-and-test` is of both kinds.
