@@ -3,10 +3,12 @@
 use super::plan::{Overlay, Plan};
 use super::{init, machine};
 use crate::exit::NOT_OBSERVED;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use camino::Utf8Path;
 use hakoniwa::{Container, MountOptions, Namespace, Runctl};
-use rustix::process::{Signal, getppid, set_parent_process_death_signal, umask};
+use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_change};
+use rustix::process::{Signal, getegid, geteuid, getppid, set_parent_process_death_signal, umask};
+use rustix::thread::{UnshareFlags, unshare_unsafe};
 
 /// The guest's uid and gid in a user namespace. As 0 it could undo read-only mounts.
 pub const GUEST_ID: u32 = 1000;
@@ -23,6 +25,7 @@ pub fn launch(plan: &str) -> u8 {
 
 fn try_launch(path: &str) -> Result<u8> {
     let plan: Plan = serde_json::from_slice(&std::fs::read(path)?)?;
+    enter_own_mounts(&plan)?;
     set_parent_process_death_signal(Some(Signal::KILL))?;
     anyhow::ensure!(
         getppid().map(|id| id.as_raw_nonzero().get() as u32) == Some(plan.parent),
@@ -43,6 +46,26 @@ fn try_launch(path: &str) -> Result<u8> {
     Ok(status.code as u8)
 }
 
+/// Puts the guest's `/` in memory. Its many mount points are slow to make and to remove on a disk.
+fn enter_own_mounts(plan: &Plan) -> Result<()> {
+    let (uid, gid) = (geteuid().as_raw(), getegid().as_raw());
+    let user = if plan.spare_id.is_none() { UnshareFlags::NEWUSER } else { UnshareFlags::empty() };
+    // SAFETY: the table of descriptors is not among what is unshared.
+    unsafe { unshare_unsafe(user | UnshareFlags::NEWNS) }.context("cannot unshare")?;
+    if plan.spare_id.is_none() {
+        for (file, text) in [
+            ("uid_map", format!("{GUEST_ID} {uid} 1")),
+            ("setgroups", "deny".into()),
+            ("gid_map", format!("{GUEST_ID} {gid} 1")),
+        ] {
+            std::fs::write(format!("/proc/self/{file}"), text).context(file)?;
+        }
+    }
+    mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)
+        .and_then(|()| mount("tmpfs", plan.root.as_str(), "tmpfs", MountFlags::NOSUID, c"mode=755"))
+        .context("cannot mount the root")
+}
+
 struct Root {
     container: Container,
     /// For init to seal, submounts included.
@@ -51,15 +74,12 @@ struct Root {
 
 impl Root {
     fn isolate(&mut self, plan: &Plan) {
-        use Namespace::{Cgroup, Ipc, Mount, Network, Pid, User, Uts};
+        use Namespace::{Cgroup, Ipc, Mount, Network, Pid, Uts};
 
         let container = &mut self.container;
         [Mount, Pid, Network, Ipc, Uts, Cgroup]
             .into_iter()
             .for_each(|kind| _ = container.unshare(kind));
-        if plan.spare_id.is_none() {
-            container.unshare(User).uidmap(GUEST_ID).gidmap(GUEST_ID);
-        }
         // The fallback may drop a bind's read-only flag, which is why init seals them all.
         container.rootdir(&plan.root).runctl(Runctl::MountFallback).hostname(machine::HOST_NAME);
         container.procfsmount("/proc").devfsmount("/dev");

@@ -62,11 +62,13 @@ pub fn empty_directories() -> impl Iterator<Item = Utf8PathBuf> {
 fn matching(table: &'static [(&str, &str)]) -> impl Iterator<Item = Utf8PathBuf> {
     let patterns =
         table.iter().flat_map(|(dir, names)| names.split(' ').map(move |it| format!("{dir}/{it}")));
-    patterns
-        .flat_map(|pattern| glob::glob(&pattern))
-        .flatten()
-        .flatten()
-        .flat_map(TryInto::try_into)
+    patterns.flat_map(|pattern| -> Vec<Utf8PathBuf> {
+        // Most are plain paths, which `glob` would look up one part at a time.
+        if !pattern.contains('*') {
+            return Vec::from_iter(Some(pattern.into()).filter(|it: &Utf8PathBuf| it.exists()));
+        }
+        glob::glob(&pattern).into_iter().flatten().flatten().flat_map(TryInto::try_into).collect()
+    })
 }
 
 /// Writes the rest. `id` is the guest's uid and gid.
