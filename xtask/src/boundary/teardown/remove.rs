@@ -8,9 +8,13 @@ use std::ffi::{CStr, CString};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 /// A deeper directory is moved to the top first, so that neither stack nor descriptors run out.
 const MAX_DEPTH: usize = 48;
+/// A tree that takes longer than this to remove is worth a second thread.
+const ALONE: Duration = Duration::from_millis(5);
 
 pub fn remove_tree(path: &Path) -> std::io::Result<()> {
     let name = CString::new(path.as_os_str().as_bytes())?;
@@ -19,14 +23,40 @@ pub fn remove_tree(path: &Path) -> std::io::Result<()> {
         Err(Errno::NOTDIR | Errno::LOOP) => return std::fs::remove_file(path),
         top => top?,
     };
-    let mut moved = 0;
-    loop {
-        let before = moved;
-        empty(&top, top.as_fd(), 0, &mut moved)?;
-        if moved == before {
-            return Ok(ignore_absent(unlinkat(CWD, &name, AtFlags::REMOVEDIR))?);
+    std::thread::scope(|scope| {
+        let ((_busy, done), top) = (mpsc::channel::<()>(), &top);
+        let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+            if done.recv_timeout(ALONE) == Err(RecvTimeoutError::Timeout) {
+                let _ = unlink_backwards(top, 0);
+            }
+        });
+        let mut moved = 0;
+        loop {
+            let before = moved;
+            empty(top, top.as_fd(), 0, &mut moved)?;
+            if moved == before {
+                return Ok(ignore_absent(unlinkat(CWD, &name, AtFlags::REMOVEDIR))?);
+            }
+        }
+    })
+}
+
+/// Takes files off the hands of [`empty`], from the other end of the tree. It leaves directories.
+fn unlink_backwards(dir: &OwnedFd, depth: usize) -> Result<()> {
+    let mut directories = Vec::new();
+    for entry in Dir::read_from(dir)? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if entry.file_type() != FileType::Directory {
+            let _ = unlinkat(dir, name, AtFlags::empty());
+        } else if depth < MAX_DEPTH && name != c"." && name != c".." {
+            directories.push(name.to_owned());
         }
     }
+    for name in directories.iter().rev() {
+        let _ = open_dir(dir.as_fd(), name).and_then(|inner| unlink_backwards(&inner, depth + 1));
+    }
+    Ok(())
 }
 
 fn empty(dir: &OwnedFd, top: BorrowedFd, depth: usize, moved: &mut u64) -> Result<()> {
