@@ -1,18 +1,21 @@
 """`python -m unittest`, narrowed, and reporting each test as it ends."""
 
+import bisect
 import inspect
 import os
 import re
 import sys
 import traceback
 import unittest
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from observe_events import Events, Selection
 
 SELECTION = Selection(os.environ.pop("OBSERVE_CHOSEN", ""), os.environ.pop("OBSERVE_SHARD", ""))
 EVENTS = Events()
 TESTS: List[Any] = []
+# The id of each with its index, sorted. Made when a fixture first fails.
+IDS: List[Tuple[str, int]] = []
 
 
 def flatten(suite: Any) -> Iterator[Any]:
@@ -52,6 +55,14 @@ def narrow(suite: Any) -> Any:
     return suite if is_needed or SELECTION.has(case["file"], case["test"]) else None
 
 
+def tests_under(name: str) -> List[Any]:
+    if len(IDS) != len(TESTS):
+        IDS[:] = sorted((test.id(), index) for index, test in enumerate(TESTS))
+    # In ASCII, "/" follows ".".
+    start, end = (bisect.bisect_left(IDS, (name + mark, 0)) for mark in "./")
+    return [TESTS[index] for index in sorted(index for _, index in IDS[start:end])]
+
+
 class Result(unittest.TextTestResult):
     case: Optional[Dict[str, Any]] = None
     # Written late, because tearing down its class can still fail it.
@@ -77,9 +88,8 @@ class Result(unittest.TextTestResult):
         case = self.case or self.previous
         if fixture and not self.case:
             # Under the names that these tests have where the fixture works.
-            for each in TESTS:
-                if each.id().startswith(fixture.group(1) + "."):
-                    EVENTS.write("case", **describe(each), **outcome)
+            for each in tests_under(fixture.group(1)):
+                EVENTS.write("case", **describe(each), **outcome)
         elif not case or not self.case and isinstance(test, unittest.TestCase):
             EVENTS.write("case", **describe(test), **outcome)
         elif case["status"] != "failed":
