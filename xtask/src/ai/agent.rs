@@ -138,7 +138,8 @@ fn conclude(
     let counts = &answer.0["tests"];
     let number = |key: &str| counts[key].as_u64().unwrap_or(0).min(u32::MAX.into()) as usize;
     let failed = number("failed").max(entries.len());
-    let tests = Counts { passed: number("passed"), failed, skipped: number("skipped"), blocked: 0 };
+    let (passed, skipped) = (number("passed"), number("skipped"));
+    let tests = Counts { passed, failed, skipped, ..Counts::default() };
     let claims_a_run = match answer.0["mode"].as_str() {
         Some(mode) => mode.eq_ignore_ascii_case("OBSERVED"),
         None => counts.is_object(),

@@ -132,7 +132,13 @@ impl Backend {
             Self::Smolvm(smolvm) => smolvm.start(launch),
             #[cfg(target_os = "linux")]
             Self::Namespace(namespace) => {
-                start(namespace.command(launch)?, super::namespace::boot_failure)
+                use {super::WarmCacheUnusable, crate::text::one_line};
+                let explain = match launch.layers.below() {
+                    // Not every file system can hold an overlay's upper layer.
+                    Some(_) => |log: &str| WarmCacheUnusable(one_line(log, 400)).into(),
+                    None => super::namespace::boot_failure,
+                };
+                start(namespace.command(launch)?, explain)
             }
             Self::Host => start(host::command(launch), |log| {
                 exit::cannot_observe(format!("cannot start a shell: {log}"), "check /bin/sh")

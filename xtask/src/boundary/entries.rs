@@ -11,8 +11,9 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::Duration;
 
 const MANIFEST: &str = "manifest.json";
@@ -59,6 +60,13 @@ pub fn remove_if_unused(entry: &Utf8Path) -> bool {
     remove_tree(entry.as_std_path()).is_ok()
 }
 
+/// No run finds the entry after this, though it stays for those that are using it.
+pub fn withdraw(entry: &Utf8Path) {
+    if !remove_if_unused(entry) {
+        let _ = fs::remove_file(entry.join(MANIFEST));
+    }
+}
+
 /// An entry in the making. Teardown removes it unless it is published.
 pub struct Draft {
     pub dir: Utf8PathBuf,
@@ -91,15 +99,23 @@ impl Draft {
 
 /// Disk use, from metadata alone and through no link. A hard-linked file counts once.
 pub fn size_of(top: &Utf8Path) -> u64 {
-    let (mut pending, mut bytes) = (vec![top.as_std_path().to_path_buf()], 0);
+    let mut bytes = 0;
+    walk(top, &mut |_, found| {
+        bytes += found.blocks() * 512 / if found.is_dir() { 1 } else { found.nlink().max(1) };
+    });
+    bytes
+}
+
+/// Visits `top` and all below it, through no link.
+pub fn walk(top: &Utf8Path, each: &mut dyn FnMut(&Path, &Metadata)) {
+    let mut pending = vec![top.as_std_path().to_path_buf()];
     while let Some(path) = pending.pop() {
         let Ok(found) = path.symlink_metadata() else { continue };
-        bytes += found.blocks() * 512 / if found.is_dir() { 1 } else { found.nlink().max(1) };
+        each(&path, &found);
         if found.is_dir() {
             pending.extend(
                 fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()),
             );
         }
     }
-    bytes
 }

@@ -68,6 +68,8 @@ fn furnish_sandbox(launch: &Launch, script: &mut Script) -> Result<()> {
         Isolation::Microvm => (None, &layout.guest.state),
         // What a CLI writes in HOME may repeat its credentials, so it must go when they go.
         _ if has_credentials => (Some(&layout.host.secrets), &layout.guest.secrets),
+        // An earlier guest has written there, so the host must not.
+        _ if matches!(launch.layers, Layers::Advancing { .. }) => (None, &layout.guest.state),
         _ => (Some(&layout.host.state), &layout.guest.state),
     };
     script.set("sandboxed", "1");
@@ -76,6 +78,9 @@ fn furnish_sandbox(launch: &Launch, script: &mut Script) -> Result<()> {
     script.export("OBSERVE_GROUPS", "/run/observe-groups");
     script.export("OBSERVE_TOOLS", GUEST_TOOLS);
     layout.send("guest", "")?;
+    if on_host.is_none() && layout.isolation == Isolation::Namespace {
+        script.0 += "cp -R \"$OBSERVE_INBOX/seed/state/home/.\" \"$HOME\" || exit\n";
+    }
 
     let files = shares.home_files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
     for (path, text) in files.chain([(".gitconfig", GIT_CONFIG)]) {
@@ -89,10 +94,10 @@ fn furnish_sandbox(launch: &Launch, script: &mut Script) -> Result<()> {
 fn furnish_microvm(launch: &Launch, script: &mut Script) -> Result<()> {
     script.set("microvm", "1");
     script.set("out", GUEST_OUT);
-    if matches!(launch.layers, Layers::Over(_)) {
+    if launch.layers.below().is_some() {
         script.set("warm", GUEST_WARM);
     }
-    if launch.settings.keep && !matches!(launch.layers, Layers::Building(_)) {
+    if launch.settings.keep && launch.layers.draft().is_none() {
         script.set("keep", "1");
     }
     if launch.image.as_ref().is_some_and(|image| image.packages.is_some()) {

@@ -21,6 +21,7 @@ const STOP_GRACE: Duration = Duration::from_secs(15);
 const CHORE_LIMIT: Duration = Duration::from_secs(600);
 const MAX_CHORE_OUTPUT: usize = 256 << 20;
 const DISK_CHECK_EVERY: Duration = Duration::from_millis(100);
+const TICK_EVERY: Duration = Duration::from_millis(500);
 
 /// How a script in the guest ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,9 +31,9 @@ pub enum Ended {
     TimedOut,
 }
 
-/// A microVM could not lay its disk over the warm cache. It says why.
+/// A guest could not be laid over the warm cache. It says why.
 #[derive(Debug)]
-pub struct WarmCacheUnusable(String);
+pub struct WarmCacheUnusable(pub String);
 
 impl std::fmt::Display for WarmCacheUnusable {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -55,6 +56,14 @@ impl std::fmt::Display for NeverBooted {
 impl std::error::Error for NeverBooted {}
 
 pub type Output<'a> = &'a mut dyn FnMut(Stream, &[u8]) -> ControlFlow<()>;
+type Listener<'a> = &'a mut dyn FnMut(Option<Stream>, &[u8]) -> ControlFlow<()>;
+
+/// From a script that is running.
+pub enum News<'a> {
+    Output(&'a [u8]),
+    Peeked(&'a [u8]),
+    Tick,
+}
 
 pub struct Guest<'a> {
     pub layout: Layout,
@@ -72,6 +81,7 @@ pub struct Guest<'a> {
     disk_stops: u64,
     /// Between steps, when closing stdin is enough to end it.
     is_idle: bool,
+    is_peeking: bool,
 }
 
 impl<'a> Guest<'a> {
@@ -105,6 +115,7 @@ impl<'a> Guest<'a> {
             steps: 0,
             disk_stops: 0,
             is_idle: false,
+            is_peeking: false,
         };
         guest.await_boot(boot_limit)?;
         // Only now, since unpacking an image is not the guest's use of the disk.
@@ -134,17 +145,38 @@ impl<'a> Guest<'a> {
         deadline: Instant,
         output: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<Ended> {
+        self.run_peeking(script, "", deadline, &mut |news| match news {
+            News::Output(bytes) => output(bytes),
+            News::Peeked(_) | News::Tick => ControlFlow::Continue(()),
+        })
+    }
+
+    /// The same, with a tick now and then, at which the script `peek` runs beside it.
+    pub fn run_peeking(
+        &mut self,
+        script: &str,
+        peek: &str,
+        deadline: Instant,
+        hear: &mut dyn FnMut(News) -> ControlFlow<()>,
+    ) -> Result<Ended> {
         self.steps += 1;
+        if !peek.is_empty() {
+            self.layout.send(&format!("steps/{}.peek", self.steps), peek)?;
+        }
         // A test may have removed the directory that the shell is in.
         self.layout.send(
             &format!("steps/{}", self.steps),
             format!("cd \"$OBSERVE_ROOT\" || exit\n{script}\n"),
         )?;
         self.tell(&self.steps.to_string());
-        let mut merged = |stream, bytes: &[u8]| {
-            if stream == Stream::Out { output(bytes) } else { ControlFlow::Continue(()) }
-        };
-        let status = self.await_marker(deadline, &mut merged)?;
+        self.is_peeking = !peek.is_empty();
+        let status = self.await_news(deadline, &mut |stream, bytes| match stream {
+            Some(Stream::Out) => hear(News::Output(bytes)),
+            Some(Stream::Err) => hear(News::Peeked(bytes)),
+            None => hear(News::Tick),
+        });
+        self.is_peeking = false;
+        let status = status?;
         self.tell(if status.is_some() { "ended" } else { "stop" });
         if status.is_none() {
             self.await_quietly()?;
@@ -244,6 +276,14 @@ impl<'a> Guest<'a> {
 
     /// Passes output on until both streams carry a marker, and returns its word.
     fn await_marker(&mut self, deadline: Instant, output: Output) -> Result<Option<String>> {
+        self.await_news(deadline, &mut |stream, bytes| {
+            stream.map_or(ControlFlow::Continue(()), |stream| output(stream, bytes))
+        })
+    }
+
+    /// The same, where no stream stands for a tick.
+    fn await_news(&mut self, deadline: Instant, output: Listener) -> Result<Option<String>> {
+        let mut next_tick = Instant::now() + TICK_EVERY;
         let mut words = [None, None];
         let mut pending = vec![(Stream::Out, Vec::new()), (Stream::Err, Vec::new())];
         self.disk.iter_mut().for_each(Meter::begin_script);
@@ -258,7 +298,7 @@ impl<'a> Guest<'a> {
                 let (bytes, word) = self.scanners[stream as usize].scan(chunk);
                 words[stream as usize] = word;
                 if !bytes.is_empty()
-                    && output(stream, &bytes).is_break()
+                    && output(Some(stream), &bytes).is_break()
                     && words[stream as usize].is_none()
                 {
                     return Ok(None);
@@ -274,6 +314,14 @@ impl<'a> Guest<'a> {
                     || (now >= next_disk_check && self.is_over_disk_limit(&mut next_disk_check)))
             {
                 return Ok(None);
+            }
+            if !is_ending && now >= next_tick {
+                next_tick = now + TICK_EVERY;
+                if output(None, &[]).is_break() {
+                    return Ok(None);
+                } else if self.is_peeking {
+                    self.tell("peek");
+                }
             }
             match self.events.recv_timeout(DISK_CHECK_EVERY) {
                 Ok(event) => pending.push(event),

@@ -6,7 +6,7 @@ use crate::model::Isolation;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use std::fs;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 
 /// What a guest's tree and state start from. Each directory holds `workspace` and `state`.
 #[derive(Clone)]
@@ -16,6 +16,36 @@ pub enum Layers {
     Building(Utf8PathBuf),
     /// A warm cache, which the guest only reads.
     Over(Utf8PathBuf),
+    /// They start as the warm cache `old`, and become `new`. Where those are the same directory,
+    /// the guest works in it.
+    Advancing {
+        old: Utf8PathBuf,
+        new: Utf8PathBuf,
+    },
+}
+
+impl Layers {
+    /// The warm cache that the guest's own layer lies over.
+    pub fn below(&self) -> Option<&Utf8PathBuf> {
+        match self {
+            Self::Over(old) => Some(old),
+            Self::Advancing { old, new } if old != new => Some(old),
+            _ => None,
+        }
+    }
+
+    /// Where they are to be kept.
+    pub fn draft(&self) -> Option<&Utf8PathBuf> {
+        match self {
+            Self::Building(new) | Self::Advancing { new, .. } => Some(new),
+            _ => None,
+        }
+    }
+
+    /// Whether the guest has a tree without being given one.
+    pub fn is_warm(&self) -> bool {
+        matches!(self, Self::Over(_) | Self::Advancing { .. })
+    }
 }
 
 /// The same four places, as the host or as the guest names them.
@@ -47,6 +77,7 @@ pub struct Layout {
     pub marker: String,
 }
 
+pub const GUEST_ROOT: &str = "/workspace";
 pub const GUEST_TOOLS: &str = "/observe-tools";
 pub const GUEST_WARM: &str = "/observe-warm";
 pub const GUEST_PACKAGES: &str = "/observe-packages";
@@ -61,10 +92,7 @@ impl Layout {
         layers: &Layers,
     ) -> Result<Self> {
         let dir = run_dir.subdir("guest")?;
-        let writable = match layers {
-            Layers::Building(draft) => draft,
-            _ => &dir,
-        };
+        let writable = layers.draft().unwrap_or(&dir);
         let host = Places {
             workspace: writable.join("workspace"),
             state: writable.join("state"),
@@ -75,6 +103,9 @@ impl Layout {
         for path in
             [&host.workspace, &host.state, &host.inbox, &host.inbox.join("steps"), &host.secrets]
         {
+            if layers.is_warm() && path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                continue;
+            }
             let mode = if *path == host.secrets { 0o700 } else { 0o755 };
             fs::DirBuilder::new()
                 .mode(mode)
@@ -85,7 +116,7 @@ impl Layout {
         let guest = match isolation {
             Isolation::None => host.clone(),
             _ => Places {
-                workspace: "/workspace".into(),
+                workspace: GUEST_ROOT.into(),
                 state: "/state".into(),
                 inbox: "/observe".into(),
                 secrets: "/secrets".into(),
@@ -109,6 +140,19 @@ impl Layout {
     pub fn send(&self, name: &str, content: impl AsRef<[u8]>) -> Result<Utf8PathBuf> {
         self.write(&self.host.inbox.join(name), content)?;
         Ok(self.guest.inbox.join(name))
+    }
+
+    /// The same, for a file that the guest can start if it begins with `#!`.
+    pub fn send_program(&self, name: &str, content: &str) -> Result<()> {
+        let path = self.host.inbox.join(name);
+        if fs::read(&path).is_ok_and(|sent| sent == content.as_bytes()) {
+            return Ok(());
+        }
+        self.write(&path, content)?;
+        if content.starts_with("#!") {
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+        }
+        Ok(())
     }
 
     pub(super) fn write(&self, path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {

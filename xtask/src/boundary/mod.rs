@@ -27,9 +27,9 @@ pub mod stage;
 mod teardown;
 
 pub use backend::Backend;
-pub use guest::{Ended, Guest, Output, WarmCacheUnusable};
+pub use guest::{Ended, Guest, News, Output, WarmCacheUnusable};
 pub use launch::{BootImage, HeldKey, Launch, Secrets, Shares};
-pub use layout::{Layers, Layout};
+pub use layout::{GUEST_ROOT, Layers, Layout};
 pub use pipes::forward;
 pub use roles::run_internal_role;
 pub use smolvm::MACHINES;

@@ -25,7 +25,7 @@ pub use branches::{Branch, Branches};
 pub use git::{Git, LOCAL_VARIABLES};
 pub use left_out::LeftOut;
 pub use partial::read_or_fetch;
-pub use range::{Base, Change, Selector, Target};
+pub use range::{Base, Change, Selector, Side, Target};
 pub use repo::Repo;
 pub use store::{Difference, Store};
 pub use tree::Tree;

@@ -68,6 +68,9 @@ pub struct ObserveArgs {
     /// Run only this suite (repeatable)
     #[arg(long, value_name = "NAME")]
     pub suite: Vec<String>,
+    /// Also run the tests that the change is known not to affect
+    #[arg(long)]
+    pub all: bool,
     /// Run the I-th of N parts of the tests
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,

@@ -13,6 +13,7 @@ pub fn run(args: ObserveArgs) -> Result<u8> {
         dispatcher_args: dispatcher_args(&args),
         command: args.command,
         suites: args.suite,
+        runs_all: args.all,
         shard: args.shard,
         reruns: args.reruns,
         artifacts: args.artifacts,

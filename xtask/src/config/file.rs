@@ -46,12 +46,13 @@ pub struct SandboxConfig {
 pub struct EvidenceConfig {
     pub reruns: Option<u32>,
     pub budget_secs: Option<NonZeroU32>,
+    pub hang_secs: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct CacheConfig {
-    pub refresh: bool,
+    pub refresh: Option<bool>,
     pub max_mib: Option<NonZeroU32>,
 }
 

@@ -13,6 +13,7 @@ use std::time::Duration;
 use zeroize::Zeroizing;
 
 const DEFAULT_TIMEOUT_SECS: u32 = 1500;
+const DEFAULT_HANG_SECS: u32 = 35;
 const DEFAULT_RERUNS: u32 = 3;
 /// The same as smolvm's own.
 pub const DEFAULT_DISK_MIB: u32 = 20 * 1024;
@@ -45,7 +46,7 @@ pub struct SandboxFlags {
     /// Let the guest use your SSH agent, for private dependencies
     #[arg(long)]
     pub ssh_agent: bool,
-    /// Start from nothing, even if there is a warm cache
+    /// Start from nothing: use no warm cache and no remembered trial
     #[arg(long)]
     pub cold: bool,
     /// Keep the staging directory, without its secrets
@@ -87,7 +88,10 @@ pub struct Settings {
     pub timeout: Duration,
     pub reruns: u32,
     pub evidence_budget: Duration,
-    pub refresh_cache: bool,
+    /// The least time for which a test is waited for, before it is said to hang.
+    pub hang: Duration,
+    /// Whether any base may renew the warm cache, or none. By default a trusted one does.
+    pub refresh_cache: Option<bool>,
     pub cache_mib: u32,
     pub dispatcher: Option<String>,
     pub suites: Vec<SuiteConfig>,
@@ -147,6 +151,7 @@ impl Settings {
             timeout: seconds(timeout),
             reruns: evidence.reruns.unwrap_or(DEFAULT_RERUNS),
             evidence_budget: seconds(evidence.budget_secs.map_or(timeout, u32::from)),
+            hang: seconds(evidence.hang_secs.map_or(DEFAULT_HANG_SECS, u32::from)),
             refresh_cache: cache.refresh,
             cache_mib: cache.max_mib.map_or(DEFAULT_CACHE_MIB, u32::from),
             dispatcher: sandbox.dispatcher,

@@ -223,6 +223,7 @@ fn assemble(project: &Project, plan: Plan, config: &SuiteConfig) -> Suite {
         beside: None,
         locks: parts.iter().flat_map(|part| part.install.locks.clone()).collect(),
         unbuilt: parts.iter().map(|part| format!("{}\n", part.install.unbuilt)).collect(),
+        built_from: parts.iter().map(|part| format!("{}\n", part.install.built_from)).collect(),
         toolchain: Default::default(),
     }
 }

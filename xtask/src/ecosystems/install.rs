@@ -42,6 +42,7 @@ pub struct Install {
     /// See [`super::Suite`].
     pub locks: Vec<String>,
     pub unbuilt: String,
+    pub built_from: String,
 }
 
 /// The project's own code that an install would run.

@@ -40,6 +40,7 @@ mod system;
 #[cfg(test)]
 mod tests;
 mod toolchains;
+mod units;
 mod versions;
 mod yaml;
 
@@ -54,6 +55,7 @@ pub use known::*;
 pub use registries::{Registries, registries};
 pub use runner::*;
 pub use suite::*;
+pub use units::*;
 pub use versions::use_installed_toolchains;
 
 // Most files here need these, and take them in one line with the names above.

@@ -1,6 +1,6 @@
 //! What a test program must provide: its scripts, and a reader of its results.
 
-use super::{Command, Project};
+use super::{Command, Project, Units};
 use crate::change::Tree;
 use crate::model::{Location, Results, Shard, TestCase};
 use std::io::BufRead;
@@ -30,6 +30,11 @@ pub trait Runner {
     /// If not, the whole suite runs on one of the shards.
     fn can_shard(&self) -> bool {
         true
+    }
+
+    /// Without them, the suite is one unit.
+    fn units(&self) -> Option<&dyn Units> {
+        None
     }
 
     /// If so, a suite of it that can run on neither side is left out, and fails no run.
@@ -72,8 +77,35 @@ pub trait Reader {
         false
     }
 
+    /// A script that the guest runs now and then beside the tests, for [`Self::glimpse`].
+    fn peek(&self) -> &'static str {
+        ""
+    }
+
+    /// A line of that script's output.
+    fn glimpse(&mut self, _line: &str) {}
+
+    /// What the run is doing just now.
+    fn activity(&self) -> Activity {
+        Activity::default()
+    }
+
     /// `status` is `None` if the run was stopped. `log` is the start and end of its output.
     fn finish(self: Box<Self>, status: Option<u8>, log: &str) -> Results;
+}
+
+/// Of [`Activity::failed`].
+pub const MAX_FAILED_SO_FAR: usize = 5;
+
+#[derive(Default)]
+pub struct Activity {
+    /// No test is running, and nothing says how long that may take.
+    pub is_building: bool,
+    /// It changes as tests start or end. Without it, any output counts as progress.
+    pub progress: Option<usize>,
+    pub running: Option<String>,
+    /// The names of the first tests that have failed.
+    pub failed: Vec<String>,
 }
 
 #[derive(Clone, Copy)]

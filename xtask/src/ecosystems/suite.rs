@@ -58,6 +58,9 @@ pub struct Suite {
     pub locks: Vec<String>,
     /// Prints the whole paths of files that a run reads without building them.
     pub unbuilt: String,
+    /// Prints what the cached compiler output was made from, which a run may not read again. Each
+    /// line is a group's name, a tab, and the whole path of a file or directory.
+    pub built_from: String,
     pub toolchain: HostToolchain,
 }
 

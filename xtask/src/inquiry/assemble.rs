@@ -3,7 +3,7 @@
 use super::explain;
 use super::rules::{is_inconclusive, rule_on};
 use crate::model::{
-    Category, Classification, Finding, Observation, OnBase, Problem, Report, Stage, Status,
+    Category, Classification, Counts, Finding, Observation, OnBase, Problem, Report, Stage, Status,
     Symptom, Verdict,
 };
 use crate::text::{clip, count};
@@ -21,6 +21,7 @@ pub fn add_observation(report: &mut Report, observation: Observation) {
     }
     let is_old = |it: &Finding| {
         it.evidence.base == OnBase::FailsTheSameWay && it.evidence.reruns.passed == 0
+            || it.evidence.symptom == Symptom::Hangs
     };
     if is_partial
         && findings.iter().all(|it| !rule_on(&it.evidence).in_scope && it.evidence.stage.is_none())
@@ -101,8 +102,12 @@ fn summarize(report: &mut Report) {
         0 => String::new(),
         missing => format!(", {missing} missing"),
     };
-    let counts =
-        format!("{} passed, {} failed{blocked}{skipped}{missing}", tests.passed, tests.failed);
+    let unaffected = match tests.unaffected {
+        0 => String::new(),
+        unaffected => format!(" ({unaffected} unaffected, and not run again)"),
+    };
+    let Counts { passed, failed, .. } = tests;
+    let counts = format!("{passed} passed{unaffected}, {failed} failed{blocked}{skipped}{missing}");
     let (failures, ours) = (
         report.classifications.len(),
         report.classifications.iter().filter(|entry| entry.in_scope).count(),
@@ -113,7 +118,7 @@ fn summarize(report: &mut Report) {
         }
         (Some(problem), ..) => format!("The run did not finish ({counts}): {}", problem.cause),
         (None, 0, _) if tests.passed == 0 => "No test needed to run.".into(),
-        (None, 0, _) => format!("{} passed{skipped}.", count(tests.passed, "test")),
+        (None, 0, _) => format!("{} passed{unaffected}{skipped}.", count(passed, "test")),
         (None, _, 0) => format!("{counts}; none of it is this change's doing."),
         (None, _, _) if ours == failures => {
             format!("{counts}; this change answers for {}.", count(ours, "failure"))

@@ -5,9 +5,9 @@ use super::docket::Docket;
 use super::positions::Positions;
 use super::reruns::{due, repeat};
 use super::sameness::{self, Comparison};
-use super::subject::{Outcome, Subject, comparison};
-use crate::model::{Experiment, Ledger, Stage, Tests, Version};
-use anyhow::Result;
+use super::subject::{Outcome, Runs, Subject, comparison};
+use crate::model::{Experiment, Ledger, Stage, Status, Tally, TestCase, Tests, Trial, Version};
+use anyhow::{Result, bail};
 use std::time::Duration;
 
 const HANG_SLACK: Duration = Duration::from_secs(5);
@@ -25,18 +25,60 @@ pub fn run(docket: &mut Docket) -> Result<Option<usize>> {
         return Ok(Some(index));
     }
     let experiment = Experiment::new(Version::Base, docket.whole()).watched();
-    match std::mem::take(&mut docket.prior) {
-        Prior::Trial(mut trial) => {
-            // It was made before the inquiry, and is not paid for from its budget.
-            trial.elapsed = Duration::ZERO;
-            Ok(Some(docket.record(experiment, *trial)))
+    let mut trial = match std::mem::take(&mut docket.prior) {
+        Prior::Trial(trial) => trial,
+        Prior::Remembered(trial) if may_stand_in(docket, &trial) => {
+            docket.relies_on_memory = true;
+            trial
         }
-        prior => {
-            docket.prior = prior;
-            docket.announce("running the base");
-            docket.run_within(experiment, Duration::MAX)
-        }
+        _ => return run_afresh(docket),
+    };
+    // It was made before the inquiry, and is not paid for from its budget.
+    trial.elapsed = Duration::ZERO;
+    Ok(Some(docket.record(experiment, *trial)))
+}
+
+fn run_afresh(docket: &mut Docket) -> Result<Option<usize>> {
+    docket.announce("running the base");
+    docket.relies_on_memory = false;
+    docket.run_within(Experiment::new(Version::Base, docket.whole()).watched(), Duration::MAX)
+}
+
+/// Only for steady failures of single tests, which runs of the base can then check one by one.
+fn may_stand_in(docket: &Docket, remembered: &Trial) -> bool {
+    let is_told = |case: &TestCase| case.status != Status::Failed || case.failure.is_some();
+    let is_plain = |subject: &Subject| subject.is_test() && !subject.is_flaky(&docket.ledger);
+    docket.brief.reruns > 0
+        && docket.subjects.iter().all(is_plain)
+        && remembered.results.cases.iter().all(is_told)
+}
+
+/// A remembered comparison stands only if each subject has just done the same on the base again.
+/// Otherwise a fresh one takes its place. Returns whether that happened.
+pub fn check_memory(docket: &mut Docket) -> Result<bool> {
+    let Some(index) = comparison(&docket.ledger).filter(|_| docket.relies_on_memory) else {
+        return Ok(false);
+    };
+    let runs = |subject: &Subject, ledger: &Ledger| {
+        let Runs { alone, in_suite, .. } = subject.runs(ledger, &Version::Base);
+        Tally { passed: alone.passed + in_suite.passed, failed: alone.failed + in_suite.failed }
+    };
+    let all = docket.indices(|_| true);
+    repeat(docket, &Version::Base, 1, &all, |subject, ledger| runs(subject, ledger).runs() != 1)?;
+    let ledger = &docket.ledger;
+    let is_borne_out = |subject: &Subject| {
+        let tally = runs(subject, ledger);
+        let is_new = subject.outcome(ledger, &ledger.entries()[index]) == Outcome::Absent;
+        let is_steady = tally.runs() > 1 && (tally.passed == 0 || tally.failed == 0);
+        subject.is_test() && !subject.is_flaky(ledger) && (is_steady || is_new && tally.runs() == 0)
+    };
+    if docket.subjects.iter().all(is_borne_out) {
+        return Ok(false);
     }
+    if run_afresh(docket)?.is_none() {
+        bail!("there was no time to run the base, whose remembered trial is in doubt");
+    }
+    Ok(true)
 }
 
 /// On the base, a test may belong to another shard.

@@ -1,6 +1,6 @@
 //! What an inquiry starts from.
 
-use crate::model::{Results, Trial};
+use crate::model::Trial;
 use std::time::Duration;
 
 /// What an inquiry is told.
@@ -16,6 +16,10 @@ pub struct Brief {
     pub reruns: u32,
     /// For all trials after the first.
     pub budget: Duration,
+    /// How long the whole suite is known to take.
+    pub pace: Duration,
+    /// The tests that earlier runs found flaky.
+    pub flaky: Vec<String>,
     /// Submodules and LFS files whose content the guest lacks.
     pub missing_paths: Vec<String>,
     /// The directories of the change's other suites.
@@ -29,8 +33,8 @@ pub struct Brief {
 pub enum Prior {
     #[default]
     Nothing,
-    /// Its tests and how they did, from an earlier run.
-    Roll(Results),
+    /// A trial of an earlier run. It may lack the output of the tests that failed.
+    Remembered(Box<Trial>),
     /// A watched run of the same tests, made before the change's.
     Trial(Box<Trial>),
 }

@@ -27,6 +27,8 @@ pub struct Docket<'a> {
     pub diff: &'a Diff<'a>,
     pub brief: &'a Brief,
     pub prior: Prior,
+    /// The comparison is a remembered trial, which fresh runs have yet to bear out.
+    pub relies_on_memory: bool,
     pub ledger: Ledger,
     /// It only grows, so an index names a subject for good.
     pub subjects: Vec<Subject>,
@@ -47,13 +49,14 @@ impl<'a> Docket<'a> {
         prior: Prior,
         ledger: Ledger,
     ) -> Self {
-        let pace = ledger.entries()[0].trial.elapsed;
+        let pace = ledger.entries()[0].trial.elapsed.max(brief.pace);
         let mut docket = Self {
             lab,
             sources: diff.sources,
             diff,
             brief,
             prior,
+            relies_on_memory: false,
             ledger,
             subjects: Vec::new(),
             standing: 0,
@@ -211,7 +214,8 @@ impl<'a> Docket<'a> {
                 (None, None) => {
                     standing.failed > 0
                         && (results.cases.len() > standing.cases.len()
-                            || standing.is_nameless && !results.is_nameless)
+                            || standing.is_nameless && !results.is_nameless
+                            || standing.has_hang() && !results.may_have_stopped)
                 }
             }
     }

@@ -18,6 +18,9 @@ pub fn rationale(rule: Rule, evidence: &Evidence) -> String {
         on_base(evidence).into()
     });
     sentences.extend(culprit(evidence));
+    if evidence.has_flaked_before && rule != Rule::Flaky {
+        sentences.push("It was flaky in an earlier run.".into());
+    }
     if rule == Rule::StaleTest {
         sentences.push(match &evidence.breaking_release {
             Some(version) if evidence.intent.is_empty() => format!("Nothing describes the new behaviour, but version {version} announces breaking changes."),
@@ -33,6 +36,12 @@ pub fn rationale(rule: Rule, evidence: &Evidence) -> String {
 pub fn what_happened(evidence: &Evidence) -> String {
     let (passed, failed) = (evidence.reruns.passed, evidence.reruns.failed + 1);
     match evidence.stage {
+        None if evidence.symptom == Symptom::Hangs && (passed > 0 || evidence.passed_on_retry) => {
+            "On the same code it hangs only sometimes.".into()
+        }
+        None if evidence.symptom == Symptom::Hangs => {
+            "It hangs: it was stopped at its time limit, and again at a longer one.".into()
+        }
         _ if evidence.passed_on_retry => "It failed, then passed in the runner's own retry.".into(),
         _ if passed > 0 && evidence.symptom != Symptom::Fails => {
             "On the same code it runs and passes only sometimes.".into()
@@ -192,6 +201,13 @@ pub fn advise(entry: &Classification) -> String {
             "Remove what varies between runs: timing, order or randomness.".into()
         }
         _ if !entry.in_scope => "Nothing in this change. It is worth fixing separately.".into(),
+        (_, _, at)
+            if entry.evidence.symptom == Symptom::Hangs
+                || entry.evidence.stage == Some(Stage::Hang) =>
+        {
+            let place = at.map(|at| format!(" at {at}")).unwrap_or_default();
+            format!("Fix the code{place}. If it is only slow, raise `hang_secs` under [evidence].")
+        }
         (_, _, at) if matches!(entry.evidence.symptom, Symptom::Missing | Symptom::Skipped) => {
             let place = at.map(|at| format!(" (see {at})")).unwrap_or_default();
             format!("Make it run again{place}, or delete it or mark it as skipped.")

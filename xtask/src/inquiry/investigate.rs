@@ -97,8 +97,11 @@ fn weigh_against_base(docket: &mut Docket, leads: &mut Leads) -> Result<()> {
     baseline::look_in_other_shards(docket)?;
     let mut steady = docket.indices(|subject| !subject.is_flaky(&docket.ledger));
     steady.retain(|index| !leads.causes.contains_key(index));
-    baseline::repeat_for(docket, steady)?;
+    baseline::repeat_for(docket, steady.clone())?;
     reruns::repeat_tests(docket)?;
+    if baseline::check_memory(docket)? {
+        baseline::repeat_for(docket, steady)?;
+    }
     baseline::compare_failures(docket)?;
     reruns::compare_rates(docket, erratic(docket))?;
 
@@ -139,6 +142,7 @@ fn evidence(docket: &Docket, index: usize, leads: &Leads) -> Evidence {
         evidence.base = OnBase::NoBase;
     }
     evidence.test_edited = evidence.base == OnBase::Absent || is_edited(docket, subject);
+    evidence.has_flaked_before = docket.brief.flaky.contains(&subject.test);
     evidence.outside_cause = leads.causes.get(&index).cloned();
     if let (Some(base), OnBase::Passes) = (comparison(ledger), evidence.base) {
         let signs = &ledger.entries()[base].trial.signs;

@@ -27,6 +27,8 @@ pub fn repeat(
 /// How often a subject is rerun. What takes the whole suite, and seldom varies, gets one rerun.
 pub fn due(subject: &Subject, reruns: u32) -> u32 {
     match subject.kind {
+        // The lab has confirmed it already, and each run costs a wait.
+        _ if subject.failure.is_hang() => reruns.min(1),
         Kind::Test(_) | Kind::Breakage(Stage::Crash) => reruns,
         Kind::Breakage(Stage::Hang) => 1,
         _ => reruns.min(1),

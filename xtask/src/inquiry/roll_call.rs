@@ -44,13 +44,17 @@ pub fn take(docket: &mut Docket, account: &mut Account) -> Result<()> {
         return Ok(());
     }
     let mut absent = Vec::new();
-    let is_remembered = matches!(docket.prior, Prior::Roll(_));
-    if is_remembered && let Prior::Roll(mut roll) = std::mem::take(&mut docket.prior) {
+    let is_green = docket.subjects.iter().all(|subject| docket.was_a_hiccup(subject));
+    let is_remembered = matches!(docket.prior, Prior::Remembered(_));
+    if let Prior::Remembered(trial) = &docket.prior {
+        let mut roll = trial.results.clone();
         let twins = docket.align(&mut roll, &Experiment::new(Version::Base, docket.whole()));
         absent = call(docket, &roll, &twins, true, account);
+        if !absent.is_empty() {
+            docket.prior = Prior::Nothing;
+        }
     }
     let is_unknown = matches!(docket.prior, Prior::Nothing) && !is_remembered;
-    let is_green = docket.subjects.iter().all(|subject| docket.was_a_hiccup(subject));
     if is_green && (is_unknown || is_remembered && absent.is_empty()) {
         return Ok(());
     }

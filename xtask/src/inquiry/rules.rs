@@ -30,7 +30,8 @@ pub fn rule_on(evidence: &Evidence) -> Ruling {
     let in_test_code = culprit.iter().filter(|hunk| hunk.is_test_code).count();
     let is_meant = !evidence.intent.is_empty() || evidence.breaking_release.is_some();
     // A failure that was seen only once may yet be a flake.
-    let is_certain = evidence.culprit_is_minimal && evidence.reruns.failed > 0;
+    let is_certain =
+        evidence.culprit_is_minimal && evidence.reruns.failed > 0 && !evidence.has_flaked_before;
 
     if evidence.reruns.passed > 0 || evidence.passed_on_retry {
         let is_cleared = evidence.rates == Some(Rates::NotHigher) && !evidence.test_edited;
@@ -66,9 +67,11 @@ pub fn rule_on(evidence: &Evidence) -> Ruling {
         )
     } else {
         // An edit that breaks a test may be meant, though nothing says so.
-        let is_slip = evidence.slip.is_some() || evidence.symptom == Symptom::Skipped;
+        let is_slip = evidence.slip.is_some()
+            || [Symptom::Skipped, Symptom::Hangs].contains(&evidence.symptom);
         let confidence = match evidence.base {
             OnBase::Passes if is_certain && is_slip && in_test_code == 0 => High,
+            _ if evidence.has_flaked_before => Low,
             OnBase::Passes | OnBase::FailsDifferently => Medium,
             _ => Low,
         };

@@ -105,6 +105,7 @@ impl Subject {
         match self.kind {
             Kind::Vanished(_, symptom) => symptom,
             Kind::Rest(_) => Symptom::Unexplained,
+            _ if self.failure.is_hang() => Symptom::Hangs,
             _ => Symptom::Fails,
         }
     }

@@ -1,109 +1,35 @@
-//! The real lab: one suite, in a guest.
+//! One trial in a guest: set-up, the build, the services and the tests.
 
-use super::authorities;
-use super::contract::Lab;
-use super::finder::{Counterpart, Finder};
 use super::layer::StepId;
+use super::recording::Recording;
 use super::signs;
+use super::steps::{Bench, Heard, breakage, shown};
+use super::uses;
+use super::vigil::Vigil;
 use super::watch::Watch;
-use super::workspace::Workspace;
 use crate::boundary::{Ended, artifacts};
 use crate::change::Tree;
-use crate::ecosystems::{Selection, Suite};
-use crate::model::event::{self, Event};
-use crate::model::{
-    Breakage, Experiment, Failure, Isolation, Limit, Location, Question, Results, Stage, TestCase,
-    Tests, Trial, Version,
-};
-use crate::text::{Excerpt, Lines, digest, masked, quote, quote_all, without_credentials};
-use anyhow::{Context, Result};
+use crate::ecosystems::{Selection, Suite, Used};
+use crate::model::{Breakage, Experiment, Results, Stage, Status, TestCase, Tests, Trial};
+use crate::text::{digest, masked, quote, quote_all};
+use anyhow::Result;
 use camino::Utf8Path;
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-const PREAMBLE: &str = include_str!("guest/suite.sh");
-const SERVICE: &str = include_str!("guest/service.sh");
+const SERVICE: (&str, &str) = ("service.sh", include_str!("guest/service.sh"));
 const ARTIFACTS: &str = include_str!("guest/artifacts.sh");
-const LOG_BYTES: usize = 32 << 10;
 
-pub struct Bench<'a, 'w> {
-    pub workspace: &'a mut Workspace<'w>,
-    /// As the change has it. Every version uses its directory for state, and so its compiler output.
-    suite: &'a Suite,
-    finder: &'a Finder<'a>,
-    /// Only the base has the suite, so with the change it runs no tests.
-    is_lost: bool,
-    trials: u32,
-    /// For the trial in hand.
-    watch: Option<Watch>,
+/// What follows a trial as it goes.
+pub struct Gauges<'a> {
+    /// Of the suite's trials, from 1.
+    pub number: u32,
+    pub vigil: Vigil<'a>,
+    pub watch: Option<&'a mut Watch>,
+    pub recording: Option<Recording>,
 }
 
-impl Lab for Bench<'_, '_> {
-    fn run(&mut self, experiment: &Experiment, limit: Duration) -> Result<Trial> {
-        let (started, change) = (Instant::now(), self.workspace.sandbox.change);
-        let tree = match &experiment.version {
-            Version::Change => Ok(change.head.tree.clone()),
-            Version::Base => Ok(change.base.as_ref().context("there is no base")?.tree.clone()),
-            Version::Partial(subset) => change.partial(subset),
-        };
-        let trial = match tree {
-            Ok(tree) => self.run_on(&tree, experiment, started + limit)?,
-            // Some subsets are no tree at all, as when a file and a directory share a name.
-            Err(error) => broken(breakage(Stage::Build, &error.to_string())),
-        };
-        Ok(Trial { elapsed: started.elapsed(), ..trial })
-    }
-
-    fn inspect(&mut self, question: &Question) -> Result<bool> {
-        Ok(match question {
-            Question::HasSeenTrouble => signs::so_far(&mut self.workspace.guest)?.show_trouble(),
-            Question::HasFullDisk => {
-                let table = self.probe(r#"df -Pk . "$TMPDIR" "$OBSERVE_STATE""#)?;
-                let free_kib = |row: &str| row.split_whitespace().nth(3)?.parse::<u64>().ok();
-                table.lines().filter_map(free_kib).any(|free| free < 1024)
-            }
-            Question::LacksProgram(name) => self.fails(&format!("command -v {}", quote(name)))?,
-            Question::LacksSocket(path) => self.fails(&format!("[ -S {} ]", quote(path)))?,
-        })
-    }
-
-    fn locate(&self, case: &TestCase, version: &Version) -> Option<Location> {
-        let change = self.workspace.sandbox.change;
-        let side = if *version == Version::Base { change.base.as_ref()? } else { &change.head };
-        self.suite.runner.locate(&side.tree, case)
-    }
-
-    fn is_installed_from(&self, path: &str) -> bool {
-        self.suite.is_installed_from(path)
-    }
-}
-
-impl<'a, 'w> Bench<'a, 'w> {
-    pub fn new(workspace: &'a mut Workspace<'w>, suite: &'a Suite, finder: &'a Finder) -> Self {
-        Self { workspace, suite, finder, is_lost: false, trials: 0, watch: None }
-    }
-
-    pub fn lost_if(self, is_lost: bool) -> Self {
-        Self { is_lost, ..self }
-    }
-
-    /// A trial that also tells `watch` which files it uses.
-    pub fn run_watching(
-        &mut self,
-        experiment: &Experiment,
-        limit: Duration,
-        watch: &mut Watch,
-    ) -> Result<Trial> {
-        self.watch = Some(std::mem::take(watch));
-        let trial = self.run(experiment, limit);
-        *watch = self.watch.take().unwrap_or_default();
-        trial
-    }
-
-    pub fn guest_root(&self) -> String {
-        self.workspace.guest.layout.guest.workspace.to_string()
-    }
-
+impl Bench<'_, '_> {
     /// Copies the last trial's log, screenshots and traces into `dir`. Returns whether all fitted.
     pub fn save_artifacts(&mut self, trial: &Trial, dir: &Utf8Path) -> Result<bool> {
         let name = format!("{}.log", self.suite.name.replace(['/', '.'], "_"));
@@ -115,39 +41,61 @@ impl<'a, 'w> Bench<'a, 'w> {
         artifacts::save(&mut self.workspace.guest, ARTIFACTS, dir)
     }
 
-    fn run_on(&mut self, tree: &Tree, experiment: &Experiment, deadline: Instant) -> Result<Trial> {
-        let counterpart = match experiment.version {
-            Version::Change => Counterpart::AsInTheChange,
-            _ => self.finder.counterpart(self.workspace.sandbox.change, self.suite, tree),
+    /// `suite` is as `tree` has it.
+    pub(super) fn run(
+        &mut self,
+        suite: &Suite,
+        tree: &Tree,
+        experiment: &Experiment,
+        deadline: Instant,
+        gauges: &mut Gauges,
+    ) -> Result<Trial> {
+        let is_watched = experiment.is_watched || gauges.recording.is_some();
+        let signs = |bench: &mut Self| {
+            if is_watched {
+                signs::so_far(&mut bench.workspace.guest)
+            } else {
+                Ok(Default::default())
+            }
         };
-        let suite = match &counterpart {
-            Counterpart::Own(suite) => suite,
-            Counterpart::AsInTheChange if !self.is_lost => self.suite,
-            Counterpart::AsInTheChange if experiment.version == Version::Base => self.suite,
-            _ => return Ok(Trial::default()),
-        };
-        let watch = |bench: &mut Self| {
-            let guest = &mut bench.workspace.guest;
-            if experiment.is_watched { signs::so_far(guest) } else { Ok(Default::default()) }
-        };
-        let before = watch(self)?;
-        let mut reads = self.watch.take();
-        let mut failed = self.set_up(suite, tree, deadline)?;
-        if let Some(reads) = &mut reads {
-            self.begin_watch(reads)?;
+        let ids = StepId::all_of(suite, &self.suite.state);
+        self.workspace.restore(tree, &self.suite.state, &ids)?;
+        let layout = &self.workspace.guest.layout;
+        for (name, content) in suite.runner.files().iter().chain([&SERVICE, &uses::FILE]) {
+            layout.send_program(&format!("files/{name}"), content)?;
+        }
+        let needs_set_up = !ids.iter().all(|id| self.workspace.has_done(id));
+        let before = signs(self)?;
+        if let Some(recording) = &mut gauges.recording {
+            recording.begin(self, tree)?;
+        }
+        let mut failed = self.set_up(suite, ids, deadline)?;
+        let after_set_up = if needs_set_up { signs(self)? } else { before.clone() };
+        if needs_set_up && gauges.recording.is_some() {
+            self.probe(&uses::start(uses::PREPARING))?;
+        }
+        if let Some(watch) = &mut gauges.watch {
+            self.begin_watch(watch)?;
         }
         if failed.is_none() {
             failed = self.build(suite, deadline)?;
         }
         let trial = match failed {
             Some(breakage) => broken(breakage),
-            None => self.test(suite, experiment, deadline)?,
+            None => self.test(suite, experiment, deadline, gauges)?,
         };
-        if let Some(reads) = &mut reads {
-            self.end_watch(reads, tree)?;
+        let now = signs(self)?;
+        let mut read = Default::default();
+        if let Some(recording) = &mut gauges.recording {
+            read = recording.end(self, suite, tree, &trial.results)?;
         }
-        self.watch = reads;
-        Ok(Trial { signs: watch(self)?.since(&before), ..trial })
+        if let Some(watch) = &mut gauges.watch {
+            self.end_watch(watch, tree, read)?;
+        }
+        // What set-up downloads is not the tests' use of the network.
+        let mut signs = now.since(&before);
+        signs.outbound = now.since(&after_set_up).outbound;
+        Ok(Trial { signs, ..trial })
     }
 
     fn begin_watch(&mut self, watch: &mut Watch) -> Result<()> {
@@ -158,11 +106,18 @@ impl<'a, 'w> Bench<'a, 'w> {
         Ok(())
     }
 
-    fn end_watch(&mut self, watch: &mut Watch, tree: &Tree) -> Result<()> {
+    /// `earlier` has what a recording saw set-up and the rest read, and then dated back.
+    fn end_watch(&mut self, watch: &mut Watch, tree: &Tree, earlier: [Used; 2]) -> Result<()> {
+        let root = self.guest_root();
+        let [set_up, rest] = earlier.map(|files| {
+            let watched = watch.unread.iter().filter(|path| files.contains(*path));
+            watched.map(|path| format!("{root}/{path}\0")).collect::<String>()
+        });
+        watch.after_set_up(self.suite, &root, &set_up);
         if !watch.unread.is_empty() {
             let (read, script) = (self.ask_about(watch, "end_watch")?, self.suite.unbuilt.trim());
             let unbuilt = if script.is_empty() { String::new() } else { self.probe(script)? };
-            watch.after_tests(&self.guest_root(), &read, &unbuilt);
+            watch.after_tests(&root, &(rest + &read), &unbuilt);
         }
         for (path, text) in self.suite.locks.iter().filter_map(|it| Some((it, tree.read(it)?))) {
             let now = self.probe(&format!("cat \"$OBSERVE_ROOT\"/{}", quote(path)))?;
@@ -185,15 +140,9 @@ impl<'a, 'w> Bench<'a, 'w> {
     fn set_up(
         &mut self,
         suite: &Suite,
-        tree: &Tree,
+        ids: Vec<StepId>,
         deadline: Instant,
     ) -> Result<Option<Breakage>> {
-        let ids = StepId::all_of(suite, &self.suite.state);
-        self.workspace.restore(tree, &self.suite.state, &ids)?;
-        let layout = &self.workspace.guest.layout;
-        for (name, content) in suite.runner.files().iter().chain([&("service.sh", SERVICE)]) {
-            layout.send(&format!("files/{name}"), content)?;
-        }
         for (step, id) in suite.setup.iter().zip(ids) {
             if !self.workspace.has_done(&id) {
                 if let Some(failed) = self.step(suite, Stage::Setup, &step.script, deadline)? {
@@ -219,24 +168,13 @@ impl<'a, 'w> Bench<'a, 'w> {
         Ok(None)
     }
 
-    fn step(
+    fn test(
         &mut self,
         suite: &Suite,
-        stage: Stage,
-        script: &str,
+        experiment: &Experiment,
         deadline: Instant,
-    ) -> Result<Option<Breakage>> {
-        let trust = if stage == Stage::Service { "".into() } else { authorities::for_every_tool() };
-        let (ended, log) = self.script(suite, &(trust + script), deadline, &mut |_| {})?;
-        let stage = match ended {
-            Ended::Exited(0) => return Ok(None),
-            Ended::Exited(_) => stage,
-            Ended::TimedOut => self.why_stopped(deadline, stage),
-        };
-        Ok(Some(breakage(stage, &log)))
-    }
-
-    fn test(&mut self, suite: &Suite, experiment: &Experiment, deadline: Instant) -> Result<Trial> {
+        gauges: &mut Gauges,
+    ) -> Result<Trial> {
         let runner = &suite.runner;
         let chosen: Vec<&TestCase>;
         let selection = match &experiment.tests {
@@ -253,15 +191,30 @@ impl<'a, 'w> Bench<'a, 'w> {
             script += &format!("rm -f {reports}\n");
         }
         // A seed for the demo's flaky test, which has to flake alike on every run.
-        self.trials += 1;
-        script += &format!("echo {} >\"$OBSERVE_STATE/trial\"\n", self.trials);
+        script += &format!("echo {} >\"$OBSERVE_STATE/trial\"\n", gauges.number);
         if !experiment.decoys.is_empty() {
             script += &format!("plant_decoys {}\n", quote_all(&experiment.decoys));
         }
-        script += &runner.script(selection);
+        let recording = gauges.recording.as_mut().filter(|_| matches!(selection, Selection::All));
+        script +=
+            &recording.and_then(|it| it.script(suite)).unwrap_or_else(|| runner.script(selection));
 
         let mut reader = runner.reader(self.workspace.guest.layout.guest.workspace.as_str());
-        let (ended, log) = self.script(suite, &script, deadline, &mut |line| reader.line(line))?;
+        let (vigil, began) = (&mut gauges.vigil, Instant::now());
+        vigil.begin();
+        let (ended, log) =
+            self.script(suite, [&script, reader.peek()], deadline, &mut |heard| {
+                match heard {
+                    Heard::Tick => return vigil.tick(reader.activity()),
+                    Heard::Glimpse(line) => reader.glimpse(line),
+                    Heard::Line(line) => {
+                        vigil.hear_output();
+                        reader.line(line);
+                    }
+                }
+                ControlFlow::Continue(())
+            })?;
+        vigil.elapsed = began.elapsed();
         let send = format!("{}\nsend {reports}", self.preamble(suite));
         let are_whole = reports.is_empty()
             || artifacts::fetch(&mut self.workspace.guest, &send, &mut |_, file| {
@@ -277,6 +230,8 @@ impl<'a, 'w> Bench<'a, 'w> {
             let cause = "the test reports are over the limit of 256 MiB or 20,000 files";
             results.breakage = Some(breakage(Stage::Report, cause));
         }
+        let failed = results.cases.iter().filter(|case| case.status == Status::Failed);
+        vigil.show(failed.map(|case| &case.name));
         let mut started_decoys = Vec::new();
         for name in &experiment.decoys {
             if !self.fails(&format!("[ -f \"$OBSERVE_STATE\"/decoys/{}.started ]", quote(name)))? {
@@ -285,71 +240,6 @@ impl<'a, 'w> Bench<'a, 'w> {
         }
         Ok(Trial { results, log, started_decoys, ..Trial::default() })
     }
-
-    /// We stop a script at its deadline, or earlier at the disk limit.
-    fn why_stopped(&self, deadline: Instant, otherwise: Stage) -> Stage {
-        let is_disk = Instant::now() < deadline
-            && self.workspace.guest.incidents().limits.contains_key(&Limit::Disk);
-        if is_disk { otherwise } else { Stage::Hang }
-    }
-
-    /// Runs the project's code, hands `each` its lines, and returns the start and end of them.
-    fn script(
-        &mut self,
-        suite: &Suite,
-        script: &str,
-        deadline: Instant,
-        each: &mut dyn FnMut(&str),
-    ) -> Result<(Ended, String)> {
-        let (mut log, mut lines) = (Excerpt::new(LOG_BYTES), Lines::default());
-        let verbose = self.workspace.sandbox.settings.verbose;
-        let is_on_host = self.is_on_host();
-        let mut take = |line: &str| {
-            each(line);
-            if verbose {
-                event::emit(Event::GuestLine(&shown(line, is_on_host)));
-            }
-        };
-        let script = format!("{}\n{script}", self.preamble(suite));
-        let ended = self.workspace.for_project_code().run(&script, deadline, &mut |bytes| {
-            log.push(bytes);
-            lines.push(bytes, &mut take);
-            if !verbose {
-                let last = bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
-                event::tick(&String::from_utf8_lossy(last.unwrap_or_default()));
-            }
-            ControlFlow::Continue(())
-        })?;
-        lines.finish(take);
-        Ok((ended, log.text()))
-    }
-
-    /// The output of a script of ours, in the suite's own environment.
-    fn probe(&mut self, script: &str) -> Result<String> {
-        let script = format!("{}\n{{ {script}\n}} 2>/dev/null; true", self.preamble(self.suite));
-        Ok(String::from_utf8_lossy(&self.workspace.guest.chore(&script)?).into())
-    }
-
-    fn fails(&mut self, command: &str) -> Result<bool> {
-        Ok(self.probe(&format!("{command} >/dev/null || echo failed"))?.ends_with("failed\n"))
-    }
-
-    fn is_on_host(&self) -> bool {
-        self.workspace.guest.layout.isolation == Isolation::None
-    }
-
-    fn preamble(&self, suite: &Suite) -> String {
-        let (state, dir) = (&self.suite.state, quote(&format!("./{}", suite.dir)));
-        let prelude = &suite.prelude;
-        format!(
-            "export OBSERVE_STATE=\"$OBSERVE_HOME/{state}\"\n{PREAMBLE}cd {dir} || exit\n{prelude}"
-        )
-    }
-}
-
-/// On the host a test can print the user's files, whose secrets we know only by their look.
-fn shown(output: &str, is_on_host: bool) -> String {
-    if is_on_host { without_credentials(output) } else { output.into() }
 }
 
 fn broken(breakage: Breakage) -> Trial {
@@ -359,18 +249,4 @@ fn broken(breakage: Breakage) -> Trial {
         log,
         ..Trial::default()
     }
-}
-
-fn breakage(stage: Stage, log: &str) -> Breakage {
-    let lines: Vec<&str> = log.lines().filter(|line| !line.trim().is_empty()).collect();
-    let errors: Vec<&str> = lines
-        .iter()
-        .copied()
-        .filter(|line| line.to_lowercase().contains("error"))
-        .take(4)
-        .collect();
-    let message = if errors.is_empty() { &lines[lines.len().saturating_sub(4)..] } else { &errors }
-        .join("\n");
-    let failure = Failure { message, output: log.into(), is_load_error: false };
-    Breakage { stage, failure, location: None, test: None }
 }

@@ -87,7 +87,7 @@ impl<'a> Sandbox<'a> {
     /// repository is staged; the guest then brings the files up to date.
     fn stage(&self, spec: &GuestSpec, layout: &Layout, layers: &Layers) -> Result<Vec<String>> {
         let (change, host, owner) = (self.change, &layout.host, layout.owner);
-        let is_warm = matches!(layers, Layers::Over(_));
+        let is_warm = layers.is_warm();
         let is_microvm = layout.isolation == Isolation::Microvm;
         let git_dir = if is_warm || is_microvm {
             host.inbox.join("git")

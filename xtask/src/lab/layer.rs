@@ -1,7 +1,7 @@
 //! What one step of set-up wrote. A tree's snapshot is its tracked files with its layers on top.
 
 use super::listing::{Listing, Name, WORKSPACE, ancestors, is_in_git};
-use crate::ecosystems::{Sharing, Suite, caches};
+use crate::ecosystems::{Sharing, Suite, Used, caches};
 use crate::text::digest;
 use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
@@ -57,6 +57,11 @@ pub struct Layer {
     /// No copy brings a process back, so the step has to run for every trial.
     #[serde(skip)]
     pub has_processes: bool,
+    /// Which dating of the tracked files came just before it, if any, and what it then read.
+    #[serde(skip)]
+    pub made_after: Option<u32>,
+    #[serde(skip)]
+    pub read: Option<Used>,
     /// Decoded on first use, which a green run seldom comes to.
     #[serde(skip)]
     pub encoded: Vec<u8>,

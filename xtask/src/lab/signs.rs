@@ -25,8 +25,14 @@ pub fn so_far(guest: &mut Guest) -> Result<Signs> {
         .flat_map(|rows| rows[0].split(' ').zip(rows[1].split(' ')))
         .collect();
     let count = |name| counts.get(name).and_then(|it| it.parse::<u32>().ok()).map_or(0, u64::from);
+    let incidents = guest.incidents();
+    let local = count("PassiveOpens") + count("AttemptFails");
     Ok(Signs {
-        incidents: guest.incidents(),
+        outbound: match guest.layout.isolation {
+            Isolation::Microvm => count("ActiveOpens").saturating_sub(local),
+            _ => incidents.admitted,
+        },
+        incidents,
         unrouted: count("OutNoRoutes"),
         refused: count("AttemptFails"),
         accepted: count("PassiveOpens"),

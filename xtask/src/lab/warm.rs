@@ -8,6 +8,7 @@ use super::sifting::sift;
 use crate::boundary::Layers;
 use crate::boundary::entries::{self, has_prefix, remove_if_unused};
 use crate::change::Tree;
+use crate::ecosystems::Used;
 use crate::model::{Isolation, event};
 use crate::text::digest;
 use anyhow::Result;
@@ -24,10 +25,11 @@ const LAYERS: &str = "layers";
 pub struct Cached {
     /// Holds `workspace` and `state`.
     pub(super) dir: Utf8PathBuf,
-    pub(super) commit: String,
+    pub commit: String,
     pub tree: Tree,
     pub(super) contents: Contents,
-    _lock: File,
+    seal: String,
+    lock: File,
 }
 
 /// What the host knows of a sealed guest's files.
@@ -36,6 +38,8 @@ pub struct Contents {
     /// The first release recorded none.
     pub(super) layers: Option<Vec<Layer>>,
     pub(super) lfs_pointers: Vec<String>,
+    #[serde(default)]
+    pub(super) unlisted: Used,
 }
 
 /// Written by the host, beside what the guest wrote.
@@ -49,6 +53,8 @@ struct Manifest {
     bytes: u64,
     /// The first release did not record it.
     given: Option<Given>,
+    /// Of the other files in the entry. The first release made none.
+    seal: Option<String>,
 }
 
 impl Cached {
@@ -56,6 +62,42 @@ impl Cached {
     pub fn has_layers(&self) -> bool {
         self.contents.layers.is_some()
     }
+
+    /// Whether its files are as they were left. It does `work` meanwhile.
+    pub fn checked_during<T>(&self, work: impl FnOnce() -> T) -> (bool, T) {
+        let (entry, seal) = (self.entry(), &self.seal);
+        std::thread::scope(|scope| {
+            let check = scope.spawn(|| seal_of(entry) == *seal);
+            let done = work();
+            (check.join().unwrap_or(false), done)
+        })
+    }
+
+    /// Other runs that are using it keep their files.
+    pub fn discard(self) {
+        let entry = self.entry().to_owned();
+        drop(self);
+        entries::withdraw(&entry);
+    }
+
+    fn entry(&self) -> &Utf8Path {
+        self.dir.parent().unwrap_or(&self.dir)
+    }
+}
+
+/// A digest of the sizes and times of the guest's files, and of the host's lists of them.
+fn seal_of(entry: &Utf8Path) -> String {
+    let (mut files, mut sum) = (0u64, 0u64);
+    entries::walk(&entry.join(LAYERS), &mut |path, found| {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        let name = name.iter().fold(0u64, |sum, &byte| sum.wrapping_mul(31) ^ u64::from(byte));
+        let stamp = if found.is_file() { found.size() << 32 ^ found.mtime() as u64 } else { 0 };
+        let nanos = if found.is_file() { found.mtime_nsec() as u64 } else { 0 };
+        let mixed = (name ^ stamp).wrapping_add(nanos << 17).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (files, sum) = (files + 1, sum.wrapping_add(mixed.rotate_left(29)));
+    });
+    let listings = (0..).map_while(|layer| fs::read(listing_of(entry, layer)).ok());
+    format!("{files} {sum:x} {}", digest(listings.collect::<Vec<_>>().concat()))
 }
 
 fn listing_of(entry: &Utf8Path, layer: usize) -> Utf8PathBuf {
@@ -101,8 +143,9 @@ pub fn label_of(entry: &Utf8Path) -> Option<String> {
 /// The newest entry that this guest can start from. A damaged or outdated one is passed over.
 pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
     let mut entries = entries::list(ENTRIES);
-    if entries.is_empty() || sandbox.settings.cold || sandbox.backend.isolation() == Isolation::None
-    {
+    // A kept tree has to be whole, and not a layer over the cache's.
+    let is_unwanted = sandbox.settings.cold || sandbox.settings.keep;
+    if entries.is_empty() || is_unwanted || sandbox.backend.isolation() == Isolation::None {
         return None;
     }
     let key = key(sandbox, spec);
@@ -129,34 +172,59 @@ fn open(entry: &Utf8Path, sandbox: &Sandbox) -> Option<Cached> {
     let is_whole = ["workspace", "state"].iter().all(|name| dir.join(name).is_dir());
     let tree = sandbox.change.tree_of(&manifest.commit).ok();
     let tree = tree.filter(|found| found.id() == manifest.tree && is_whole)?;
-    if manifest.given.is_none() {
-        manifest.given = Some(now);
-        let migrated = sift(&dir, &tree).and_then(|()| entries::write_manifest(entry, &manifest));
+    if manifest.seal.is_none() {
+        let is_sifted = manifest.given.is_some();
+        manifest.given.get_or_insert(now);
+        let migrated = if is_sifted { Ok(()) } else { sift(&dir, &tree) }.and_then(|()| {
+            manifest.seal = Some(seal_of(entry));
+            entries::write_manifest(entry, &manifest)
+        });
         migrated.map_err(|error| event::warn(&format!("passing over {entry}: {error:#}"))).ok()?;
     }
-    let Manifest { commit, mut contents, .. } = manifest;
+    let Manifest { commit, mut contents, seal, .. } = manifest;
     let _ = lock.set_modified(SystemTime::now());
     for (index, layer) in contents.layers.iter_mut().flatten().enumerate() {
         layer.encoded = fs::read(listing_of(entry, index)).ok()?;
     }
-    Some(Cached { dir, commit, tree, contents, _lock: lock })
+    Some(Cached { dir, commit, tree, contents, seal: seal?, lock })
 }
 
 /// An entry in the making. Teardown removes it unless it is published.
 pub struct Draft {
     entry: entries::Draft,
     key: String,
+    /// What it starts as.
+    pub(super) old: Option<Cached>,
+    pub is_from_nothing: bool,
 }
 
 impl Draft {
-    pub fn begin(sandbox: &Sandbox, spec: &GuestSpec) -> Result<Self> {
+    /// It starts as `old` if it can. A guest that works in the host's directories takes that entry
+    /// over, which costs no copy, unless another run is using it.
+    pub fn begin(sandbox: &Sandbox, spec: &GuestSpec, old: Option<Cached>) -> Result<Self> {
         let entry = entries::Draft::begin(ENTRIES, sandbox.run_dir)?;
-        fs::create_dir(entry.dir.join(LAYERS))?;
-        Ok(Self { entry, key: key(sandbox, spec) })
+        let new = entry.dir.join(LAYERS);
+        let mut old = old.filter(|it| it.has_layers() && it.checked_during(|| ()).0);
+        if sandbox.backend.isolation() == Isolation::Namespace {
+            old = old.and_then(|mut old| {
+                old.lock.try_lock().ok()?;
+                fs::rename(&old.dir, &new).ok()?;
+                let emptied = old.entry().to_owned();
+                (old.dir, old.lock) = (new.clone(), File::open(&new).ok()?);
+                remove_if_unused(&emptied);
+                Some(old)
+            });
+        }
+        fs::create_dir_all(new)?;
+        Ok(Self { entry, key: key(sandbox, spec), is_from_nothing: old.is_none(), old })
     }
 
     pub(super) fn layers(&self) -> Layers {
-        Layers::Building(self.entry.dir.join(LAYERS))
+        let new = self.entry.dir.join(LAYERS);
+        match &self.old {
+            Some(old) => Layers::Advancing { old: old.dir.clone(), new },
+            None => Layers::Building(new),
+        }
     }
 
     /// Call once the guest is gone. Returns the entry's size.
@@ -180,7 +248,8 @@ impl Draft {
         check_for_secrets(sandbox.settings, &self.entry.dir.join(LAYERS))?;
         let given = Some(Given::now(sandbox.settings, &head.commit));
         let (commit, tree) = (head.commit.clone(), head.tree.id().into());
-        let manifest = Manifest { commit, tree, contents, bytes, given };
+        let seal = Some(seal_of(&self.entry.dir));
+        let manifest = Manifest { commit, tree, contents, bytes, given, seal };
         let now = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH)?.as_nanos();
         let entry = self.entry.dir.with_file_name(format!("{}-{now:024}", self.key));
         self.entry.publish(&manifest, &entry)?;

@@ -3,6 +3,7 @@
 use crate::change::Change;
 use crate::ecosystems::Suite;
 use crate::text::quote;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 const FUNCTIONS: &str = include_str!("guest/reads.sh");
@@ -10,7 +11,7 @@ const FUNCTIONS: &str = include_str!("guest/reads.sh");
 const MAX_WATCHED: usize = 500;
 
 /// The changed files that no suite has been seen to use, from the top of the tree.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Watch {
     pub unread: BTreeSet<String>,
     /// There are changed files of which we cannot tell.
@@ -24,6 +25,13 @@ impl Watch {
         let files = change.files.iter().filter(|it| change.head.tree.has(it) && is_wanted(it));
         let unread = files.clone().take(MAX_WATCHED).cloned().collect();
         Self { unread, is_blind: files.count() > MAX_WATCHED, ..Self::default() }
+    }
+
+    /// Takes over what an earlier trial of the same tree saw.
+    pub fn recall(&mut self, earlier: &Self) {
+        self.unread.retain(|path| earlier.unread.contains(path));
+        self.is_blind |= earlier.is_blind;
+        self.stale_locks.extend(earlier.stale_locks.iter().cloned());
     }
 
     /// The list for the guest, whose tree is at `root`.

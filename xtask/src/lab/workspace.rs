@@ -12,10 +12,11 @@ use super::orders::{Orders, Place, roots};
 use super::repair::{Repair, differences_as_damage};
 use super::sandbox::{GuestSpec, Sandbox};
 use super::survey::{self, Survey};
+use super::uses::{self, Log};
 use super::warm::{self, Cached, Contents, Draft};
 use crate::boundary::{Guest, Layers, WarmCacheUnusable};
-use crate::change::Tree;
-use crate::ecosystems::Sharing;
+use crate::change::{Difference, Tree};
+use crate::ecosystems::{Sharing, Used, parent};
 use crate::model::{ImageId, Isolation, event};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -45,6 +46,14 @@ pub struct Workspace<'a> {
     /// Tests have damaged installed dependencies, and are likely to again.
     copies_everything: bool,
     orders: u32,
+    /// The orders that last dated files back, until the next restore.
+    last_dating: Option<u32>,
+    /// Only their access times were set since the last stamp.
+    dated_back: Used,
+    /// What the compiler has read behind its build tool's back.
+    unlisted: Used,
+    /// The trees whose code may have run here.
+    tenants: BTreeSet<String>,
 }
 
 impl<'a> Workspace<'a> {
@@ -52,7 +61,14 @@ impl<'a> Workspace<'a> {
     pub fn open(sandbox: &'a Sandbox, spec: &GuestSpec) -> Result<Self> {
         if let Some(cached) = warm::find(sandbox, spec) {
             event::status(&format!("starting from the warm cache of {}", &cached.commit[..9]));
-            match Self::boot(sandbox, spec, Layers::Over(cached.dir.clone())) {
+            let (is_intact, booted) = cached
+                .checked_during(|| Self::boot(sandbox, spec, Layers::Over(cached.dir.clone())));
+            match booted {
+                _ if !is_intact => {
+                    drop(booted);
+                    event::warn("the warm cache is damaged, so this run starts cold");
+                    cached.discard();
+                }
                 Err(error) if error.is::<WarmCacheUnusable>() => {
                     event::warn(&format!("{error}, so this run starts cold"));
                 }
@@ -63,8 +79,12 @@ impl<'a> Workspace<'a> {
     }
 
     /// Boots a guest whose files are to become `draft`.
-    pub fn building(sandbox: &'a Sandbox, spec: &GuestSpec, draft: &Draft) -> Result<Self> {
-        Self::boot(sandbox, spec, draft.layers())
+    pub fn building(sandbox: &'a Sandbox, spec: &GuestSpec, draft: &mut Draft) -> Result<Self> {
+        let workspace = Self::boot(sandbox, spec, draft.layers())?;
+        Ok(match draft.old.take() {
+            Some(old) => workspace.over(old),
+            None => workspace,
+        })
     }
 
     fn boot(sandbox: &'a Sandbox, spec: &GuestSpec, layers: Layers) -> Result<Self> {
@@ -85,6 +105,10 @@ impl<'a> Workspace<'a> {
             is_littered: false,
             copies_everything: false,
             orders: 0,
+            last_dating: None,
+            dated_back: Used::new(),
+            unlisted: Used::new(),
+            tenants: BTreeSet::new(),
         })
     }
 
@@ -98,6 +122,7 @@ impl<'a> Workspace<'a> {
             );
         }
         self.layers = cached.contents.layers.take().unwrap_or_default();
+        self.unlisted = std::mem::take(&mut cached.contents.unlisted);
         // An LFS file's content may have been fetched since.
         let pointers =
             cached.contents.lfs_pointers.iter().map(|path| in_workspace(path.as_bytes()));
@@ -128,9 +153,39 @@ impl<'a> Workspace<'a> {
     /// Brings the guest to `tree`, with no process running and with those layers that still hold
     /// for it and for the suite whose state and steps these are.
     pub(super) fn restore(&mut self, tree: &Tree, state: &str, steps: &[StepId]) -> Result<()> {
+        self.tenants.insert(tree.id().into());
         self.restore_with(tree, |layer| {
             if layer.step.suite == state { steps.contains(&layer.step) } else { layer.is_shared() }
         })
+    }
+
+    /// Whether the code of no tree but these has run here.
+    pub fn has_run_only(&self, trees: &[&Tree]) -> bool {
+        self.tenants.iter().all(|id| trees.iter().any(|tree| tree.id() == id))
+    }
+
+    /// Makes the files of `list` count as unread, straight after a restore.
+    pub(super) fn date_back(&mut self, list: &str) -> Result<()> {
+        let mut orders = self.new_orders();
+        let sent = self.guest.layout.send(&format!("uses-{}", self.orders), list)?;
+        self.last_dating = Some(self.orders);
+        orders.add(&format!("{} || true\nstamp", uses::begin(sent.as_str())));
+        orders.carry_out(&mut self.guest).map(drop)
+    }
+
+    /// Takes in the log of the last trial. Returns the files that it depended on without a read of
+    /// its own, or `None` if it rests on a set-up that nobody watched.
+    pub(super) fn learn(&mut self, state: &str, log: &Log, unlisted: Used) -> Option<Used> {
+        self.dated_back = log.untouched.clone();
+        self.unlisted.extend(unlisted);
+        let mut files = self.unlisted.clone();
+        for layer in self.layers.iter_mut().filter(|it| it.step.suite == state && !it.is_shared()) {
+            if layer.made_after == self.last_dating {
+                layer.read = Some(log.set_up.clone());
+            }
+            files.extend(layer.read.clone()?);
+        }
+        Some(files)
     }
 
     pub(super) fn has_done(&self, step: &StepId) -> bool {
@@ -162,7 +217,7 @@ impl<'a> Workspace<'a> {
         let tracked = Listing::of_tree(&self.tree);
         let listing = survey.listing(&self.expected(&tracked, self.layers.len()));
         let mut layer = Layer::new(step, sharing, listing, &self.seed, self.copies_everything);
-        layer.has_processes = has_processes;
+        (layer.has_processes, layer.made_after) = (has_processes, self.last_dating);
         let mut orders = self.new_orders();
         if renews_times {
             orders.renew_times();
@@ -187,7 +242,8 @@ impl<'a> Workspace<'a> {
         if self.guest.layout.isolation == Isolation::Microvm {
             self.guest.chore(HAND_BACK)?;
         }
-        Ok(Contents { layers: Some(self.layers), lfs_pointers: self.lfs_pointers })
+        let Self { layers, lfs_pointers, unlisted, .. } = self;
+        Ok(Contents { layers: Some(layers), lfs_pointers, unlisted })
     }
 
     fn restore_with(&mut self, tree: &Tree, is_wanted: impl Fn(&Layer) -> bool) -> Result<()> {
@@ -212,6 +268,10 @@ impl<'a> Workspace<'a> {
             })?;
         }
         let mut survey = Survey::parse(&output, &roots(&self.guest.layout));
+        self.last_dating = None;
+        for path in std::mem::take(&mut self.dated_back) {
+            survey.files.remove(&in_workspace(path.as_bytes())[..]);
+        }
         let mut damaged = std::mem::take(&mut self.stale);
         if needs_survey {
             let tracked = Listing::of_tree(&self.tree);
@@ -223,7 +283,10 @@ impl<'a> Workspace<'a> {
         damaged.extend(differences_as_damage(tree, &differences));
         // Attributes decide how other files are written out. And through a new link, a build tool
         // would see the old time of another file, and take its own output for fresh.
-        if files.iter().any(|it| it.new.path.ends_with(b".gitattributes") || it.new.is_link()) {
+        let is_far_reaching = |it: &Difference| {
+            it.new.path.ends_with(b".gitattributes") || it.new.is_link() || self.is_unlisted(it)
+        };
+        if files.iter().any(is_far_reaching) {
             damaged.extend(tree.raw_paths().map(in_workspace));
         }
         if is_switch {
@@ -248,6 +311,13 @@ impl<'a> Workspace<'a> {
             }
         };
         self.carry_out(tree, &tracked, repair, kept)
+    }
+
+    /// Whether the compiler may use this file though its build tool would not notice.
+    fn is_unlisted(&self, file: &Difference) -> bool {
+        let path = String::from_utf8_lossy(&file.new.path);
+        let is_new = file.old_mode == "000000";
+        self.unlisted.iter().any(|it| *it == path || is_new && parent(it) == parent(&path))
     }
 
     /// The lowest layer that has lost a file of which there is no copy.

@@ -14,6 +14,8 @@ pub struct Evidence {
     pub reruns: Tally,
     /// The runner's own retry passed.
     pub passed_on_retry: bool,
+    /// An earlier run on this machine found the test flaky.
+    pub has_flaked_before: bool,
     /// It passes alone and fails in the suite.
     pub order_dependent: bool,
     pub base: OnBase,
@@ -43,6 +45,8 @@ pub struct Evidence {
 pub enum Symptom {
     #[default]
     Fails,
+    /// It was stopped at its time limit.
+    Hangs,
     Missing,
     Skipped,
     /// A bad exit status or an error that no named test accounts for.

@@ -1,6 +1,7 @@
 //! An experiment is what to run, and a trial is what happened.
 
 use super::{Incidents, Results, Shard, Stage, TestCase};
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -34,7 +35,7 @@ pub enum Tests {
     Only(Vec<TestCase>),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Trial {
     pub results: Results,
     /// The start and the end of the output.
@@ -45,13 +46,15 @@ pub struct Trial {
 }
 
 /// What the boundary and the guest's kernel saw.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Signs {
     pub incidents: Incidents,
     /// Connections to an address with no route.
     pub unrouted: u64,
     pub refused: u64,
     pub accepted: u64,
+    /// Connections that may have left the guest.
+    pub outbound: u64,
     pub killed_for_memory: u64,
 }
 
@@ -94,6 +97,7 @@ impl Signs {
             unrouted: self.unrouted.saturating_sub(earlier.unrouted),
             refused: self.refused.saturating_sub(earlier.refused),
             accepted: self.accepted.saturating_sub(earlier.accepted),
+            outbound: self.outbound.saturating_sub(earlier.outbound),
             killed_for_memory: self.killed_for_memory.saturating_sub(earlier.killed_for_memory),
         }
     }

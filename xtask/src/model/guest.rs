@@ -56,8 +56,10 @@ impl Limit {
 }
 
 /// How often the boundary has stepped in since the guest started.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Incidents {
+    /// The connections that it has let through, where it counts them.
+    pub admitted: u64,
     pub denied: BTreeMap<String, u64>,
     pub limits: BTreeMap<Limit, u64>,
 }
@@ -82,6 +84,7 @@ impl Incidents {
             growth.filter(|(_, count)| *count > 0).collect()
         }
         Self {
+            admitted: self.admitted.saturating_sub(earlier.admitted),
             denied: grown(&self.denied, &earlier.denied),
             limits: grown(&self.limits, &earlier.limits),
         }

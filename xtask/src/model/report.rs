@@ -63,6 +63,8 @@ pub struct Counts {
     pub skipped: usize,
     /// Of the failed ones, those that the environment kept from testing anything.
     pub blocked: usize,
+    /// Of the passed ones, those that did not run, since nothing that they use has changed.
+    pub unaffected: usize,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -23,10 +23,11 @@ impl std::str::FromStr for Shard {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Results {
     pub cases: Vec<TestCase>,
     /// Set whenever `cases` is not the whole story, so that such a run is never a pass.
+    #[serde(skip)]
     pub breakage: Option<Breakage>,
     /// The runner's exit status, if it ran to its end.
     pub status: Option<u8>,
@@ -40,6 +41,13 @@ pub struct Results {
     pub may_have_stopped: bool,
 }
 
+impl Results {
+    /// Whether we stopped one of the tests.
+    pub fn has_hang(&self) -> bool {
+        self.may_have_stopped && self.cases.iter().flat_map(|it| &it.failure).any(|it| it.is_hang())
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestCase {
     /// For people. Unique in its suite, and the same on the base and in a rerun.
@@ -49,6 +57,8 @@ pub struct TestCase {
     pub status: Status,
     /// Where the test is written, if the runner says.
     pub location: Option<Location>,
+    /// How long it took, or the process that it ran in, if the runner says.
+    pub millis: Option<u32>,
     #[serde(skip)]
     pub failure: Option<Box<Failure>>,
 }
@@ -74,7 +84,7 @@ pub enum Status {
     Skipped,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Failure {
     /// The assertion or exception with its values, without a stack trace or captured output.
     pub message: String,
@@ -82,6 +92,15 @@ pub struct Failure {
     pub output: String,
     /// This stands for a file or module that did not load, not for one test in it.
     pub is_load_error: bool,
+}
+
+impl Failure {
+    /// The message of a test that we stopped.
+    pub const HANG: &str = "it did not finish within its time limit";
+
+    pub fn is_hang(&self) -> bool {
+        self.message == Self::HANG
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -45,6 +45,7 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
             failed: sum(|tests| tests.failed),
             skipped: sum(|tests| tests.skipped),
             blocked: sum(|tests| tests.blocked),
+            unaffected: sum(|tests| tests.unaffected),
         },
         classifications: failures(&parts),
         denied_hosts: texts(|part| part.denied_hosts.clone()),

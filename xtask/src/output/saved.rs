@@ -130,13 +130,13 @@ fn tidied(key: &str, value: Value) -> Result<Value, String> {
         "category" | "confidence" | "isolation" => words(&text, "-").into(),
         "commit" | "base" | "stage" | "kind" => words(&text, "_").into(),
         "line" => whole_number(text.split(['-', ':']).next().unwrap_or("")).unwrap_or(0).into(),
-        "schema_version" | "passed" | "failed" | "skipped" | "blocked" | "omitted" => {
-            whole_number(&text).ok_or_else(|| wrong("a whole number"))?.into()
-        }
+        "schema_version" | "passed" | "failed" | "skipped" | "blocked" | "unaffected"
+        | "omitted" => whole_number(&text).ok_or_else(|| wrong("a whole number"))?.into(),
         "in_scope"
         | "uncommitted"
         | "timed_out"
         | "passed_on_retry"
+        | "has_flaked_before"
         | "order_dependent"
         | "test_edited"
         | "culprit_is_minimal"

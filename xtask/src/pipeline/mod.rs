@@ -7,6 +7,8 @@ mod checkup;
 mod command;
 mod coverage;
 mod delivery;
+mod first_run;
+mod opening;
 mod plan;
 mod proof;
 mod replay;

@@ -43,6 +43,8 @@ pub struct Observation {
     pub command: Vec<String>,
     /// If any are named, only these run.
     pub suites: Vec<String>,
+    /// No test is left out as unaffected.
+    pub runs_all: bool,
     pub shard: Option<Shard>,
     pub reruns: Option<u32>,
     pub artifacts: Option<Utf8PathBuf>,

@@ -88,8 +88,8 @@ fn observe(observation: &Observation, sandbox: &Sandbox, route: Route) -> Result
     let [boots, lost] =
         [suites, lost].map(|it| boots::group(it, change, settings, backend.isolation()));
     announce(sandbox, route);
-    warm::refresh_from_base(sandbox, &boots);
     let scope = trials::Scope {
+        runs_all: observation.runs_all,
         shard: observation.shard,
         reruns: observation.reruns,
         artifacts: observation.artifacts.as_deref(),

@@ -2,10 +2,15 @@
 
 use super::boots::Boot;
 use super::coverage::{self, never_reached_the_tests};
+use super::opening::{Opening, Reliance};
+use super::{first_run, warm};
 use crate::ecosystems::Suite;
 use crate::exit;
 use crate::inquiry::{self, Brief, Prior};
-use crate::lab::{Bench, Counterpart, Finder, GuestSpec, Lab, Roll, Sandbox, Watch, Workspace};
+use crate::lab::memory::Conditions;
+use crate::lab::{
+    Bench, Finder, GuestSpec, Recorded, Sandbox, Site, Station, Times, Watch, Wishes,
+};
 use crate::model::{
     Experiment, Isolation, Ledger, Mode, Observation, Problem, Report, RollCall, Shard, Status,
     Tests, Version, event,
@@ -13,6 +18,7 @@ use crate::model::{
 use crate::text::without_credentials;
 use anyhow::Result;
 use camino::Utf8Path;
+use std::collections::HashSet;
 use std::time::Duration;
 
 /// Of the diff, in the search for deleted and skipped tests.
@@ -20,6 +26,7 @@ const MAX_DIFF: usize = 8 << 20;
 
 /// What a request asks of the trials, beyond its settings.
 pub struct Scope<'a> {
+    pub runs_all: bool,
     pub shard: Option<Shard>,
     pub reruns: Option<u32>,
     pub artifacts: Option<&'a Utf8Path>,
@@ -31,6 +38,7 @@ struct Run<'a> {
     sandbox: &'a Sandbox<'a>,
     finder: &'a Finder<'a>,
     scope: &'a Scope<'a>,
+    reliance: &'a Reliance<'a>,
     report: Report,
     /// What is left for the suites' first runs on each side, and for their inquiries.
     time: Duration,
@@ -41,20 +49,6 @@ struct Run<'a> {
     /// The tests so far that the base does not have.
     newcomers: Vec<String>,
     watch: Watch,
-}
-
-/// A suite that is about to run, with what is known of it on the base.
-struct Opening<'s> {
-    suite: &'s Suite,
-    is_lost: bool,
-    prior: Prior,
-    base_roll: Option<Roll>,
-}
-
-impl Opening<'_> {
-    fn is_unbuilt_on_base(&self) -> bool {
-        matches!(&self.prior, Prior::Trial(trial) if never_reached_the_tests(trial, true))
-    }
 }
 
 /// `lost` has the suites that only the base has.
@@ -69,7 +63,10 @@ pub fn run(
     let mut report = Report::new(Mode::Observed, sandbox.backend.isolation());
     report.notes = [change.notes.clone(), notes].concat();
     report.shard = scope.shard.map(shard_label);
+    // Only a run leaves artifacts, or a tree to keep.
+    let leaves_out = !scope.runs_all && scope.artifacts.is_none() && !settings.keep;
     let mut run = Run {
+        reliance: &Reliance::new(change, !settings.cold && !settings.keep, leaves_out),
         sandbox,
         finder,
         scope,
@@ -94,6 +91,8 @@ pub fn run(
     if !run.has_called_a_roll {
         run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
     }
+    run.report.denied_hosts.sort();
+    run.report.denied_hosts.dedup();
     coverage::conclude(&mut run.report, run.watch);
     inquiry::conclude(&mut run.report, scope.shard.is_none() && !boots.is_empty(), &run.last_log);
     if run.report.isolation == Isolation::None {
@@ -116,11 +115,29 @@ fn mask_what_tests_read(report: &mut Report) {
 
 impl Run<'_> {
     fn boot(&mut self, (spec, suites): &Boot, is_lost: bool) -> Result<()> {
-        let mut workspace = Workspace::open(self.sandbox, spec)?;
-        self.report.images.extend(workspace.image().cloned());
-        for opening in self.open_all(&mut workspace, spec, suites, is_lost)? {
+        let mut site = Site::new(self.sandbox, spec, None);
+        let ended = self.observe_all(&mut site, spec, suites, is_lost);
+        let (Some(workspace), report) = (&site.booted, &mut self.report) else { return ended };
+        report.images.extend(workspace.image().cloned());
+        for note in workspace.missing_content() {
+            if !report.notes.contains(&note) {
+                report.notes.push(note);
+            }
+        }
+        report.denied_hosts.extend(workspace.guest.incidents().denied.into_keys());
+        ended
+    }
+
+    fn observe_all(
+        &mut self,
+        site: &mut Site,
+        spec: &GuestSpec,
+        suites: &[Suite],
+        is_lost: bool,
+    ) -> Result<()> {
+        for opening in self.open_all(site, spec, suites, is_lost)? {
             let (suite, name) = (opening.suite, &opening.suite.name);
-            let Some(mut observation) = self.observe(&mut workspace, spec, opening)? else {
+            let Some((mut observation, unaffected)) = self.observe(site, opening)? else {
                 continue;
             };
             let is_empty = observation.cases.is_empty() && observation.findings.is_empty();
@@ -132,17 +149,11 @@ impl Run<'_> {
             if !is_lost {
                 self.last_log = std::mem::take(&mut observation.log);
             }
+            let cases = observation.cases.iter().filter(|case| case.status == Status::Passed);
+            self.report.tests.unaffected +=
+                cases.filter(|it| unaffected.contains(&it.name)).count();
             inquiry::add_observation(&mut self.report, observation);
         }
-        let report = &mut self.report;
-        for note in workspace.missing_content() {
-            if !report.notes.contains(&note) {
-                report.notes.push(note);
-            }
-        }
-        report.denied_hosts.extend(workspace.guest.incidents().denied.into_keys());
-        report.denied_hosts.sort();
-        report.denied_hosts.dedup();
         Ok(())
     }
 
@@ -150,20 +161,26 @@ impl Run<'_> {
         self.scope.shard.filter(|_| suite.runner.can_shard()).map_or(Tests::All, Tests::Shard)
     }
 
-    /// Without the suites that lack their toolchain, and the spare ones that are not needed.
+    /// Without the suites that lack their toolchain, and the spare ones that are not needed. What
+    /// has to be learnt of the base is learnt here, before anything of the change has run.
     fn open_all<'s>(
         &mut self,
-        workspace: &mut Workspace,
+        site: &mut Site,
         spec: &GuestSpec,
         suites: &'s [Suite],
         is_lost: bool,
     ) -> Result<Vec<Opening<'s>>> {
-        let mut openings: Vec<Opening> = Vec::new();
+        let (reliance, conditions) = (self.reliance, Conditions::of(self.sandbox, spec));
+        let mut recalled = Vec::new();
         for suite in suites {
-            if let Some(lack) = &suite.toolchain.lack {
-                self.report.problems.extend(suite.beside.is_none().then(|| lack.clone()));
-            } else if !suite.is_spare || openings.last().is_none_or(Opening::is_unbuilt_on_base) {
-                openings.push(self.open(workspace, spec, suite, is_lost)?);
+            match &suite.toolchain.lack {
+                Some(lack) => {
+                    self.report.problems.extend(suite.beside.is_none().then(|| lack.clone()))
+                }
+                None => {
+                    let setting = (self.finder, &conditions, reliance);
+                    recalled.push(Opening::recall(suite, self.tests(suite), is_lost, setting));
+                }
             }
             for note in suite.toolchain.notes.iter().filter(|_| !is_lost) {
                 if !self.report.notes.contains(note) {
@@ -171,81 +188,125 @@ impl Run<'_> {
                 }
             }
         }
+        if !is_lost && recalled.iter().any(|it| !it.suite.is_spare && it.needs_guest(reliance)) {
+            let spent =
+                warm::follow_base(self.sandbox, spec, &mut recalled, reliance, self.base_time)?;
+            self.base_time = self.base_time.saturating_sub(spent);
+        }
+        let mut openings: Vec<Opening> = Vec::new();
+        for mut opening in recalled {
+            let suite = opening.suite;
+            if suite.is_spare && !openings.last().is_none_or(Opening::is_unbuilt_on_base) {
+                continue;
+            }
+            if opening.lacks_base() && reliance.change.compared_base().is_some() {
+                event::status(&format!("{}: running the base, to learn its tests", suite.name));
+                let experiment = Experiment::new(Version::Base, opening.tests.clone()).watched();
+                let is_recorded = !is_lost && opening.is_worth_recording(reliance.change);
+                let wishes =
+                    Wishes { watch: Some(&mut Watch::default()), is_recorded, without: &[] };
+                let mut station = Station::new(site, suite, self.finder);
+                let first = station.run_first(&experiment, self.base_time, wishes)?;
+                self.base_time = self.base_time.saturating_sub(first.trial.elapsed);
+                opening.learn_of_base(first, reliance);
+            }
+            openings.push(opening);
+        }
         Ok(openings)
     }
 
-    /// Recalls the base's roll, or else takes it now, while the guest has run nothing of the change.
-    fn open<'s>(
-        &mut self,
-        workspace: &mut Workspace,
-        spec: &GuestSpec,
-        suite: &'s Suite,
-        is_lost: bool,
-    ) -> Result<Opening<'s>> {
-        let change = self.sandbox.change;
-        let mut opening = Opening { suite, is_lost, prior: Prior::Nothing, base_roll: None };
-        let Some(base) = change.compared_base() else { return Ok(opening) };
-        let Counterpart::Own(own) = self.finder.counterpart(change, suite, &base.tree) else {
-            return Ok(opening);
-        };
-        let roll = Roll::of(self.sandbox, spec, &base.tree, &own, &self.tests(suite));
-        opening.prior = match roll.recall() {
-            Some(results) => Prior::Roll(results),
-            None => {
-                event::status(&format!("{}: running the base, to learn its tests", suite.name));
-                let experiment = Experiment::new(Version::Base, self.tests(suite)).watched();
-                let trial =
-                    Bench::new(workspace, suite, self.finder).run(&experiment, self.base_time)?;
-                self.base_time = self.base_time.saturating_sub(trial.elapsed);
-                roll.remember(&trial.results);
-                Prior::Trial(trial.into())
-            }
-        };
-        Ok(Opening { base_roll: Some(roll), ..opening })
-    }
-
-    /// `None` for an optional suite that turns out not to build here.
+    /// With the names of the tests that were left out. `None` for an optional suite that turns out
+    /// not to build here.
     fn observe(
         &mut self,
-        workspace: &mut Workspace,
-        spec: &GuestSpec,
-        opening: Opening,
-    ) -> Result<Option<Observation>> {
-        let change = self.sandbox.change;
+        site: &mut Site,
+        mut opening: Opening,
+    ) -> Result<Option<(Observation, HashSet<String>)>> {
+        let (Sandbox { change, settings, .. }, reliance) = (self.sandbox, self.reliance);
+        let (suite, is_lost) = (opening.suite, opening.is_lost);
         let has_base = change.compared_base().is_some();
         let may_be_unbuilt = !has_base || opening.is_unbuilt_on_base();
-        let Opening { suite, is_lost, prior, base_roll } = opening;
         if is_lost && suite.is_optional && may_be_unbuilt {
             return Ok(None);
         }
-        if !is_lost {
-            event::status(&format!("{}: running the tests ({})", suite.name, suite.runner.name()));
-        }
-        let first = Experiment::new(Version::Change, self.tests(suite));
-        let mut bench = Bench::new(workspace, suite, self.finder).lost_if(is_lost);
-        let trial = bench.run_watching(&first, self.time, &mut self.watch)?;
+        let fresh = opening.base.as_mut().and_then(|base| base.trial.take());
+        let base = opening.base_record().filter(|_| has_base);
+        let times = base.map(|base| Times::of(base, &opening.history, settings.hang));
+        let station = Station::new(site, suite, self.finder).lost_if(is_lost);
+        let mut station = station.knowing(base.zip(times.as_ref()));
+        let (first, prior) = match fresh {
+            // With nothing to compare, the run that made the warm cache was of these very files.
+            Some(trial) if !has_base && self.scope.artifacts.is_none() => {
+                (Recorded { trial, ..Recorded::default() }, Prior::Nothing)
+            }
+            fresh => {
+                let first =
+                    first_run::run(&mut station, &opening, reliance, &mut self.watch, self.time)?;
+                let remembered = || Some(Prior::Remembered(base?.trial().into()));
+                let fresh = fresh.filter(|_| has_base).map(|trial| Prior::Trial(trial.into()));
+                (first, fresh.or_else(remembered).unwrap_or_default())
+            }
+        };
+        let Recorded { trial, record, testing, unaffected } = first;
+        self.time = self.time.saturating_sub(trial.elapsed);
         if suite.is_optional && may_be_unbuilt && never_reached_the_tests(&trial, has_base) {
-            self.time = self.time.saturating_sub(trial.elapsed);
             coverage::leave_out(&mut self.report, suite, &trial);
             return Ok(None);
         }
         self.report.untested.add_commands(suite.omitted.iter().filter(|_| !is_lost).cloned());
-        // Today's change is often tomorrow's base. Nothing of a pull request is kept.
-        if !is_lost && !change.is_fetched {
-            Roll::of(self.sandbox, spec, &change.head.tree, suite, &first.tests)
-                .remember(&trial.results);
-        }
-        self.time = self.time.saturating_sub(trial.elapsed);
+        self.report.denied_hosts.extend(trial.signs.incidents.denied.keys().cloned());
+        let record = record.filter(|_| opening.pass.is_none() && !is_lost);
+        let record = record.filter(|_| self.may_remember(station.site, !unaffected.is_empty()));
         if let Some(dir) = self.scope.artifacts
             && !is_lost
-            && !bench.save_artifacts(&trial, dir)?
+            && !Bench::new(station.site.workspace()?, suite).save_artifacts(&trial, dir)?
         {
             let note = "Some artifacts were left out: the limit is 256 MiB and 20,000 files.";
             self.report.notes.push(note.into());
         }
+        let brief = self.brief(&station, &opening);
+        let ledger = Ledger::begin(Experiment::new(Version::Change, opening.tests.clone()), trial);
+        let mut observation = inquiry::investigate(&mut station, *change, &brief, prior, ledger);
+        observation.notes.extend(station.take_notes());
+        self.take_in(&observation);
+        if let (RollCall::Outdated, Some(base)) = (observation.roll_call, &opening.base) {
+            base.key.forget();
+        }
+        let ours = observation.findings.iter().filter(|it| inquiry::is_in_scope(it));
+        let ours: Vec<&str> = ours.map(|finding| &*finding.test).collect();
+        // Today's change is often tomorrow's base.
+        match record {
+            _ if !ours.is_empty() && has_base => opening.key.forget(),
+            Some(mut record) => {
+                record.watch = Some(self.watch.clone());
+                record.at(&change.head.commit).remember(&opening.key, false);
+            }
+            None => {}
+        }
+        if !change.is_fetched && !is_lost {
+            let mut history = opening.history;
+            history.add(&observation, &ours);
+            history.longest_run = history.longest_run.max(testing * u32::from(ours.is_empty()));
+            history.remember(&change.repo, &suite.name);
+        }
+        Ok(Some((observation, unaffected)))
+    }
+
+    /// Nothing of a pull request is kept, nor what another untrusted tree has had a say in.
+    fn may_remember(&self, site: &Site, rests_on_base: bool) -> bool {
+        let (head, base) = (&self.sandbox.change.head.tree, &self.reliance.base().tree);
+        let has_run_only =
+            |trees: &[_]| site.booted.as_ref().is_none_or(|it| it.has_run_only(trees));
+        !self.sandbox.change.is_fetched
+            && (!rests_on_base && has_run_only(&[head])
+                || has_run_only(&[head, base]) && self.reliance.trusts_base())
+    }
+
+    fn brief(&self, station: &Station, opening: &Opening) -> Brief {
+        let (suite, is_lost) = (opening.suite, opening.is_lost);
         let others = self.scope.dirs.iter().filter(|(name, _)| is_lost || *name != suite.name);
-        let brief = Brief {
-            root: bench.guest_root(),
+        Brief {
+            root: station.guest_root(),
             dir: suite.dir.clone(),
             other_dirs: others.map(|(_, dir)| dir.clone()).collect(),
             successors: if is_lost { self.newcomers.clone() } else { Vec::new() },
@@ -254,10 +315,13 @@ impl Run<'_> {
             can_select: suite.runner.can_select(),
             reruns: self.scope.reruns.unwrap_or(self.sandbox.settings.reruns),
             budget: self.budget,
-            missing_paths: bench.workspace.missing_paths(),
-        };
-        let ledger = Ledger::begin(first, trial);
-        let observation = inquiry::investigate(&mut bench, change, &brief, prior, ledger);
+            pace: opening.base_record().map_or(Duration::ZERO, |base| base.elapsed),
+            flaky: opening.history.flaky.clone(),
+            missing_paths: station.site.booted.iter().flat_map(|it| it.missing_paths()).collect(),
+        }
+    }
+
+    fn take_in(&mut self, observation: &Observation) {
         self.has_called_a_roll |=
             matches!(observation.roll_call, RollCall::Taken | RollCall::Outdated);
         let ran = observation.cases.iter().filter(|case| case.status != Status::Skipped);
@@ -265,11 +329,7 @@ impl Run<'_> {
             RollCall::NotTaken => self.newcomers.extend(ran.map(|case| case.name.clone())),
             _ => self.newcomers.extend(observation.newcomers.iter().cloned()),
         }
-        if let (RollCall::Outdated, Some(roll)) = (observation.roll_call, base_roll) {
-            roll.forget();
-        }
         self.budget = self.budget.saturating_sub(observation.spent);
-        Ok(Some(observation))
     }
 }
 

@@ -1,51 +1,152 @@
-//! Fills the warm cache.
+//! Fills the warm cache: at the user's word, or by itself from a trusted base.
 
 use super::boots::{self, Boot};
-use crate::change::{Base, Change, Selector, Target};
+use super::opening::{Opening, Reliance};
+use crate::boundary::WarmCacheUnusable;
+use crate::change::{Base, Change, Selector, Side, Target};
+use crate::config::cache;
+use crate::ecosystems::Suite;
 use crate::exit;
-use crate::lab::warm::{self, Draft};
-use crate::lab::{Bench, Finder, Lab, Roll, Sandbox, Workspace};
-use crate::model::{Experiment, Isolation, Stage, Tests, Version, event};
+use crate::lab::memory::{Conditions, Key, Record};
+use crate::lab::warm::{self, Cached, Draft};
+use crate::lab::{Finder, GuestSpec, Recorded, Sandbox, Site, Station, Watch, Wishes, Workspace};
+use crate::model::{Experiment, Isolation, Stage, Status, Tests, Version, event};
 use crate::text::Excerpt;
 use anyhow::Result;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-/// With more of the base's files changed than this, a refresh pays for itself.
+/// With more of the base's files changed than this, a renewal pays for itself.
 const STALE_AFTER_FILES: usize = 50;
 
-/// With `refresh` in the config, rebuilds a missing or outdated cache from the base.
-pub fn refresh_from_base(sandbox: &Sandbox, boots: &[Boot]) {
+/// Notes on what has been done about each base.
+const BASES: &str = "bases-v1";
+const MAX_BASES: usize = 100;
+const SEEN: &str = "seen";
+const CACHED: &str = "cached";
+const REFUSED: &str = "refused";
+
+/// Brings the cache up to the base if that is due, in a guest that never holds the change. What
+/// the base's suites do there is told to their openings. Returns the time that they took.
+pub fn follow_base(
+    sandbox: &Sandbox,
+    spec: &GuestSpec,
+    openings: &mut [Opening],
+    reliance: &Reliance,
+    limit: Duration,
+) -> Result<Duration> {
     let Sandbox { change, settings, backend, .. } = sandbox;
-    let is_wanted =
-        settings.refresh_cache && !settings.cold && backend.isolation() != Isolation::None;
-    let Some(base) = change.base.as_ref() else { return };
-    let is_fresh = |(spec, suites): &Boot| {
-        let files = warm::find(sandbox, spec)
-            .filter(warm::Cached::has_layers)
-            .and_then(|cached| change.store.differences(cached.tree.id(), base.tree.id()).ok());
-        let is_input = |path: &[u8]| {
-            suites.iter().any(|suite| suite.is_installed_from(&String::from_utf8_lossy(path)))
-        };
-        files.is_some_and(|files| {
-            files.len() <= STALE_AFTER_FILES && !files.iter().any(|file| is_input(&file.new.path))
-        })
-    };
-    if !is_wanted || boots.iter().all(is_fresh) {
-        return;
+    let mut openings: Vec<_> =
+        openings.iter_mut().filter(|it| it.base.is_some() && !it.suite.is_spare).collect();
+    if !reliance.recalls || backend.isolation() == Isolation::None || openings.is_empty() {
+        return Ok(Duration::ZERO);
     }
-    event::status(&format!("refreshing the warm cache from {}", base.name));
-    let selector = Selector {
-        target: Target::Fetched { commit: base.commit.clone(), label: base.name.clone() },
-        base: Base::None,
+    let (base, cached) = (reliance.base(), warm::find(sandbox, spec));
+    let keys: Vec<_> = openings.iter().flat_map(|it| &it.base).map(|it| &it.key).collect();
+    let note = format!("{} {} {keys:?}", base.commit, settings.cache_mib);
+    let mark = |state| {
+        cache::remember(BASES, &note, state);
+        cache::keep_newest(BASES, MAX_BASES, u64::MAX);
     };
-    let refreshed = Change::resolve(&change.repo, change.store.clone(), &selector)
-        .and_then(|base| build(&Sandbox { change: &base, ..*sandbox }));
-    if let Err(error) = refreshed {
-        event::warn(&format!("the warm cache was not refreshed: {error:#}"));
+    let is_due = match (cache::recall(BASES, &note).as_deref(), &cached) {
+        (Some(REFUSED), _) => false,
+        (_, None) => true,
+        (_, Some(cached)) if !cached.has_layers() => true,
+        (Some(CACHED), _) => false,
+        (_, Some(cached)) if cached.commit == base.commit => {
+            openings.iter().any(|it| it.lacks_base())
+        }
+        (_, Some(cached)) if change.is_in_history_of(&base.commit, &cached.commit) => false,
+        // A base that serves twice is likely to serve again.
+        (Some(_), _) => true,
+        (None, Some(cached)) => {
+            mark(SEEN);
+            openings.iter().any(|it| it.lacks_base()) || is_far(cached, base, &openings)
+        }
+    };
+    if !is_due || !settings.refresh_cache.unwrap_or_else(|| reliance.trusts_base()) {
+        return Ok(Duration::ZERO);
     }
+    let verb = if cached.is_some() { "refreshing" } else { "making" };
+    event::status(&format!("{verb} the warm cache from {}", base.name));
+    let target = Target::Fetched { commit: base.commit.clone(), label: base.name.clone() };
+    let selector = Selector { target, base: Base::None };
+    let alone = Change::resolve(&change.repo, change.store.clone(), &selector)?;
+    let sandbox = Sandbox { change: &alone, ..*sandbox };
+    let finder = Finder::new(&alone, settings, &[], backend.isolation());
+    let give_up = |error: anyhow::Error| event::warn(&format!("no warm cache was kept: {error:#}"));
+    let Ok(mut draft) = Draft::begin(&sandbox, spec, cached).map_err(give_up) else {
+        return Ok(Duration::ZERO);
+    };
+    let workspace = match Workspace::building(&sandbox, spec, &mut draft) {
+        Err(error) if error.is::<WarmCacheUnusable>() => {
+            mark(REFUSED);
+            return Ok(Duration::ZERO);
+        }
+        workspace => workspace?,
+    };
+    let (mut site, mut spent) = (Site::new(&sandbox, spec, Some(workspace)), Duration::ZERO);
+    for opening in &mut openings {
+        let Some(base) = &opening.base else { continue };
+        let (station, limit) =
+            (Station::new(&mut site, &base.suite, &finder), limit.saturating_sub(spent));
+        match &base.record {
+            Some(record) => spent += build_only(station, &base.suite, record, limit)?,
+            None => {
+                event::status(&format!(
+                    "{}: running the base, to learn its tests",
+                    base.suite.name
+                ));
+                let first = run_whole(station, opening.tests.clone(), limit)?;
+                spent += first.trial.elapsed;
+                opening.learn_of_base(first, reliance);
+            }
+        }
+    }
+    let is_from_nothing = draft.is_from_nothing;
+    match site.seal().and_then(|contents| draft.publish(&sandbox, contents)) {
+        Ok(_) => mark(CACHED),
+        Err(error) => {
+            // One that has outgrown the cap may fit again when it is made anew.
+            mark(if is_from_nothing { REFUSED } else { SEEN });
+            give_up(error);
+        }
+    }
+    Ok(spent)
 }
 
-/// Makes one entry for each image. Returns their size.
+fn is_far(cached: &Cached, base: &Side, openings: &[&mut Opening]) -> bool {
+    let files = base.tree.store().differences(cached.tree.id(), base.tree.id());
+    let is_input = |path: &[u8]| {
+        openings.iter().any(|it| it.suite.is_installed_from(&String::from_utf8_lossy(path)))
+    };
+    !files.is_ok_and(|files| {
+        files.len() <= STALE_AFTER_FILES && !files.iter().any(|file| is_input(&file.new.path))
+    })
+}
+
+fn run_whole(mut station: Station, tests: Tests, limit: Duration) -> Result<Recorded> {
+    let wishes = Wishes { watch: Some(&mut Watch::default()), is_recorded: true, without: &[] };
+    station.run_first(&Experiment::new(Version::Change, tests).watched(), limit, wishes)
+}
+
+/// The results are known, so it runs as few tests as still set the suite up and build it.
+fn build_only(
+    mut station: Station,
+    suite: &Suite,
+    known: &Record,
+    limit: Duration,
+) -> Result<Duration> {
+    let without = known.units();
+    let passed = known.results.cases.iter().filter(|case| case.status == Status::Passed);
+    let tests = match passed.min_by_key(|case| case.millis) {
+        Some(case) if suite.runner.units().is_none() => Tests::Only(vec![case.clone()]),
+        _ => Tests::All,
+    };
+    let wishes = Wishes { watch: None, is_recorded: true, without: &without };
+    Ok(station.run_first(&Experiment::new(Version::Change, tests), limit, wishes)?.trial.elapsed)
+}
+
+/// Makes one entry for each image, from nothing. Returns their size.
 pub fn build(sandbox: &Sandbox) -> Result<u64> {
     let Sandbox { change, settings, backend, .. } = sandbox;
     let finder = Finder::new(change, settings, &[], backend.isolation());
@@ -61,15 +162,16 @@ pub fn build(sandbox: &Sandbox) -> Result<u64> {
 }
 
 fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Result<u64> {
-    let draft = Draft::begin(sandbox, spec)?;
-    let mut workspace = Workspace::building(sandbox, spec, &draft)?;
+    let mut draft = Draft::begin(sandbox, spec, None)?;
+    let mut site = Site::new(sandbox, spec, Some(Workspace::building(sandbox, spec, &mut draft)?));
+    let (head, conditions) = (&sandbox.change.head, Conditions::of(sandbox, spec));
     let deadline = Instant::now() + sandbox.settings.timeout;
     for suite in suites {
         // Only running the tests builds all that they need. Whether they pass does not matter.
         event::status(&format!("{}: setting up, building and testing once", suite.name));
         let limit = deadline.saturating_duration_since(Instant::now());
-        let everything = Experiment::new(Version::Change, Tests::All);
-        let trial = Bench::new(&mut workspace, suite, finder).run(&everything, limit)?;
+        let Recorded { trial, record, .. } =
+            run_whole(Station::new(&mut site, suite, finder), Tests::All, limit)?;
         if let Some(stage @ (Stage::Setup | Stage::Build | Stage::Hang)) = trial.stage() {
             let (status, verb) = if stage == Stage::Hang {
                 (exit::TIMED_OUT, "timed out")
@@ -88,8 +190,10 @@ fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Res
                 "warm a commit that builds; `cargo xtask observe --sandbox` says more",
             ));
         }
-        Roll::of(sandbox, spec, &sandbox.change.head.tree, suite, &Tests::All)
-            .remember(&trial.results);
+        if let Some(record) = record {
+            let key = Key::of(&conditions, &head.tree, suite, &Tests::All);
+            record.at(&head.commit).remember(&key, true);
+        }
     }
-    draft.publish(sandbox, workspace.seal()?)
+    draft.publish(sandbox, site.seal()?)
 }

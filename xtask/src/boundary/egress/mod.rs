@@ -82,6 +82,7 @@ impl Proxy {
         if !self.hosts.admits(&host, port) {
             return self.deny(client, &shown);
         }
+        self.incidents().admitted += 1;
         let mut server = match upstream::connect(&host, port, &self.listed) {
             Ok(Some(server)) => server,
             Ok(None) => return self.deny(client, &shown),

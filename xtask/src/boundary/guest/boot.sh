@@ -130,12 +130,14 @@ while read -r step <&3; do
       continue
       ;;
   esac
-  # The host follows each step with one word. The step itself stays in the foreground, since a
-  # background job would start with SIGINT ignored.
-  if ! read -r word <&3 || [ "$word" != ended ]; then
-    sleep 0.1
-    end_all
-  fi &
+  # The host follows each step with one word, after any peeks. The step itself stays in the
+  # foreground, since a background job would start with SIGINT ignored.
+  {
+    while read -r word <&3 && [ "$word" = peek ]; do
+      sh "$OBSERVE_INBOX/steps/$step.peek" >&2 2>/dev/null 3<&- &
+    done
+    [ "$word" = ended ] || { sleep 0.1; end_all; }
+  } &
   run_step "$step" 3<&- 2>&1
   mark $?
   wait $!

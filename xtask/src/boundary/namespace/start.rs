@@ -7,7 +7,7 @@ use crate::boundary::clients::patiently;
 use crate::boundary::egress::{Proxy, relay};
 use crate::boundary::helper::role_command;
 use crate::boundary::launch::{Launch, Started};
-use crate::boundary::layout::{GUEST_TOOLS, Layers};
+use crate::boundary::layout::GUEST_TOOLS;
 use crate::config::{HostRule, cache, var};
 use crate::exit::{cannot_observe, usage};
 use crate::model::event;
@@ -121,7 +121,7 @@ impl Namespace {
         for (name, upper, target) in
             [("workspace", &host.workspace, &guest.workspace), ("state", &host.state, &guest.state)]
         {
-            let Layers::Over(warm) = &launch.layers else {
+            let Some(warm) = launch.layers.below() else {
                 plan.writable.push((upper.clone(), target.clone()));
                 continue;
             };

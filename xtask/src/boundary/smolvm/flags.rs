@@ -1,7 +1,6 @@
 //! All that a microVM is given: its size, its image, its mounts, its network and the use of keys.
 
 use crate::boundary::launch::{BootImage, Launch, held_variable};
-use crate::boundary::layout::Layers;
 use crate::boundary::layout::{GUEST_OUT, GUEST_PACKAGES, GUEST_TOOLS, GUEST_WARM};
 use crate::config::{Allowlist, DEFAULT_DISK_MIB, Settings, is_local_address};
 use crate::exit::usage;
@@ -64,7 +63,7 @@ fn mounts(launch: &Launch, image: &BootImage) -> Result<Vec<(Utf8PathBuf, String
     let Launch { settings, shares, layout, layers, .. } = launch;
     let (host, guest) = (&layout.host, &layout.guest);
     let mut read_only = vec![(host.inbox.clone(), guest.inbox.to_string())];
-    if let Layers::Over(warm) = layers {
+    if let Some(warm) = layers.below() {
         read_only.push((warm.clone(), GUEST_WARM.into()));
     }
     if layout.has_secrets()? {
@@ -78,7 +77,7 @@ fn mounts(launch: &Launch, image: &BootImage) -> Result<Vec<(Utf8PathBuf, String
 
     let mut mounts: Vec<_> =
         read_only.into_iter().map(|(source, target)| (source, target + ":ro")).collect();
-    let is_building = matches!(layers, Layers::Building(_));
+    let is_building = layers.draft().is_some();
     if is_building || settings.keep {
         mounts.push((host.workspace.clone(), format!("{GUEST_OUT}/workspace")));
     }

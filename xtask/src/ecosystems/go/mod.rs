@@ -34,6 +34,9 @@ pub const DESCRIPTION: Description = Description {
 const IGNORED: &str =
     r#"go list -e TAGS -f '{{range .IgnoredGoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}' ./..."#;
 
+/// Go's index of packages spares it from reading the files that build constraints exclude.
+const SOURCES: &str = r#"find "$OBSERVE_ROOT" -type f \( -name '*.go' -o -name '*.[chsS]' \)"#;
+
 fn install(project: &Project, purpose: Purpose) -> Install {
     let requires = project.read_all(&["go.mod"]).lines().any(|line| line.starts_with("require"));
     let downloads = requires && !project.has("vendor/modules.txt");
@@ -46,6 +49,7 @@ fn install(project: &Project, purpose: Purpose) -> Install {
     }
     Install {
         unbuilt: IGNORED.replace("TAGS", &quote(&tags)),
+        built_from: SOURCES.into(),
         downloads,
         prelude,
         setup: if downloads { "go mod download\n".into() } else { String::new() },

@@ -31,6 +31,10 @@ const INPUTS: &str = "**/package.json .npmrc .yarnrc* pnpm-workspace.yaml .pnpmf
 const ADDONS: &str = "**/*.gyp **/*.c **/*.cc **/*.cpp **/*.h";
 const OUTPUTS: &[&str] = &[".yarn/**", ".pnp.*"];
 
+/// Jest's cache, and ts-jest's, trust the times of the files that a module imports.
+const JEST_SOURCES: &str = r#"find "$OBSERVE_ROOT" -name node_modules -prune -o -type f \
+    \( -name '*.[jt]s' -o -name '*.[jt]sx' -o -name '*.[cm][jt]s' -o -name '*.json' \) -print"#;
+
 pub fn install(project: &Project, purpose: Purpose) -> Install {
     let root = workspace_root(project);
     let members = members(&root);
@@ -47,6 +51,7 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         ),
         sharing: sharing(&root, &packages),
         own_scripts: own_scripts(manager, &root, &packages),
+        built_from: if purpose.runner == "jest" { JEST_SOURCES.into() } else { String::new() },
         build: builds(project, &root, &members, purpose),
         ..Install::default()
     };

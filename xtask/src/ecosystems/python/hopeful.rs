@@ -3,7 +3,7 @@
 use crate::change::Tree;
 use crate::ecosystems::readers::collector::Collector;
 use crate::ecosystems::reporting::Reporting;
-use crate::ecosystems::{Reader, Runner, Selection};
+use crate::ecosystems::{Activity, Reader, Runner, Selection};
 use crate::model::{Location, Results, TestCase};
 use crate::text::one_line;
 use std::io::BufRead;
@@ -48,6 +48,18 @@ struct Either {
 }
 
 impl Reader for Either {
+    fn peek(&self) -> &'static str {
+        self.events.peek()
+    }
+
+    fn glimpse(&mut self, line: &str) {
+        self.events.glimpse(line);
+    }
+
+    fn activity(&self) -> Activity {
+        self.events.activity()
+    }
+
     fn report(&mut self, file: &mut dyn BufRead) {
         if file.fill_buf().is_ok_and(|start| !start.is_empty()) {
             self.has_report = true;

@@ -1,10 +1,12 @@
 //! The reports of our own Python and JavaScript reporters: one JSON object a line.
 
-use super::collector::{Collector, breakage};
+use super::collector::{Collector, MAX_CASES, breakage};
 use super::lines::for_each_line;
-use crate::ecosystems::{Paths, Reader};
+use crate::ecosystems::{Activity, MAX_FAILED_SO_FAR, Paths, Reader};
 use crate::model::{Failure, Results, Stage, Status, TestCase};
 use serde::Deserialize;
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::BufRead;
 
 /// More tests than this never run at once.
@@ -25,6 +27,7 @@ struct Event {
     message: String,
     output: String,
     load: bool,
+    ms: Option<f64>,
 }
 
 /// The file and the test in a case's key. With no test, the case stands for the file.
@@ -39,6 +42,10 @@ pub struct EventReader {
     has_report: bool,
     is_unfinished: bool,
     running: Vec<String>,
+    /// Hashes of the lines that were glimpsed, and what the latest of them tell.
+    glimpsed: HashSet<u64>,
+    latest_start: Option<String>,
+    failed_so_far: Vec<String>,
 }
 
 impl EventReader {
@@ -67,11 +74,38 @@ impl EventReader {
         };
         let location = self.paths.location(&event.path, event.line.unwrap_or(1));
         let key = [&*file, "\n", &test].concat();
-        self.results.add(TestCase { name, key, status, location, failure });
+        let millis = event.ms.map(|ms| ms as u32);
+        self.results.add(TestCase { name, key, status, location, millis, failure });
     }
 }
 
 impl Reader for EventReader {
+    fn peek(&self) -> &'static str {
+        r#"cd "$OBSERVE_REPORTS" && { grep -h -m 5 '"status": *"failed"' ./*.events; tail -qn 1 ./*.events; }"#
+    }
+
+    fn glimpse(&mut self, line: &str) {
+        let Ok(event) = serde_json::from_str::<Event>(line) else { return };
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(line);
+        if self.glimpsed.len() >= MAX_CASES || !self.glimpsed.insert(hash) {
+            return;
+        }
+        let name = crate::text::clip(&event.name, 1000);
+        if event.status == "failed" && self.failed_so_far.len() < MAX_FAILED_SO_FAR {
+            self.failed_so_far.push(name.clone());
+        }
+        self.latest_start = (event.event == "start").then_some(name);
+    }
+
+    fn activity(&self) -> Activity {
+        Activity {
+            is_building: false,
+            progress: Some(self.glimpsed.len()).filter(|&lines| lines > 0),
+            running: self.latest_start.clone(),
+            failed: self.failed_so_far.clone(),
+        }
+    }
+
     fn report(&mut self, file: &mut dyn BufRead) {
         let (mut has_ended, mut is_malformed) = (false, false);
         for_each_line(file, |line| {

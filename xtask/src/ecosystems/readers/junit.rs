@@ -148,6 +148,7 @@ impl Report<'_> {
         let [message] = attributes(tag, ["message"])?;
         let (suite, file) = self.innermost_suite();
         let test = TestCase {
+            millis: None,
             name: if suite.is_empty() { "the suite" } else { suite }.into(),
             key: suite.into(),
             location: self.paths.location(file, 1),
@@ -163,8 +164,8 @@ impl Report<'_> {
     }
 
     fn start_case(&mut self, tag: &BytesStart) -> Result<(), String> {
-        let [name, class, file, line, status] =
-            attributes(tag, ["name", "classname", "file", "line", "status"])?;
+        let [name, class, file, line, status, time] =
+            attributes(tag, ["name", "classname", "file", "line", "status", "time"])?;
         let (suite, suite_file) = self.innermost_suite();
         let class = if class.trim().is_empty() { suite } else { class.trim() };
         let name = name.trim();
@@ -176,6 +177,7 @@ impl Report<'_> {
             _ => Status::Passed,
         };
         let test = TestCase {
+            millis: time.trim().parse().ok().map(|seconds: f64| (seconds * 1000.0) as u32),
             name: if is_whole { name.into() } else { [class, "::", name].concat() },
             key: [class, "\t", name].concat(),
             location: self.paths.location(file, line.trim().parse().unwrap_or(1)),

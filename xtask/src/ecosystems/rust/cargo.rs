@@ -2,17 +2,21 @@
 
 use super::cargo_reader::{CargoReader, Key};
 use super::install::{has_default_members, workspace_root};
+use super::units;
 use crate::change::Tree;
 use crate::ecosystems::project::{Paths, Project, below, join, lookup, parent};
 use crate::ecosystems::shell::Command;
-use crate::ecosystems::{Kind, Reader, Runner, Selection};
+use crate::ecosystems::{Kind, Reader, Runner, Seen, Selection, Units, Used};
 use crate::model::{Location, Shard, TestCase};
 use crate::text::{quote, quote_all};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub const KIND: Kind = Kind { name: "cargo", command, is_used, recognise };
 
-const FILES: &[(&str, &str)] = &[("cargo-binary.sh", include_str!("guest/cargo-binary.sh"))];
+const FILES: &[(&str, &str)] = &[
+    ("cargo-binary.sh", include_str!("guest/cargo-binary.sh")),
+    ("cargo-doc.sh", include_str!("guest/cargo-doc.sh")),
+];
 
 const TARGET_FLAGS: &[&str] = &[
     "--lib",
@@ -33,6 +37,7 @@ struct Cargo {
     workspace: String,
     /// False when the project runs its test binaries through a program of its own.
     wraps_binaries: bool,
+    has_own_rustdoc: bool,
 }
 
 /// The package that `init` adds only starts this tool.
@@ -61,17 +66,21 @@ fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
     let package = manifest.map(|path| Project::new(&project.tree, parent(&path)));
     let workspace = workspace_root(package.as_ref().unwrap_or(project)).dir;
     let wraps_binaries = !command.has(&["--target"]) && !has_own_runner(project);
-    Some(Box::new(Cargo { command, workspace, wraps_binaries }))
+    let has_own_rustdoc = command.has(&["--config"])
+        || configs(project).any(|config| lookup(&config, &["build", "rustdoc"]).is_some());
+    Some(Box::new(Cargo { command, workspace, wraps_binaries, has_own_rustdoc }))
+}
+
+fn configs(project: &Project) -> impl Iterator<Item = toml::Table> {
+    let files = [".cargo/config.toml", ".cargo/config"];
+    project.ancestors().flat_map(move |project| files.map(|file| project.toml(file)))
 }
 
 fn has_own_runner(project: &Project) -> bool {
     let may_be_ours = |target: &str| {
         target == "cfg(all())" || ["linux", "darwin", "unix"].iter().any(|it| target.contains(it))
     };
-    let configs = project
-        .ancestors()
-        .flat_map(|project| [".cargo/config.toml", ".cargo/config"].map(|file| project.toml(file)));
-    let targets = configs.filter_map(|mut config| config.remove("target")?.try_into().ok());
+    let targets = configs(project).filter_map(|mut it| it.remove("target")?.try_into().ok());
     targets
         .flat_map(|targets: toml::Table| targets)
         .any(|(name, settings)| may_be_ours(&name) && settings.get("runner").is_some())
@@ -102,7 +111,7 @@ impl Cargo {
             (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for case in cases {
             match Key::parse(&case.key) {
-                Key::Doc { filter } => drop(doc_filters.insert(filter)),
+                Key::Doc { filter, .. } => drop(doc_filters.insert(filter)),
                 Key::Binary { package, target, source, flag, test } => {
                     chosen.push(format!("{package} {target} {test}"));
                     targets.insert((source, flag, target));
@@ -169,6 +178,10 @@ impl Runner for Cargo {
         self.wraps_binaries
     }
 
+    fn units(&self) -> Option<&dyn Units> {
+        (self.wraps_binaries && !self.has_own_rustdoc).then_some(self)
+    }
+
     fn files(&self) -> &[(&'static str, &'static str)] {
         FILES
     }
@@ -188,6 +201,42 @@ impl Runner for Cargo {
             }
             _ => case.location.clone(),
         }
+    }
+}
+
+impl Units for Cargo {
+    fn of(&self, case: &TestCase) -> String {
+        match Key::parse(&case.key) {
+            Key::Binary { package, target, .. } => units::of_binary(package, target),
+            Key::Doc { library, .. } => units::of_doc_tests(library),
+        }
+    }
+
+    fn script_without(&self, units: &[&str]) -> String {
+        let line = self.line(r#"--config "build.rustdoc = '$OBSERVE_FILES/cargo-doc.sh'""#);
+        format!(
+            "printf '%s\\n' '' {} >\"$OBSERVE_REPORTS/left-out\"\n\
+             export OBSERVE_PRODUCTS=\"$CARGO_TARGET_DIR/* $CARGO_TARGET_DIR/*/examples\"\n\
+             {line}\nstatus=$?\nsh \"$OBSERVE_FILES/uses.sh\" span ''\nexit $status",
+            quote_all(units)
+        )
+    }
+
+    fn listing(&self) -> String {
+        format!("cat \"$OBSERVE_ROOT\"/{}", quote(&join(&self.workspace, "Cargo.lock")))
+    }
+
+    fn divide(&self, tree: &Tree, seen: &Seen) -> Option<BTreeMap<String, Used>> {
+        units::divide(tree, seen)
+    }
+
+    /// It lists a package's files for a build script. A script that uses the history says so.
+    fn looks_at_git(&self) -> bool {
+        true
+    }
+
+    fn unlisted(&self, seen: &Seen) -> Used {
+        units::unlisted(seen)
     }
 }
 

@@ -2,13 +2,14 @@
 
 use super::errors::{RustErrors, panic_message};
 use super::libtest::Harness;
-use crate::ecosystems::Reader;
 use crate::ecosystems::project::{Paths, below, file_name, join};
 use crate::ecosystems::readers::collector::{
     Collector, MAX_CASES, MAX_FAILURE_BYTES, MAX_NAME_BYTES, Transcript, failed,
 };
 use crate::ecosystems::readers::lines::{for_each_line, uncoloured};
+use crate::ecosystems::{Activity, MAX_FAILED_SO_FAR, Reader};
 use crate::model::{Results, Status, TestCase};
+use crate::text::clip;
 use std::collections::HashSet;
 use std::io::BufRead;
 
@@ -16,7 +17,7 @@ use std::io::BufRead;
 /// kind of target.
 pub enum Key<'a> {
     Binary { package: &'a str, target: &'a str, source: &'a str, flag: &'a str, test: &'a str },
-    Doc { filter: &'a str },
+    Doc { filter: &'a str, library: &'a str },
 }
 
 impl<'a> Key<'a> {
@@ -25,7 +26,8 @@ impl<'a> Key<'a> {
             [package, target, source, flag, test] => {
                 Self::Binary { package, target, source, flag, test }
             }
-            _ => Self::Doc { filter: key },
+            [filter, library] => Self::Doc { filter, library },
+            _ => Self::Doc { filter: key, library: "" },
         }
     }
 }
@@ -52,6 +54,8 @@ struct Kept {
 struct Binary {
     /// With its hash. Empty for doc tests.
     file: String,
+    /// The crate, for doc tests.
+    library: String,
     /// The target's root file, from its package's directory.
     source: String,
     is_unit: bool,
@@ -133,6 +137,23 @@ impl Reader for CargoReader {
         }
     }
 
+    fn activity(&self) -> Activity {
+        let Some(binary) = self.binaries.last().filter(|binary| binary.is_busy()) else {
+            return Activity { is_building: true, ..Activity::default() };
+        };
+        let failed = self.binaries.iter().flat_map(|binary| {
+            let outcomes = binary.runs.iter().flat_map(|run| &run.outcomes);
+            let failed = outcomes.filter(|(_, status)| *status == Status::Failed);
+            failed.map(|(name, _)| binary.prefix(&self.paths) + name)
+        });
+        let ended = binary.runs.last().map(|run| run.outcomes.len());
+        Activity {
+            progress: ended.map(|ended| self.binaries.len() + self.kept.names + ended),
+            failed: failed.take(MAX_FAILED_SO_FAR).collect(),
+            ..Activity::default()
+        }
+    }
+
     fn has_tests(&self) -> bool {
         self.binaries.iter().any(|binary| binary.runs.iter().any(|run| !run.outcomes.is_empty()))
     }
@@ -163,8 +184,8 @@ impl Reader for CargoReader {
 
 impl Binary {
     fn announced(line: &str) -> Option<Self> {
-        if line.starts_with("   Doc-tests ") {
-            return Some(Self::default());
+        if let Some(library) = line.strip_prefix("   Doc-tests ") {
+            return Some(Self { library: clip(library, 200), ..Self::default() });
         }
         let (source, path) =
             line.strip_prefix("     Running ")?.strip_suffix(')')?.split_once(" (")?;
@@ -234,12 +255,24 @@ impl Binary {
         }
     }
 
+    fn source_in(&self, paths: &Paths) -> String {
+        let dir = self.package.as_ref().map_or("", |(_, dir)| dir);
+        join(&paths.in_tree(dir).unwrap_or_default(), &self.source)
+    }
+
+    /// What the names of its tests start with.
+    fn prefix(&self, paths: &Paths) -> String {
+        let source = self.source_in(paths);
+        match below(paths.dir(), &source).unwrap_or(&source) {
+            "" | "src/lib.rs" => String::new(),
+            shown => format!("{shown}::"),
+        }
+    }
+
     fn collect(mut self, paths: &Paths, run_status: Option<u8>, results: &mut Collector) {
-        let (package, dir) = self.package.clone().unwrap_or_default();
-        let source = join(&paths.in_tree(&dir).unwrap_or_default(), &self.source);
+        let (package, _) = self.package.clone().unwrap_or_default();
+        let (source, prefix) = (self.source_in(paths), self.prefix(paths));
         let shown = below(paths.dir(), &source).unwrap_or(&source);
-        let prefix =
-            if matches!(shown, "" | "src/lib.rs") { String::new() } else { format!("{shown}::") };
         let target = self.file.rsplit_once('-').map_or(&*self.file, |(target, _)| target);
         let key = format!("{package}\t{target}\t{source}\t{}\t", self.flag());
         let stray = self.stray.take();
@@ -251,13 +284,14 @@ impl Binary {
                 results.overflowed();
             }
             for (test, status) in std::mem::take(&mut run.outcomes) {
-                let mut case = TestCase { status, ..TestCase::default() };
+                let mut case = TestCase { status, millis: run.millis, ..TestCase::default() };
                 if status == Status::Failed {
                     let output =
                         run.outputs.remove(&test).unwrap_or_else(|| own_panic(&stray, &test));
                     case = failed(case, panic_message(&output), output);
                 }
                 if doc_test(&test, paths, &mut case).is_some() {
+                    case.key = format!("{}\t{}", case.key, self.library);
                     cases.push(case);
                 } else {
                     (case.name, case.key) = ([&*prefix, &test].concat(), [&*key, &test].concat());

@@ -38,6 +38,7 @@ pub fn caches() -> Caches {
 }
 
 const BUILD_SCRIPTS: &str = include_str!("guest/build-scripts.sh");
+const BUILT_FROM: &str = include_str!("guest/built-from.sh");
 const LINK_PROFILES: &str = include_str!("guest/link-profiles.sh");
 const TIDY_TESTS: &str = include_str!("guest/tidy-tests.sh");
 const NEXTEST: &str = include_str!("guest/nextest-install.sh");
@@ -104,8 +105,14 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
     }
     let scripted = with_build_scripts(&root);
     if !scripted.is_empty() {
-        install.prelude += &format!("packages={}\n{BUILD_SCRIPTS}", quote(&scripted.join(" ")));
+        let names: Vec<&str> = scripted.iter().map(|(name, _)| &**name).collect();
+        install.prelude += &format!("packages={}\n{BUILD_SCRIPTS}", quote(&names.join(" ")));
     }
+    let member = |(name, dir): &(String, String)| {
+        format!("{}{}'\n'", quote(&format!("{name}\t")), root.at(dir).in_guest())
+    };
+    let members: String = scripted.iter().map(member).collect();
+    install.built_from = format!("workspace={} members={members}\n{BUILT_FROM}", root.in_guest());
     if purpose.runner == "nextest" {
         install.prelude += "export PATH=\"$OBSERVE_STATE/cargo-tools/bin:$PATH\"\n";
         install.tools = NEXTEST.into();
@@ -120,14 +127,15 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
     install
 }
 
-/// The names of the packages that have one.
-fn with_build_scripts(root: &Project) -> Vec<String> {
+/// The name and directory of each package that has one.
+fn with_build_scripts(root: &Project) -> Vec<(String, String)> {
     let name = |path: &str| {
         let manifest = root.toml(path);
         let package = manifest.get("package")?;
         let has_script =
             package.get("build").is_some() || root.has(&join(parent(path), "build.rs"));
-        if has_script { Some(package.get("name")?.as_str()?.to_owned()) } else { None }
+        let name = package.get("name").filter(|_| has_script)?.as_str()?;
+        Some((name.to_owned(), parent(path).to_owned()))
     };
     root.files().filter(|path| file_name(path) == "Cargo.toml").filter_map(name).collect()
 }

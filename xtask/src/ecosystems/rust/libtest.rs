@@ -23,6 +23,8 @@ pub struct Harness {
     details: Option<Details>,
     /// The failures that the harness counted, once it has ended.
     pub failed: Option<usize>,
+    /// For all its tests, since it times none singly.
+    pub millis: Option<u32>,
 }
 
 #[derive(Default)]
@@ -132,6 +134,8 @@ impl Harness {
         {
             return false;
         }
+        let seconds = counts.split_once("finished in ").map(|(_, it)| it.trim_end_matches('s'));
+        self.millis = seconds.and_then(|it| it.parse().ok()).map(|it: f64| (it * 1000.0) as u32);
         let listed = listed.cloned().unwrap_or_default();
         if let Some((_, last)) = self.details.as_mut().and_then(|details| details.section.as_mut())
         {

@@ -11,6 +11,7 @@ mod libtest;
 pub mod nextest;
 mod registries;
 mod toolchain;
+mod units;
 
 use super::description::{Commands, Description, Precedence};
 

@@ -324,7 +324,8 @@ fn without_time_or_a_guest_a_failure_stays_in_scope_and_the_report_says_why() {
 fn a_remembered_test_that_is_missing_stays_in_scope_unless_the_base_clears_it() {
     let roll = || {
         let cases = vec![TestCase { name: "lost".into(), ..TestCase::default() }];
-        Prior::Roll(Results { cases, ..Results::default() })
+        let results = Results { cases, ..Results::default() };
+        Prior::Remembered(Trial { results, ..Trial::default() }.into())
     };
     let dies = |run: Run| if run.has(0) { run.fails_if(false) } else { anyhow::bail!("it died") };
     for trials in [0, 1000] {

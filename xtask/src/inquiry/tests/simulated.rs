@@ -19,7 +19,7 @@ pub fn observe(project: &Project, dice: &mut Dice, is_base_remembered: bool) -> 
     let limit = Duration::from_secs(10_000);
     let base = lab.run(&Experiment::new(Version::Base, Tests::All), limit).unwrap();
     let prior = match is_base_remembered && !base.results.may_have_stopped {
-        true => Prior::Roll(base.results),
+        true => Prior::Remembered(base.into()),
         false => Prior::Trial(base.into()),
     };
     let first = Experiment::new(Version::Change, Tests::All);

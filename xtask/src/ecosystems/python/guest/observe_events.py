@@ -3,11 +3,12 @@
 import json
 import os
 import zlib
-from typing import Any, Set
+from typing import Any, Dict, Set
 
 # Held from the start, as tests may replace any of these.
 _encode = json.JSONEncoder().encode
 _write = os.write
+_times = os.times
 _LIMIT = 8000
 
 
@@ -15,8 +16,13 @@ class Events:
     def __init__(self) -> None:
         path = os.path.join(os.environ["OBSERVE_REPORTS"], "{}.events".format(os.getpid()))
         self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self.started: Dict[str, float] = {}
 
     def write(self, event: str, **fields: Any) -> None:
+        if event == "start":
+            self.started[fields["name"]] = _times().elapsed
+        elif fields.get("name") in self.started:
+            fields["ms"] = round(1000 * (_times().elapsed - self.started.pop(fields["name"])))
         for key in ("message", "output"):
             text = fields.get(key, "")
             if len(text) > 2 * _LIMIT:

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Cargo starts every test binary through this script. It says whose binary it is and how it ended,
 # lists its tests, and narrows them to $OBSERVE_SHARD or to those in the file $OBSERVE_CHOSEN.
+# With $OBSERVE_PRODUCTS, each binary is a unit.
 
 binary=$1
 case $binary in
@@ -37,6 +38,12 @@ has_libtest() {
 
 if [ -n "$chosen" ] && ! grep -qF -- "$owner " "$chosen"; then
     exit 0
+fi
+
+if [ -n "${OBSERVE_PRODUCTS-}" ]; then
+    ! grep -qxF -- "$owner" "$OBSERVE_REPORTS/left-out" || exit 0
+    sh "$OBSERVE_FILES/uses.sh" span "$CARGO_PKG_NAME $target"
+    unset OBSERVE_PRODUCTS
 fi
 
 if ! has_libtest; then
