@@ -95,6 +95,13 @@ impl Hangs {
         tests: Option<Tests>,
         run: Run,
     ) -> Result<(Trial, bool)> {
+        let mut run = |tests: Option<Tests>, patience, hung: &[String]| -> Result<Go> {
+            let mut go = run(tests.clone(), patience, hung)?;
+            if go.stopped_after.is_some() {
+                name_by_elimination(&mut go.trial, tests, wanted);
+            }
+            Ok(go)
+        };
         let patience = if self.is_slow { Patience::Last } else { Patience::First };
         let first = run(tests.clone(), patience, &self.confirmed)?;
         let Some(wait) = first.stopped_after else { return Ok((first.trial, false)) };
@@ -142,6 +149,19 @@ impl Hangs {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
+    }
+}
+
+/// Some runners name a test only as it ends. If just one has not ended, it is the one.
+fn name_by_elimination(trial: &mut Trial, tests: Option<Tests>, wanted: &Wanted) {
+    let ended: HashSet<&str> = trial.results.cases.iter().map(|case| &*case.name).collect();
+    let mut left = match tests {
+        Some(Tests::Only(cases)) => cases,
+        _ => wanted.cases.map_or_else(Vec::new, |cases| cases()),
+    };
+    left.retain(|case| !ended.contains(&*case.name));
+    if let (Some(breakage), [case]) = (&mut trial.results.breakage, &left[..]) {
+        breakage.test.get_or_insert_with(|| case.name.clone());
     }
 }
 
