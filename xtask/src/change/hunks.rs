@@ -6,7 +6,7 @@ use super::store::{Difference, Edit};
 use super::{Store, Tree};
 use crate::model::{Fate, Hunk, Subset};
 use anyhow::{Context, Result};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -37,10 +37,14 @@ struct Piece {
 impl Patch {
     pub fn between(base: &Tree, head: &Tree) -> Result<Self> {
         let files = base.store().differences(base.id(), head.id())?;
+        let together = patches_of(base, head, &files[..files.len().min(MAX_SPLIT_FILES)]);
         let mut pieces = Vec::new();
         for (index, file) in files.into_iter().enumerate() {
-            let is_split = index < MAX_SPLIT_FILES;
-            let text = if is_split { patch_of(base, head, &file)? } else { String::new() };
+            let text = match together.get(&format!("{}..{}", file.old_object, file.new.object)) {
+                _ if index >= MAX_SPLIT_FILES => String::new(),
+                Some(text) => text.clone(),
+                None => patch_of(base, head, std::slice::from_ref(&file))?.unwrap_or_default(),
+            };
             pieces.extend(split(Arc::new(file), &text));
         }
         let (base, head) = (base.clone(), head.clone());
@@ -75,14 +79,26 @@ impl Patch {
     }
 }
 
-/// Empty if it is too large.
-fn patch_of(old: &Tree, new: &Tree, file: &Difference) -> Result<String> {
+/// What one call of git gives, by `OLD..NEW` objects. Nothing if that is too large, and never the
+/// patch of a file whose type changes.
+fn patches_of(old: &Tree, new: &Tree, files: &[Difference]) -> HashMap<String, String> {
+    // A failure, as with too long a command line, only leaves each file to a call of its own.
+    let all = patch_of(old, new, files).ok().flatten().unwrap_or_default();
+    let with_objects = |patch: &str| {
+        let index = patch.lines().find_map(|line| line.strip_prefix("index "))?;
+        Some((index.split(' ').next()?.to_owned(), format!("{patch}\n")))
+    };
+    all.split("\ndiff --git ").filter_map(with_objects).collect()
+}
+
+/// `None` if it is too large.
+fn patch_of(old: &Tree, new: &Tree, files: &[Difference]) -> Result<Option<String>> {
     use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
 
     let mut args: Vec<&OsStr> =
-        ["diff-tree", "-r", "-U0", old.id(), new.id(), "--"].map(OsStr::new).into();
-    args.push(OsStr::from_bytes(&file.new.path));
+        ["diff-tree", "-r", "-U0", "--full-index", old.id(), new.id(), "--"].map(OsStr::new).into();
+    args.extend(files.iter().map(|file| OsStr::from_bytes(&file.new.path)));
     let command = old
         .store()
         .git
@@ -90,11 +106,7 @@ fn patch_of(old: &Tree, new: &Tree, file: &Difference) -> Result<String> {
         .env("GIT_LITERAL_PATHSPECS", "1")
         .env_remove("GIT_DIFF_OPTS");
     let patch = first_bytes(&command, MAX_PATCH_BYTES)?;
-    Ok(if (patch.len() as u64) < MAX_PATCH_BYTES {
-        String::from_utf8_lossy(&patch).into()
-    } else {
-        String::new()
-    })
+    Ok(((patch.len() as u64) < MAX_PATCH_BYTES).then(|| String::from_utf8_lossy(&patch).into()))
 }
 
 fn split(file: Arc<Difference>, patch: &str) -> Vec<Piece> {
