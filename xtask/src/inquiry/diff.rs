@@ -56,7 +56,7 @@ impl<'a> Diff<'a> {
     /// A file that only moves has its tests edited no more than one that stays.
     pub fn edits_test(&self, at: &Location) -> bool {
         if let Some(old) = self.old_path(&at.path) {
-            return !self.sources.read_base(old).contains(&source::body(self.sources, at));
+            return !self.sources.read_base(old).has_lines(&source::body(self.sources, at));
         }
         let own = self.indices_in(&at.path);
         if own.is_empty() {
@@ -73,15 +73,25 @@ impl<'a> Diff<'a> {
     pub fn renames(&self) -> &BTreeMap<String, String> {
         self.renames.get_or_init(|| {
             let with = |fate| self.hunks().iter().filter(move |hunk| hunk.fate == fate);
-            let added: Vec<_> = with(Fate::Added).map(|it| (it, content(&it.added))).collect();
+            let (empty, added): (Vec<_>, Vec<_>) = with(Fate::Added)
+                .map(|it| (it, content(&it.added)))
+                .partition(|(_, lines)| lines.is_empty());
+            // In a huge change most files come without their lines, and only a name can pair them.
+            let by_name: HashMap<&str, &String> =
+                empty.iter().map(|(it, _)| (file_name(&it.path), &it.path)).collect();
             let successor = |old: &Hunk| {
                 let lines = content(&old.removed);
+                if lines.is_empty() {
+                    return Some((
+                        old.path.clone(),
+                        by_name.get(file_name(&old.path))?.to_string(),
+                    ));
+                }
                 let fit = |(new, new_lines): &(&Hunk, HashSet<&str>)| {
                     let shared = lines.intersection(new_lines).count();
                     let is_namesake = file_name(&new.path) == file_name(&old.path);
                     let is_close = 2 * shared >= lines.len().max(new_lines.len());
-                    (is_close && (shared > 0 || is_namesake))
-                        .then(|| (shared, is_namesake, new.path.clone()))
+                    is_close.then(|| (shared, is_namesake, new.path.clone()))
                 };
                 Some((old.path.clone(), added.iter().filter_map(fit).max()?.2))
             };

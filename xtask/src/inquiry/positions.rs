@@ -8,6 +8,7 @@ use crate::model::{SourceFile, Version};
 use crate::text::pattern;
 use regex_lite::{Captures, Regex};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
@@ -24,6 +25,10 @@ pub struct Positions<'a> {
     version: Version,
     /// By the path that the newer side has.
     files: HashMap<String, FilePair>,
+    /// The lines that the diff removes from code and those that it adds, without spaces.
+    edited: OnceCell<[HashSet<String>; 2]>,
+    /// Of the names of the edited files.
+    stems: OnceCell<HashSet<&'a str>>,
 }
 
 struct FilePair {
@@ -79,7 +84,14 @@ static CITATION: LazyLock<Regex> = LazyLock::new(|| {
 
 impl<'a> Positions<'a> {
     pub fn between_base_and(version: Version, diff: &'a Diff<'a>, brief: &'a Brief) -> Self {
-        Self { diff, brief, version, files: HashMap::new() }
+        Self {
+            diff,
+            brief,
+            version,
+            files: HashMap::new(),
+            edited: OnceCell::new(),
+            stems: OnceCell::new(),
+        }
     }
 
     /// `test_file` is where the failing test is written, since some runners cite by file name.
@@ -116,8 +128,8 @@ impl<'a> Positions<'a> {
     ) -> Option<Label> {
         let Some(path) = self.resolve(&found[1], side, test_file) else {
             // A file that is generated from an edited one has moved in ways that we cannot follow.
-            let stem = |path| file_name(path).split('.').next();
-            let is_generated = self.diff.in_code().any(|hunk| stem(&hunk.path) == stem(&found[1]));
+            let stems = || self.diff.in_code().map(|hunk| stem(&hunk.path)).collect();
+            let is_generated = self.stems.get_or_init(stems).contains(stem(&found[1]));
             return is_generated.then(|| Label { place: found[1].into(), is_edited_code: false });
         };
         self.diff.in_file(&path).next()?;
@@ -125,7 +137,7 @@ impl<'a> Positions<'a> {
         let file = self.files.entry(new.clone()).or_insert_with(|| {
             let texts = [(&Version::Base, &old), (&self.version, &new)];
             FilePair::of(
-                self.diff,
+                self.edited.get_or_init(|| edited_lines(self.diff)),
                 &self.version,
                 &new,
                 texts.map(|(it, path)| self.diff.text_in(it, path)),
@@ -161,17 +173,18 @@ impl<'a> Positions<'a> {
 }
 
 impl FilePair {
-    fn of(diff: &Diff, version: &Version, path: &str, texts: [SourceFile; 2]) -> Self {
+    fn of(
+        edited: &[HashSet<String>; 2],
+        version: &Version,
+        path: &str,
+        texts: [SourceFile; 2],
+    ) -> Self {
         let lines = texts.map(|text| text.lines().map(squeezed).collect::<Vec<_>>());
-        let [mut removed, mut added]: [HashSet<String>; 2] = [true, false].map(|is_old| {
-            let of_side =
-                diff.in_code().flat_map(|it| if is_old { &it.removed } else { &it.added });
-            of_side.map(|line| squeezed(line)).collect()
-        });
+        let (mut removed, mut added) = (HashSet::new(), HashSet::new());
         let ops = capture_diff_slices(Algorithm::Patience, &lines[0], &lines[1]);
         for op in ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
-            removed.extend(lines[0][op.old_range()].iter().cloned());
-            added.extend(lines[1][op.new_range()].iter().cloned());
+            removed.extend(lines[0][op.old_range()].iter());
+            added.extend(lines[1][op.new_range()].iter());
         }
         let mut labels = [Vec::new(), Vec::new()];
         for op in ops {
@@ -180,7 +193,8 @@ impl FilePair {
             for (side, range) in [old, new].into_iter().enumerate() {
                 let mut seen = HashMap::new();
                 for (offset, text) in lines[side][range].iter().enumerate() {
-                    let has_moved = removed.contains(text) && added.contains(text);
+                    let has_moved = (removed.contains(text) || edited[0].contains(text))
+                        && (added.contains(text) || edited[1].contains(text));
                     // A subset may have moved lines in both their places.
                     let may_be_copy = tag != DiffTag::Equal || *version != Version::Change;
                     let place = if may_be_copy && has_moved {
@@ -198,6 +212,17 @@ impl FilePair {
         }
         Self { labels, source: lines.into_iter().flatten().collect() }
     }
+}
+
+fn edited_lines(diff: &Diff) -> [HashSet<String>; 2] {
+    [true, false].map(|is_old| {
+        let of_side = diff.in_code().flat_map(|it| if is_old { &it.removed } else { &it.added });
+        of_side.map(|line| squeezed(line)).collect()
+    })
+}
+
+fn stem(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or_default()
 }
 
 pub fn undecorated(text: &str) -> String {
