@@ -42,7 +42,7 @@ def exec_true(machine: Machine, path: Path) -> Work:
 def start_up(machine: Machine) -> None:
     tiny = repository(machine, 10)
     pair = machine.pair(exec_true(machine, tiny), lambda: machine.sh(tiny, ARCHIVE), scale=6)
-    row("`exec -- true`, 10 files", "`git archive \\| tar -x`, `rm -rf`", pair, 5)
+    row("`exec -- true`, 10 files", "`git archive \\| tar -x`, `rm -rf`", pair, 4)
 
     npm = machine.work / "sandbox-runtime"
     if not npm.exists():
