@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import made_up
 import staging
 import suites
 from machine import Machine
@@ -30,7 +31,10 @@ PARTS: dict[str, Callable[[Machine], None]] = {
     "start-up": staging.start_up,
     "size": staging.size,
     "history": staging.history,
-    "warm": suites.warm_runs,
+    "green": suites.warm_runs,
+    "unaffected": made_up.unaffected,
+    "red": made_up.red,
+    "hang": made_up.hang,
     "memory": staging.memory,
     "build": build_time,
 }

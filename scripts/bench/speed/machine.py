@@ -39,6 +39,7 @@ class Machine:
         self.env: dict[str, str] = {
             **{name: os.environ[name] for name in INHERITED if name in os.environ},
             "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
+            "RUSTUP_AUTO_INSTALL": "0",
             "HOME": str(home),
             "TMPDIR": str(tmp),
         }

@@ -204,7 +204,7 @@ impl Draft {
     pub fn begin(sandbox: &Sandbox, spec: &GuestSpec, old: Option<Cached>) -> Result<Self> {
         let entry = entries::Draft::begin(ENTRIES, sandbox.run_dir)?;
         let new = entry.dir.join(LAYERS);
-        let mut old = old.filter(|it| it.has_layers() && it.checked_during(|| ()).0);
+        let mut old = old.filter(|it| it.checked_during(|| ()).0);
         if sandbox.backend.isolation() == Isolation::Namespace {
             old = old.and_then(|mut old| {
                 old.lock.try_lock().ok()?;

@@ -117,9 +117,7 @@ impl<'a> Workspace<'a> {
         // An entry with no layers may hold anything that its tests wrote, even in dependencies.
         self.is_littered = !cached.has_layers();
         if self.is_littered {
-            event::warn(
-                "an earlier release made that cache, so set-up runs again; `cargo xtask warm` renews it",
-            );
+            event::status("an earlier release made that cache, so set-up runs again");
         }
         self.layers = cached.contents.layers.take().unwrap_or_default();
         self.unlisted = std::mem::take(&mut cached.contents.unlisted);

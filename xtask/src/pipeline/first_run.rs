@@ -22,7 +22,7 @@ pub fn run(
     let (suite, name) = (opening.suite, &opening.suite.name);
     if let Some(pass) = &opening.pass {
         event::status(&format!("{name}: these very files have passed already"));
-        pass.watch.iter().for_each(|earlier| watch.recall(earlier));
+        pass.tell(watch, &reliance.change.head.tree);
         return Ok(from_memory(pass));
     }
     let without = match (opening.spared(reliance), opening.base_record()) {
@@ -34,6 +34,9 @@ pub fn run(
         _ => &[],
     };
     let is_recorded = !without.is_empty() || opening.is_worth_recording(reliance.change);
+    if !opening.is_lost {
+        station.site.workspace()?;
+    }
     let ahead = likely_failures(opening, reliance);
     let mut spent = Duration::ZERO;
     if !ahead.is_empty() && !opening.is_lost {

@@ -91,6 +91,7 @@ pub fn run(
     if !run.has_called_a_roll {
         run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
     }
+    run.report.images.dedup();
     run.report.denied_hosts.sort();
     run.report.denied_hosts.dedup();
     coverage::conclude(&mut run.report, run.watch);
@@ -189,8 +190,9 @@ impl Run<'_> {
             }
         }
         if !is_lost && recalled.iter().any(|it| !it.suite.is_spare && it.needs_guest(reliance)) {
+            let (limit, report) = (self.base_time, &mut self.report);
             let spent =
-                warm::follow_base(self.sandbox, spec, &mut recalled, reliance, self.base_time)?;
+                warm::follow_base(self.sandbox, spec, &mut recalled, reliance, limit, report)?;
             self.base_time = self.base_time.saturating_sub(spent);
         }
         let mut openings: Vec<Opening> = Vec::new();

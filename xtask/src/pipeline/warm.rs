@@ -10,7 +10,7 @@ use crate::exit;
 use crate::lab::memory::{Conditions, Key, Record};
 use crate::lab::warm::{self, Cached, Draft};
 use crate::lab::{Finder, GuestSpec, Recorded, Sandbox, Site, Station, Watch, Wishes, Workspace};
-use crate::model::{Experiment, Isolation, Stage, Status, Tests, Version, event};
+use crate::model::{Experiment, Isolation, Report, Stage, Status, Tests, Version, event};
 use crate::text::Excerpt;
 use anyhow::Result;
 use std::time::{Duration, Instant};
@@ -33,6 +33,7 @@ pub fn follow_base(
     openings: &mut [Opening],
     reliance: &Reliance,
     limit: Duration,
+    report: &mut Report,
 ) -> Result<Duration> {
     let Sandbox { change, settings, backend, .. } = sandbox;
     let mut openings: Vec<_> =
@@ -101,6 +102,12 @@ pub fn follow_base(
                 opening.learn_of_base(first, reliance);
             }
         }
+    }
+    report.images.extend(site.booted.iter().filter_map(|it| it.image().cloned()));
+    // Only the change's own guest can tell the inquiry what content it lacks.
+    let is_incomplete = site.booted.iter().any(|it| !it.missing_paths().is_empty());
+    if is_incomplete && change.compared_base().is_none() {
+        openings.iter_mut().flat_map(|it| &mut it.base).for_each(|base| base.trial = None);
     }
     let is_from_nothing = draft.is_from_nothing;
     match site.seal().and_then(|contents| draft.publish(&sandbox, contents)) {

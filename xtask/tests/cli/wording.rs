@@ -53,7 +53,9 @@ fn a_green_run() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: making the warm cache from main
     observe: shop: running the base, to learn its tests
+    observe: starting from the warm cache of [commit]
     observe: shop: running the tests (command)
     --- stdout
 
@@ -75,8 +77,11 @@ fn an_application_bug() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: making the warm cache from main
     observe: shop: running the base, to learn its tests
+    observe: starting from the warm cache of [commit]
     observe: shop: running the tests (command)
+    observe: shop: failed: charges
     observe: shop: rerunning 1 failed test
     --- stdout
 
@@ -104,8 +109,11 @@ fn a_test_bug() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: making the warm cache from main
     observe: shop: running the base, to learn its tests
+    observe: starting from the warm cache of [commit]
     observe: shop: running the tests (command)
+    observe: shop: failed: charges
     observe: shop: rerunning 1 failed test
     --- stdout
 
@@ -133,8 +141,11 @@ fn an_old_failure() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: making the warm cache from main
     observe: shop: running the base, to learn its tests
+    observe: starting from the warm cache of [commit]
     observe: shop: running the tests (command)
+    observe: shop: failed: charges
     observe: shop: rerunning 1 failed test
     --- stdout
 
@@ -163,8 +174,11 @@ fn an_environment_issue() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: making the warm cache from main
     observe: shop: running the base, to learn its tests
+    observe: starting from the warm cache of [commit]
     observe: shop: running the tests (command)
+    observe: shop: failed: charges
     observe: shop: rerunning 1 failed test
     --- stdout
 
@@ -196,8 +210,11 @@ fn a_flake() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: making the warm cache from main
     observe: shop: running the base, to learn its tests
+    observe: starting from the warm cache of [commit]
     observe: shop: running the tests (command)
+    observe: shop: failed: charges
     observe: shop: rerunning 1 failed test
     observe: shop: comparing failure rates of 1 flaky test
     --- stdout
@@ -227,7 +244,9 @@ fn an_inconclusive_run() {
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
     observe: boundary: namespace sandbox (shares this machine's kernel)
+    observe: making the warm cache from main
     observe: shop: running the base, to learn its tests
+    observe: starting from the warm cache of [commit]
     observe: shop: running the tests (command)
     observe: shop: the set-up failed; trying it again
     --- stdout

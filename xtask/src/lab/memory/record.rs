@@ -3,7 +3,7 @@
 //! Only a tree's own code, and trusted code, may have a say in its record. The caller sees to that.
 
 use super::conditions::Conditions;
-use super::inputs::Inputs;
+use super::inputs::{Inputs, place_of};
 use super::notes;
 use crate::change::Tree;
 use crate::config::cache;
@@ -12,6 +12,7 @@ use crate::lab::watch::Watch;
 use crate::model::{Failure, Results, Signs, Status, TestCase, Tests, Trial};
 use crate::text::digest;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// A new format gets a new name.
@@ -114,6 +115,22 @@ impl Record {
         self.longest_wait = self.longest_wait.max(earlier.longest_wait);
         if let (Some(inputs), Some(earlier)) = (&mut self.inputs, &earlier.inputs) {
             inputs.carry_over(earlier, units);
+        }
+    }
+
+    /// Tells `watch` what this trial of `tree` used.
+    pub fn tell(&self, watch: &mut Watch, tree: &Tree) {
+        match (&self.watch, &self.inputs) {
+            (Some(earlier), _) => watch.recall(earlier),
+            (None, Some(inputs)) => {
+                let (places, paths) =
+                    (BTreeSet::from_iter(inputs.all()), Vec::from_iter(tree.raw_paths()));
+                let is_used = |path: &str| {
+                    place_of(&paths, path.as_bytes()).is_some_and(|it| places.contains(&it))
+                };
+                watch.unread.retain(|path| !is_used(path));
+            }
+            (None, None) => watch.is_blind = true,
         }
     }
 

@@ -184,7 +184,7 @@ fn a_stale_test_needs_a_statement_about_the_culprit_or_a_breaking_version() {
 fn a_green_run_costs_one_run_once_its_base_has_been_seen() {
     let world = World::with_change(&[("a", "1")], &[("a", "2")]);
     let runs = |base| {
-        let run = world.observe(&[base, "--verbose", "--", "sh", "-c", "echo $((6 * 7)) runs"]);
+        let run = world.observe(&[base, "--all", "-v", "--", "sh", "-c", "echo $((6 * 7)) runs"]);
         run.exits(0).stderr.matches("42 runs").count()
     };
     assert_eq!([runs("main"), runs("main")], [2, 1]);

@@ -123,7 +123,8 @@ fn a_process_that_set_up_leaves_is_there_for_every_trial_and_is_the_tree_s_own()
 fn installed_dependencies_that_a_test_damages_are_installed_again_and_then_copied() {
     let config = "[[suite]]\nsetup = 'echo installing; mkdir -p node_modules/a; echo 1 >node_modules/a/b'\n\
                   test = 'grep 1 node_modules/a/b || exit 0; echo 2 >node_modules/a/b; exit 1'";
-    let run = gate(&Boundary::namespace(), &World::with_change(&[(CONFIG, config)], &[]));
+    let config = format!("cache.refresh = false\n{config}");
+    let run = gate(&Boundary::namespace(), &World::with_change(&[(CONFIG, &config)], &[]));
     assert_eq!(run.entry("")["evidence"]["reruns"], serde_json::json!({"passed": 0, "failed": 3}));
     assert_eq!(run.stderr.matches("installing").count(), 2);
 }
@@ -148,7 +149,8 @@ fn a_warm_entry_of_the_first_release_gives_its_build_and_not_its_tests_litter() 
 
     // That release kept what its tests wrote in HOME and in dependencies, and had no snapshots.
     let script = r#"cd ~/.cache/xtask-observe/warm-v1/*
-        sed -i 's/"layers":\[\]/"set_up":["0123456789ab"]/' manifest.json; cd layers
+        sed -i 's/"layers":\[\]/"set_up":["0123456789ab"]/; s/,"seal":"[^"]*"//' manifest.json
+        rm -r ../../trials-v1; cd layers
         rm -r state/snapshots; mkdir -p state/home/.cargo/git workspace/node_modules
         touch state/home/litter state/home/.cargo/git/kept workspace/node_modules/litter
         chown -R --reference=state state workspace"#;

@@ -34,7 +34,7 @@ fn a_warm_cache_serves_only_runs_that_are_given_what_it_was() {
     warm(&world).exits(0);
     // The control: the entry does hold it.
     world.sh(&format!("grep -rq {disguised} ~/.cache")).exits(0);
-    world.observe(&["-v", "--env=CORP_TOKEN"]).exits(0).says("from the warm cache");
+    world.observe(&["-v", "--all", "--env=CORP_TOKEN"]).exits(0).says("from the warm cache");
 
     let is_passed_over = |run: Run| run.exits(0).says("passing over").never_says(&disguised);
     is_passed_over(world.observe(&["-v"]));

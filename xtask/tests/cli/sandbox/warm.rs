@@ -22,6 +22,7 @@ fn unchanged_files_do_not_rebuild_and_changed_ones_do() {
     world.commit(
         "Start",
         &[
+            (CONFIG, "cache.refresh = false"),
             ("Cargo.toml", MANIFEST),
             ("src/lib.rs", LIB),
             ("src/value.rs", "pub const VALUE: u8 = 1;\n"),
@@ -29,7 +30,7 @@ fn unchanged_files_do_not_rebuild_and_changed_ones_do() {
     );
     warm(&world).exits(0);
     let observe = |world: &World| {
-        world.observe(&["--gate", "--verbose", "--reruns=0"]).says("from the warm cache")
+        world.observe(&["--gate", "--all", "--verbose", "--reruns=0"]).says("from the warm cache")
     };
 
     world.commit("Unrelated", &[("README", "")]);
@@ -52,13 +53,14 @@ fn unchanged_files_do_not_rebuild_and_changed_ones_do() {
 
 #[test]
 fn an_install_runs_again_only_when_its_inputs_change() {
-    let config = "[[suite]]\nsetup = 'cargo fetch && echo own step'\ntest = 'echo made $(stat -c %y Cargo.lock)'\n";
+    let config = "cache.refresh = false\n[[suite]]\nsetup = 'cargo fetch && echo own step'\ntest = 'echo made $(stat -c %y Cargo.lock)'\n";
     let base = [(CONFIG, config), ("Cargo.toml", MANIFEST), ("src/lib.rs", "")];
     let world = World::with_change(&base, &[]);
     warm(&world).exits(0);
     world.commit("Edit", &[("src/lib.rs", "\n")]);
     let made = |flags: &[&str]| {
-        let run = world.observe(&[&["--gate", "-v"], flags].concat()).exits(0).says("own step");
+        let run =
+            world.observe(&[&["--gate", "--all", "-v"], flags].concat()).exits(0).says("own step");
         run.stderr.lines().find(|line| line.contains("made 2")).unwrap().to_owned()
     };
     let cached = made(&[]);
@@ -73,19 +75,22 @@ fn another_toolchain_starts_cold() {
     let world = World::with_change(&[(CONFIG, "[[suite]]\ntest = 'true'\n")], &[]);
     world.program("node", "echo v1");
     warm(&world).exits(0);
-    world.observe(&[]).says("from the warm cache");
+    world.observe(&["--all"]).says("from the warm cache");
     world.program("node", "echo v2.0");
-    world.observe(&[]).exits(0).never_says("from the warm cache");
+    world.observe(&["--all"]).exits(0).says("making the warm cache");
 }
 
 #[test]
 fn a_refresh_is_made_from_the_base_and_never_from_the_change() {
     // A compiler's output is all that a test run leaves in the cache.
-    let config = "cache.refresh = true\n[[suite]]\ntest = 'out=$OBSERVE_STATE/go-build; mkdir -p $out; cat side >>$out/seen; echo seen $(cat $out/seen).'\n";
+    let config = "[[suite]]\ntest = 'out=$OBSERVE_STATE/go-build; mkdir -p $out; cat side >>$out/seen; echo seen $(cat $out/seen).'\n";
     let world =
         World::with_change(&[(CONFIG, config), ("side", "base\n")], &[("side", "change\n")]);
-    world.observe(&["main", "-v"]).says("refreshing the warm cache").says("seen base change.");
-    world.observe(&["main", "-v"]).never_says("refreshing").says("seen base change.");
+    world.observe(&["main", "-v"]).says("making the warm cache").says("seen base change.");
+    world
+        .observe(&["main", "--all", "-v"])
+        .never_says("the warm cache from")
+        .says("seen base change.");
 }
 
 #[test]
@@ -94,7 +99,7 @@ fn a_killed_or_failed_warm_leaves_no_entry() {
     warm(&world).exits(125).says("nothing was cached");
     assert_eq!(entries(&world), 0);
 
-    world.write(CONFIG, "[[suite]]\ntest = 'touch started; sleep 900'\n");
+    world.write(CONFIG, "cache.refresh = false\n[[suite]]\ntest = 'touch started; sleep 900'\n");
     let mut child = Boundary::namespace()
         .command(&world, &["warm"])
         .stderr(std::process::Stdio::null())
@@ -111,7 +116,7 @@ fn a_killed_or_failed_warm_leaves_no_entry() {
 
 #[test]
 fn the_cap_evicts_and_clean_spares_what_is_in_use() {
-    let config = "cache.max_mib = 3\n[[suite]]\nsetup = 'mkdir -p ~/.cargo/git; head -c 2000000 /dev/zero >~/.cargo/git/big'\ntest = 'true'\n";
+    let config = "cache.max_mib = 3\ncache.refresh = false\n[[suite]]\nsetup = 'mkdir -p ~/.cargo/git; head -c 2000000 /dev/zero >~/.cargo/git/big'\ntest = 'true'\n";
     let mut world = World::with_change(&[(CONFIG, config)], &[]);
     warm(&world).exits(0);
     world.sh("git clone -q . ../other").exits(0);
