@@ -1,6 +1,6 @@
 //! The runs of the base, and whether it has each failure too.
 
-use super::brief::Prior;
+use super::brief::{Brief, Prior};
 use super::docket::Docket;
 use super::positions::Positions;
 use super::reruns::{due, repeat};
@@ -13,7 +13,8 @@ use std::time::Duration;
 const HANG_SLACK: Duration = Duration::from_secs(5);
 /// Pairs of whole runs that two failures get to show that they differ only by chance.
 const MAX_ROUNDS: usize = 3;
-/// A test that passes alone only on the base gets this many times the reruns there.
+/// A test gets this many times the reruns on the base if it has flaked before, or if it fails there
+/// too and yet passes alone only there.
 const SUSPICION: u32 = 4;
 
 /// Returns the comparison's index, or `None` if there was no time for it.
@@ -110,12 +111,13 @@ pub fn take_pace(docket: &mut Docket) -> Result<bool> {
 
 /// One pass of the base may be luck, and one failure a flake's.
 pub fn repeat_for(docket: &mut Docket, mut steady: Vec<usize>) -> Result<()> {
-    let reruns = docket.brief.reruns;
+    let Brief { reruns, ref flaky, .. } = *docket.brief;
     let is_settled = |subject: &Subject, ledger: &Ledger| {
         let tally = subject.tally(ledger, &Version::Base);
         let is_erratic = tally.passed > 0 && tally.failed > 0;
         let passes_alone = |version| subject.runs(ledger, version).alone.passed > 0;
-        let is_suspect = passes_alone(&Version::Base) && !passes_alone(&Version::Change);
+        let is_suspect = flaky.contains(&subject.test)
+            || tally.failed > 0 && passes_alone(&Version::Base) && !passes_alone(&Version::Change);
         let due = due(subject, reruns) * if is_suspect { SUSPICION } else { 1 };
         tally.runs() == 0 || is_erratic || tally.runs() > due
     };

@@ -5,7 +5,7 @@ use super::docket::Docket;
 use super::minimise::minimise;
 use super::positions::Positions;
 use super::subject::{Outcome, Subject};
-use super::{sameness, source};
+use super::{sameness, source, suspects};
 use crate::model::{
     CulpritHunk, Entry, Experiment, Fate, Hunk, Location, OnBase, Rates, Sources, Subset, Tests,
     Version,
@@ -88,14 +88,9 @@ pub fn find(
     if hunks.len() > 1 {
         docket.announce_for("looking for the culprit among", hunks.len(), "hunk");
     }
-    // The search tries prefixes, so it reaches the last hunks only if it must. Each edit of a
-    // manifest costs a new set-up, and prose is seldom to blame.
     let old_halves = old_halves(docket.diff);
     let is_own_unit = |at: &usize| !old_halves.values().any(|old| old == at);
-    let mut order: Vec<usize> = (0..hunks.len()).filter(is_own_unit).collect();
-    order.sort_by_cached_key(|&at| {
-        (docket.lab.is_installed_from(&hunks[at].path), source::is_prose_path(&hunks[at].path))
-    });
+    let order: Vec<usize> = (0..hunks.len()).filter(is_own_unit).collect();
     let last_start = docket.ledger.spent() + PATIENCE.max(10 * docket.pace);
     let tests = docket.experiment(Version::Change, &open).tests;
     let mut search = Search { docket, hunks, order, old_halves, tests };
@@ -138,7 +133,7 @@ fn old_halves(diff: &Diff) -> BTreeMap<usize, usize> {
 struct Search<'s, 'a> {
     docket: &'s mut Docket<'a>,
     hunks: &'s [Hunk],
-    /// The indices of `hunks`, in the order in which to try them.
+    /// The indices of `hunks` that a subset may have.
     order: Vec<usize>,
     /// These are not in `order`, since half a rename would delete the file or double it.
     old_halves: BTreeMap<usize, usize>,
@@ -226,10 +221,11 @@ impl Search<'_, '_> {
 
     /// Searches the hunks other than those in `without`.
     fn narrow(&mut self, index: usize, without: &Subset) -> Result<Option<Culprit>> {
-        let order: Vec<usize> =
-            self.order.iter().copied().filter(|it| !without.contains(it)).collect();
+        let left = self.order.iter().copied().filter(|it| !without.contains(it));
+        let (order, likely) = suspects::in_order(self.docket, &self.docket.subjects[index], left);
         let in_order = |places: &Subset| places.iter().map(|&place| order[place]).collect();
-        let found = minimise(order.len(), &mut |places| self.shows(&in_order(places), index))?;
+        let found =
+            minimise(order.len(), &likely, &mut |places| self.shows(&in_order(places), index))?;
         Ok(found.map(|(places, is_minimal)| Culprit {
             hunks: in_order(&places),
             is_minimal,

@@ -14,7 +14,8 @@ type Shows<'a> = &'a mut dyn FnMut(&Subset) -> Result<Option<bool>>;
 /// It bisects for the shortest prefix that fails, keeps that prefix's last hunk, and goes on
 /// among the earlier ones. A subset that does not build merely fails to show the failure, so
 /// hunks that need each other are kept together, and are weeded out at the end if innocent.
-pub fn minimise(count: usize, shows: Shows) -> Result<Option<(Subset, bool)>> {
+/// The prefixes of the lengths in `likely`, which ascend, are tried first.
+pub fn minimise(count: usize, likely: &[usize], shows: Shows) -> Result<Option<(Subset, bool)>> {
     let (mut kept, mut prefix) = (Subset::new(), count);
     let with =
         |kept: &Subset, prefix: usize| kept.iter().copied().chain(0..prefix).collect::<Subset>();
@@ -24,7 +25,8 @@ pub fn minimise(count: usize, shows: Shows) -> Result<Option<(Subset, bool)>> {
     while prefix > 0 {
         let mut passing = 0;
         while prefix - passing > 1 {
-            let middle = (passing + prefix) / 2;
+            let guess = likely.iter().find(|&&it| kept.is_empty() && passing < it && it < prefix);
+            let middle = guess.copied().unwrap_or((passing + prefix) / 2);
             match shows(&with(&kept, middle))? {
                 Some(true) => prefix = middle,
                 Some(false) => passing = middle,
@@ -68,7 +70,7 @@ mod tests {
 
     fn search(count: usize, fails: impl Fn(&Subset) -> bool) -> (Option<(Subset, bool)>, usize) {
         let mut asked = BTreeSet::new();
-        let found = minimise(count, &mut |subset| {
+        let found = minimise(count, &[], &mut |subset| {
             asked.insert(subset.clone());
             Ok(Some(fails(subset)))
         });
@@ -96,8 +98,21 @@ mod tests {
     }
 
     #[test]
+    fn a_right_guess_takes_one_run_and_a_wrong_one_still_finds_the_culprit() {
+        for culprit in 0..32 {
+            let mut asked = BTreeSet::new();
+            let found = minimise(32, &[1, 4], &mut |subset| {
+                asked.insert(subset.clone());
+                Ok(Some(subset.contains(&culprit)))
+            });
+            assert_eq!(found.unwrap(), Some(([culprit].into(), true)));
+            assert!(asked.len() <= [1, 5, 5, 5].get(culprit).copied().unwrap_or(8), "{culprit}");
+        }
+    }
+
+    #[test]
     fn with_no_time_there_is_no_culprit() {
-        assert_eq!(minimise(5, &mut |_| Ok(None)).unwrap(), None);
+        assert_eq!(minimise(5, &[], &mut |_| Ok(None)).unwrap(), None);
     }
 
     proptest! {

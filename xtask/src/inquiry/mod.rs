@@ -27,6 +27,7 @@ mod rules;
 mod sameness;
 mod source;
 mod subject;
+mod suspects;
 #[cfg(test)]
 mod tests;
 mod topic;

@@ -15,6 +15,11 @@ pub trait Lab {
     /// Where a test is written, with the change or on the base.
     fn locate(&self, case: &TestCase, version: &Version) -> Option<Location>;
 
+    /// Whether a run of the failing tests alone was seen to do without this changed file.
+    fn is_unread(&self, _path: &str) -> bool {
+        false
+    }
+
     /// Whether an edit of this file means installing the dependencies anew.
     fn is_installed_from(&self, path: &str) -> bool;
 }

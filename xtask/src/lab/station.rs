@@ -20,7 +20,7 @@ use crate::model::{
 };
 use crate::text::quote;
 use anyhow::{Context, Result};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 pub struct Station<'a, 'w> {
@@ -34,6 +34,7 @@ pub struct Station<'a, 'w> {
     trials: u32,
     hangs: Hangs,
     shown: HashSet<String>,
+    unread: Option<BTreeSet<String>>,
 }
 
 /// A first run, with what is worth remembering of it.
@@ -59,7 +60,15 @@ pub struct Wishes<'a> {
 
 impl Lab for Station<'_, '_> {
     fn run(&mut self, experiment: &Experiment, limit: Duration) -> Result<Trial> {
-        Ok(self.attempt(experiment, limit, &mut Wishes::default())?.trial)
+        // The move to the base writes every changed file anew, so no cache spares it a read.
+        let change = self.site.sandbox.change;
+        let is_telling = experiment.version == Version::Base && !experiment.is_whole();
+        let mut watch = (is_telling && self.unread.is_none() && change.files.len() > 1)
+            .then(|| Watch::of(change, |_| true));
+        let mut wishes = Wishes { watch: watch.as_mut(), ..Wishes::default() };
+        let trial = self.attempt(experiment, limit, &mut wishes)?.trial;
+        self.unread = self.unread.take().or(watch.map(|it| it.unread));
+        Ok(trial)
     }
 
     fn inspect(&mut self, question: &Question) -> Result<bool> {
@@ -82,6 +91,10 @@ impl Lab for Station<'_, '_> {
         self.suite.runner.locate(&side.tree, case)
     }
 
+    fn is_unread(&self, path: &str) -> bool {
+        self.unread.as_ref().is_some_and(|unread| unread.contains(path))
+    }
+
     fn is_installed_from(&self, path: &str) -> bool {
         self.suite.is_installed_from(path)
     }
@@ -90,7 +103,17 @@ impl Lab for Station<'_, '_> {
 impl<'a, 'w> Station<'a, 'w> {
     pub fn new(site: &'a mut Site<'w>, suite: &'a Suite, finder: &'a Finder) -> Self {
         let (hangs, shown) = Default::default();
-        Self { site, suite, finder, is_lost: false, base: None, trials: 0, hangs, shown }
+        Self {
+            site,
+            suite,
+            finder,
+            is_lost: false,
+            base: None,
+            trials: 0,
+            hangs,
+            shown,
+            unread: None,
+        }
     }
 
     pub fn lost_if(self, is_lost: bool) -> Self {
@@ -216,7 +239,8 @@ impl<'a, 'w> Station<'a, 'w> {
         let (mut last, times) = (None, self.base.map(|(_, times)| times));
         let trial = self.hangs.see_through(&wanted, &mut |rest, patience, hung| {
             let hung = if experiment.version == Version::Base { &[] } else { hung };
-            let is_shown = wishes.watch.is_some() && !experiment.is_watched;
+            let is_shown = experiment.version == Version::Change && wishes.watch.is_some();
+            let is_shown = is_shown && !experiment.is_watched;
             let shown = is_shown.then_some(&mut self.shown);
             let is_recorded = wishes.is_recorded && is_sandboxed && rest.is_none();
             self.trials += 1;
@@ -240,7 +264,8 @@ impl<'a, 'w> Station<'a, 'w> {
             })
         })?;
         let (recording, longest_wait, testing) = last.unwrap_or_default();
-        let mut record = wishes.watch.is_some().then(|| Record::of(&trial)).flatten();
+        let is_first = wishes.watch.is_some() && experiment.is_whole();
+        let mut record = is_first.then(|| Record::of(&trial)).flatten();
         if let Some(record) = &mut record {
             (record.testing, record.longest_wait) = (testing, longest_wait);
             record.is_repeatable = is_sandboxed && trial.signs.outbound == 0 && !has_agent;
