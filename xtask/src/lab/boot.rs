@@ -3,7 +3,7 @@
 use super::image::Image;
 use super::sandbox::{GuestSpec, Sandbox};
 use super::{authorities, packages, scratch_home};
-use crate::boundary::{Ended, Guest, Layers, Layout, Output, Secrets, stage};
+use crate::boundary::{Ended, Guest, Launch, Layers, Layout, Output, Secrets, stage};
 use crate::change::{Tree, both};
 use crate::exit::cannot_observe;
 use crate::model::{ImageId, Isolation, Limit, event};
@@ -59,6 +59,37 @@ impl<'a> Sandbox<'a> {
         layers: Layers,
         once: Option<&str>,
     ) -> Result<Booted<'a>> {
+        let (change, is_microvm) = (self.change, self.backend.isolation() == Isolation::Microvm);
+        // It is written while the rest is prepared, on the file system where it will end up.
+        let repository = match &layers {
+            Layers::Building(draft) if !is_microvm => draft.join("git"),
+            _ => self.run_dir.subdir("repository")?.join("git"),
+        };
+        let (prepared, written) = both(
+            || self.prepare(spec, layers, once),
+            || change.write_guest_repo(&repository, &spec.refs),
+        );
+        let (launch, image, lfs_pointers) = prepared?;
+        written?;
+        let Launch { layout, layers, .. } = &launch;
+        let has_files = !layers.is_warm() && !is_microvm;
+        let git_dir = if has_files {
+            layout.host.workspace.join(".git")
+        } else {
+            layout.host.inbox.join("git")
+        };
+        std::fs::rename(repository, &git_dir)?;
+        layout.owner.give_all(git_dir.as_std_path())?;
+        Ok(Booted { guest: self.backend.start(&launch)?, image, lfs_pointers })
+    }
+
+    /// All that a guest needs but its repository. Also returns the files that stay LFS pointers.
+    fn prepare(
+        &self,
+        spec: &GuestSpec,
+        layers: Layers,
+        once: Option<&str>,
+    ) -> Result<(Launch<'a>, Option<Image>, Vec<String>)> {
         let image = self.image(spec)?;
         let packages = match &image {
             Some(image) => packages::provide(self, spec, image)?,
@@ -79,35 +110,19 @@ impl<'a> Sandbox<'a> {
         if once.is_none() && launch.layout.isolation == Isolation::None {
             launch.prelude += &scratch_home::create(&launch.layout)?;
         }
-        let lfs_pointers = self.stage(spec, &launch.layout, &launch.layers)?;
-        Ok(Booted { guest: self.backend.start(&launch)?, image, lfs_pointers })
+        let lfs_pointers = self.stage(&launch.layout, &launch.layers)?;
+        Ok((launch, image, lfs_pointers))
     }
 
-    /// A microVM gets the files as an archive for its own disk. Over a warm cache only the
-    /// repository is staged; the guest then brings the files up to date.
-    fn stage(&self, spec: &GuestSpec, layout: &Layout, layers: &Layers) -> Result<Vec<String>> {
-        let (change, host, owner) = (self.change, &layout.host, layout.owner);
-        let is_warm = layers.is_warm();
-        let is_microvm = layout.isolation == Isolation::Microvm;
-        let git_dir = if is_warm || is_microvm {
-            host.inbox.join("git")
-        } else {
-            host.workspace.join(".git")
-        };
-        let tree = &change.head.tree;
-        let (pointers, repository) = both(
-            || match (is_warm, is_microvm) {
-                (true, _) => Ok(Vec::new()),
-                (false, true) => stage::pack(tree, None, &host.inbox.join("tree.tar"), owner),
-                (false, false) => stage::unpack(tree, &host.workspace, owner),
-            },
-            || -> Result<()> {
-                change.write_guest_repo(&git_dir, &spec.refs)?;
-                Ok(owner.give_all(git_dir.as_std_path())?)
-            },
-        );
-        let pointers = pointers?;
-        repository.map(|()| pointers)
+    /// A microVM gets the files as an archive for its own disk. Over a warm cache none is staged;
+    /// the guest then brings the files up to date.
+    fn stage(&self, layout: &Layout, layers: &Layers) -> Result<Vec<String>> {
+        let (tree, host, owner) = (&self.change.head.tree, &layout.host, layout.owner);
+        match layout.isolation {
+            _ if layers.is_warm() => Ok(Vec::new()),
+            Isolation::Microvm => stage::pack(tree, None, &host.inbox.join("tree.tar"), owner),
+            _ => stage::unpack(tree, &host.workspace, owner),
+        }
     }
 }
 
