@@ -82,7 +82,7 @@ def reports(machine: Machine, shape: Shape, small: int = 2_000) -> None:
             machine.run(path, "git", "add", "subject.py")
 
     def observe(tests: int) -> None:
-        peak, report = peak_kib(machine, paths[tests], "observe", "--json-only")
+        peak, report = peak_kib(machine, paths[tests], "observe", "--all", "--json-only")
         if json.loads(report)["tests"]["failed" if shape.change else "passed"] != tests:
             raise SystemExit(f"{paths[tests]}: the report does not count {tests} {shape.name}")
         peaks[tests] = max(peaks[tests], peak)
