@@ -27,7 +27,11 @@ class Shape:
     change: int
 
 
-SHAPES = (Shape("passing tests", 0, 0), Shape("new failures", 0, 1), Shape("failures that the base has too", 1, 1))
+SHAPES = (
+    Shape("passing tests", 0, 0),
+    Shape("new failures", 0, 1),
+    Shape("failures that the base has too", 1, 1),
+)
 
 
 def project(machine: Machine, shape: Shape, tests: int) -> Path:
@@ -35,11 +39,15 @@ def project(machine: Machine, shape: Shape, tests: int) -> Path:
     path = machine.work / f"scale-{shape.base}-{shape.change}-{tests}"
     shutil.rmtree(path, ignore_errors=True)
     path.mkdir()
-    cases = (f"    def test_{n}(self):\n        self.assertEqual(value() + {n}, {n})\n\n" for n in range(tests))
+    cases = (
+        f"    def test_{n}(self):\n        self.assertEqual(value() + {n}, {n})\n\n"
+        for n in range(tests)
+    )
     header = "import unittest\n\nfrom subject import value\n\n\nclass Many(unittest.TestCase):\n"
     (path / "test_many.py").write_text(header + "".join(cases))
     (path / "subject.py").write_text(f"def value():\n    return {shape.base}\n")
-    machine.sh(path, "git init -q; git add -A; git commit -qm base; git update-ref refs/remotes/origin/main HEAD")
+    machine.sh(path, "git init -q; git add -A; git commit -qm base")
+    machine.run(path, "git", "update-ref", "refs/remotes/origin/main", "HEAD")
     return path
 
 
@@ -57,7 +65,9 @@ def peak_kib(machine: Machine, path: Path, *args: str) -> tuple[int, str]:
         peak = 0
         while child.poll() is None:
             lines = Path(f"/proc/{child.pid}/status").read_text().splitlines()
-            peak = max([peak, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))])
+            peak = max(
+                [peak, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))]
+            )
             time.sleep(0.005)
         output.seek(0)
         return peak, output.read()
@@ -67,7 +77,8 @@ def memory_row(work: str, beside: str, large_kib: int, small_kib: int) -> None:
     ratio = large_kib / small_kib
     verdict = "met" if ratio <= TARGET else "**missed**"
     sizes = f"{large_kib / 1024:.0f} MB | {small_kib / 1024:.0f} MB"
-    print(f"| peak memory, {work} | {beside} | {sizes} | {ratio:.2f}x | {TARGET}x, {verdict} |", flush=True)
+    cells = f"{sizes} | {ratio:.2f}x | {TARGET}x, {verdict}"
+    print(f"| peak memory, {work} | {beside} | {cells} |", flush=True)
 
 
 def reports(machine: Machine, shape: Shape, small: int = 2_000) -> None:
@@ -78,7 +89,9 @@ def reports(machine: Machine, shape: Shape, small: int = 2_000) -> None:
     def edit() -> None:
         """A fresh change each round, so that no trial of it is remembered."""
         for path in paths.values():
-            (path / "subject.py").write_text(f"def value():\n    return {shape.change}  # {next(EDITS)}\n")
+            (path / "subject.py").write_text(
+                f"def value():\n    return {shape.change}  # {next(EDITS)}\n"
+            )
             machine.run(path, "git", "add", "subject.py")
 
     def observe(tests: int) -> None:
@@ -96,6 +109,7 @@ def growth(machine: Machine) -> None:
     for shape in SHAPES:
         reports(machine, shape)
     huge, large = (
-        peak_kib(machine, staging.repository(machine, files), "exec", "--", "true")[0] for files in (200_000, 20_000)
+        peak_kib(machine, staging.repository(machine, files), "exec", "--", "true")[0]
+        for files in (200_000, 20_000)
     )
     memory_row("200,000 files", "20,000 files", huge, large)

@@ -10,6 +10,9 @@ use camino::Utf8Path;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+/// A tree's id, and the config that is its own, if any.
+type Version = (String, Option<String>);
+
 /// How suites are found in any version of the tree.
 pub struct Finder<'a> {
     settings: &'a Settings,
@@ -18,8 +21,8 @@ pub struct Finder<'a> {
     change: &'a Change,
     host: Host,
     isolation: Isolation,
-    /// What other versions have, by the tree's id and the config that is its own, if any.
-    others: RefCell<HashMap<(String, Option<String>), Vec<Suite>>>,
+    /// The suites that were found in other versions.
+    others: RefCell<HashMap<Version, Vec<Suite>>>,
 }
 
 /// One of the change's suites, as another version of the tree has it.
