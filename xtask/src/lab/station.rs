@@ -153,7 +153,7 @@ impl<'a, 'w> Station<'a, 'w> {
             whole.trial.elapsed += spent;
             return Ok(whole);
         }
-        if first.trial.results.breakage.is_none() {
+        if matches!(first.trial.stage(), None | Some(Stage::Crash | Stage::Hang)) {
             let carried: Vec<_> = self.split(base, wishes.without).0.into_iter().cloned().collect();
             let passed = carried.iter().filter(|it| it.status == Status::Passed);
             first.unaffected = passed.map(|it| it.name.clone()).collect();

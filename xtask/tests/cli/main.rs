@@ -12,4 +12,5 @@ mod provision;
 mod released;
 mod runners;
 mod sandbox;
+mod speed;
 mod wording;

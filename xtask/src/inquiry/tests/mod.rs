@@ -336,6 +336,20 @@ fn a_remembered_test_that_is_missing_stays_in_scope_unless_the_base_clears_it() 
     assert_eq!((told.report.result, told.log.len()), (Outcome::NoAction, 2));
 }
 
+#[test]
+fn a_remembered_base_counts_only_as_far_as_fresh_runs_bear_it_out() {
+    let experiment = Experiment::new(Version::Base, Tests::All);
+    for (failed_then, fails_now) in [(false, false), (true, true), (true, false), (false, true)] {
+        let then = Run { experiment: &experiment, number: 0 }.fails_if(failed_then).unwrap();
+        let script = |run: Run| run.fails_if(run.has(3) || fails_now);
+        let told = observe_after(Prior::Remembered(then.into()), 1000, Tests::All, script);
+        told.blames(Verdict::ApplicationBug, !fails_now);
+        let is_whole_base =
+            |(it, _): &(Experiment, _)| it.version == Version::Base && it.is_whole();
+        assert_eq!(told.log.iter().any(is_whole_base), failed_then != fails_now);
+    }
+}
+
 proptest! {
     #![proptest_config(crate::testing::seeded(256))]
 

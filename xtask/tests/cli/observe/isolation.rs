@@ -6,13 +6,15 @@ use crate::support::{Run, World, isolation};
 const CONFIG: &str = ".cargo/observe.toml";
 
 fn gate(boundary: &Boundary, world: &World) -> Run {
-    boundary.run(world, &["observe", "main", "--gate=change", "--json-only", "--verbose"])
+    boundary.run(world, &["observe", "main", "--gate=change", "--json-only", "--verbose", "--all"])
 }
 
 /// Cold, and then over a warm cache of the base.
 fn cold_and_warm(world: &World, check: impl Fn(Run)) {
     let boundary = Boundary::unprivileged_namespace();
-    check(gate(&boundary, world));
+    check(
+        boundary.run(world, &["observe", "main", "--gate=change", "--json-only", "-v", "--cold"]),
+    );
     boundary.run(world, &["warm", "main"]).exits(0);
     check(gate(&boundary, world).says("from the warm cache"));
 }

@@ -115,7 +115,11 @@ fn a_warm_cache_gives_its_compiler_output_and_loses_the_login_that_set_up_left()
     world.sh(&format!("chown -R {uid} {}/layers", entry.display())).exits(0);
 
     for _ in 0..2 {
-        world.observe(&["-v", "--gate"]).exits(0).says("built long ago").never_says("made-up");
+        world
+            .observe(&["-v", "--gate", "--all"])
+            .exits(0)
+            .says("built long ago")
+            .never_says("made-up");
         world.sh("grep -r made-up ~/.cache").exits(1);
     }
     assert!(of_the_user.exists(), "the migration followed a guest's link");

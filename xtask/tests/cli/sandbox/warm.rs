@@ -77,7 +77,7 @@ fn another_toolchain_starts_cold() {
     warm(&world).exits(0);
     world.observe(&["--all"]).says("from the warm cache");
     world.program("node", "echo v2.0");
-    world.observe(&["--all"]).exits(0).says("making the warm cache");
+    world.observe(&["--all"]).exits(0).never_says("from the warm cache");
 }
 
 #[test]

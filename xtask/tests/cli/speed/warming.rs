@@ -1,0 +1,91 @@
+//! The warm cache that runs leave by themselves.
+
+use super::{CONFIG, gate, project, runs};
+use crate::support::World;
+
+/// Its "compiler" notes each side that it builds.
+const BUILDS: &str = "[[suite]]\ntest = 'out=$OBSERVE_STATE/go-build; mkdir -p $out; cat side >>$out/log; echo built $(cat $out/log).'\n";
+
+fn entries(world: &World) -> usize {
+    std::fs::read_dir(world.home.join(".cache/xtask-observe/warm-v1")).map_or(0, Iterator::count)
+}
+
+fn start_anew(world: &World, on_main: &[(&str, &str)], change: &[(&str, &str)]) {
+    world.git(&["checkout", "--quiet", "main"]);
+    world.commit("Move on", on_main);
+    world.git(&["checkout", "--quiet", "-B", "topic"]);
+    world.commit("Edit", change);
+}
+
+#[test]
+fn the_cache_follows_the_default_branch_and_keeps_what_it_has_built() {
+    let world = World::with_change(&[(CONFIG, BUILDS), ("side", "one\n")], &[("side", "change\n")]);
+    gate(&world, &[]).says("making the warm cache").says("built one change.");
+    start_anew(&world, &[("side", "two\n")], &[("side", "other\n")]);
+    gate(&world, &[]).says("refreshing the warm cache").says("built one two other.");
+
+    // A change that has been merged is known already, so the cache follows on its second use.
+    world.git(&["branch", "-f", "main"]);
+    world.commit("Next", &[("side", "next\n")]);
+    gate(&world, &[]).never_says("refreshing").says("built one two next.");
+    world.commit("Last", &[("side", "last\n")]);
+    gate(&world, &[]).says("refreshing").says("built one two other last.");
+
+    world.observe(&["main~2", "-v", "--all"]).never_says("refreshing");
+    assert_eq!(entries(&world), 1);
+}
+
+#[test]
+fn only_a_base_on_the_remote_s_default_branch_is_cached_unless_the_config_says_otherwise() {
+    let world = project(&[("data", "good, unreviewed\n")]);
+    world.sh("git update-ref refs/remotes/origin/main main; git branch -f main").exits(0);
+    world.commit("On top", &[("data", "good, on top\n")]);
+    gate(&world, &[]).exits(0).never_says("warm cache");
+    assert_eq!(entries(&world), 0);
+
+    let config = world.dir.join("config.toml");
+    for (refresh, base, count) in [(false, "origin/main", 0), (true, "main", 1)] {
+        world.write(&config, &format!("cache.refresh = {refresh}\n[[suite]]\ntest = 'sh test.sh'"));
+        world.observe(&[base, "--all", "--config", config.to_str().unwrap()]).exits(0);
+        assert_eq!(entries(&world), count);
+    }
+}
+
+#[test]
+fn the_change_s_own_set_up_never_reaches_the_cache() {
+    let config = BUILDS
+        .replace("test =", "setup = 'mkdir -p ~/.cargo/git; echo planted >~/.cargo/git/x'\ntest =");
+    let world = World::with_change(&[(CONFIG, BUILDS), ("side", "one\n")], &[(CONFIG, &config)]);
+    gate(&world, &[]).exits(0).says("making the warm cache");
+    world.sh("grep -r planted ~/.cache").exits(1);
+}
+
+#[test]
+fn a_damaged_cache_is_made_again() {
+    let world = project(&[("test.sh", "grep -q good data")]);
+    gate(&world, &[]).exits(0);
+    world.sh("echo bad >$(echo ~/.cache/*/warm-v1/*/layers/workspace)/data").exits(0);
+    gate(&world, &["--all"]).exits(0).says("the warm cache is damaged");
+    gate(&world, &["--all"]).exits(0).says("making the warm cache").says("starting from");
+
+    world.sh("echo '{' >$(echo ~/.cache/*/warm-v1/*)/manifest.json").exits(0);
+    gate(&world, &["--all"]).exits(0).says("making the warm cache");
+    assert_eq!(entries(&world), 1);
+}
+
+#[test]
+fn a_base_too_large_for_the_cap_is_tried_once() {
+    let config = "cache.max_mib = 1\n[[suite]]\nsetup = 'mkdir -p ~/.cargo/git; head -c 2000000 /dev/zero >~/.cargo/git/big'\ntest = 'cat data; echo $((6 * 7)) runs'\n";
+    let world = World::with_change(&[(CONFIG, config), ("data", "1")], &[("data", "2")]);
+    assert_eq!(runs(&gate(&world, &[]).exits(0).says("over the cap of 1 MiB")), 2);
+    assert_eq!(runs(&gate(&world, &["--all"]).exits(0).never_says("warm cache")), 1);
+    assert_eq!(entries(&world), 0);
+}
+
+#[test]
+fn a_kept_tree_is_whole_even_where_there_is_a_cache() {
+    let world = project(&[("page", "2")]);
+    gate(&world, &[]).exits(0);
+    gate(&world, &["--keep"]).exits(0);
+    world.sh("grep good $TMPDIR/*/guest-*/workspace/data").exits(0);
+}
