@@ -6,6 +6,7 @@ use super::{Command, Reader, Runner, Selection};
 use crate::change::Tree;
 use crate::model::{Location, Shard, TestCase};
 use crate::text::quote;
+use std::collections::HashSet;
 
 pub type Files = &'static [(&'static str, &'static str)];
 
@@ -40,6 +41,23 @@ impl Runner for Reporting {
             }
         };
         format!("{exports}{} 2>&1", (self.script)(self.command.clone(), selection))
+    }
+
+    /// A pattern for one file's test also chooses a hung test of that title in another.
+    fn script_around(&self, cases: &[&TestCase], hung: &[&str]) -> String {
+        let is_namesake = |case: &&&TestCase| {
+            let title = file_and_test(case).1.replace('\n', " > ");
+            !title.is_empty() && hung.iter().any(|name| name.ends_with(&title))
+        };
+        let files: HashSet<&str> =
+            cases.iter().filter(is_namesake).map(|it| file_and_test(it).0).collect();
+        let (apart, others): (Vec<&TestCase>, Vec<_>) =
+            cases.iter().partition(|it| files.contains(file_and_test(it).0));
+        if apart.is_empty() || others.is_empty() {
+            return self.script(Selection::Only(cases));
+        }
+        let [first, second] = [others, apart].map(|it| self.script(Selection::Only(&it)));
+        format!("({first}\n)\nstatus=$?\n({second}\n) && exit $status")
     }
 
     fn files(&self) -> &[(&'static str, &'static str)] {

@@ -22,6 +22,12 @@ pub trait Runner {
     /// that this version of the code lacks is simply absent from the results.
     fn script(&self, selection: Selection) -> String;
 
+    /// For a runner that runs more than it is asked to, as it may a chosen test's whole group.
+    /// `hung` names the tests that have to stay out.
+    fn script_around(&self, cases: &[&TestCase], _hung: &[&str]) -> String {
+        self.script(Selection::Only(cases))
+    }
+
     /// If not, [`Selection::Only`] is never asked for.
     fn can_select(&self) -> bool {
         true

@@ -196,8 +196,14 @@ impl Bench<'_, '_> {
             script += &format!("plant_decoys {}\n", quote_all(&experiment.decoys));
         }
         let recording = gauges.recording.as_mut().filter(|_| matches!(selection, Selection::All));
-        script +=
-            &recording.and_then(|it| it.script(suite)).unwrap_or_else(|| runner.script(selection));
+        script += &recording.and_then(|it| it.script(suite)).unwrap_or_else(|| match selection {
+            Selection::Only(cases) => {
+                let hung = gauges.vigil.hung.iter().map(String::as_str);
+                let hung = hung.filter(|name| cases.iter().all(|case| case.name != *name));
+                runner.script_around(cases, &Vec::from_iter(hung))
+            }
+            _ => runner.script(selection),
+        });
 
         let mut reader = runner.reader(self.workspace.guest.layout.guest.workspace.as_str());
         let (vigil, began) = (&mut gauges.vigil, Instant::now());

@@ -58,7 +58,7 @@ pub struct Vigil<'a> {
     times: Option<&'a Times>,
     patience: Patience,
     /// The tests of this run that have been shown to hang.
-    hung: &'a [String],
+    pub hung: &'a [String],
     /// The failures that have been shown, if any are to be.
     shown: Option<&'a mut HashSet<String>>,
     lines: usize,
