@@ -31,6 +31,7 @@ read='-anewer "$dir/old" -print0'
 log_litter() {
   [ -z "$(find "$OBSERVE_ROOT" "$HOME" /tmp /var/tmp /dev/shm ${CARGO_TARGET_DIR:+"$CARGO_TARGET_DIR/tmp"} \
     \( -name node_modules -o -name __pycache__ -o -path "$HOME/.cargo" -o -path "$HOME/go" \
+    -o -path "$HOME/.config/go/telemetry" \
     -o -path '/tmp/.tmp??????' -o -path '/tmp/tmp????????' \) -prune -o -newer "$dir/mark" \
     \( ! -type d -o -empty -links 2 ! -path /tmp ! -path /var/tmp ! -path '*/target/tmp' \) -print)" ] ||
     printf 'l\000'
