@@ -8,7 +8,7 @@ use crate::ecosystems::project::{Paths, Project, file_name, lookup, parent};
 use crate::ecosystems::readers::collector::Collector;
 use crate::ecosystems::readers::junit;
 use crate::ecosystems::readers::lines::uncoloured;
-use crate::ecosystems::{Command, Kind, Reader, Runner, Selection};
+use crate::ecosystems::{Activity, Command, Kind, MAX_FAILED_SO_FAR, Reader, Runner, Selection};
 use crate::model::{Location, Results, Shard, TestCase};
 use crate::text::quote;
 use std::io::BufRead;
@@ -21,8 +21,11 @@ pub const KIND: Kind = Kind {
 };
 
 /// A project's own settings win over these, so its report may have another name.
-const FILES: &[(&str, &str)] =
-    &[("nextest.toml", "[profile.default.junit]\npath = \"junit.xml\"\n")];
+/// nextest names a test before it ends only if it is slow.
+const FILES: &[(&str, &str)] = &[(
+    "nextest.toml",
+    "[profile.default]\nslow-timeout = \"1s\"\n[profile.default.junit]\npath = \"junit.xml\"\n",
+)];
 
 struct Nextest {
     command: Command,
@@ -63,8 +66,8 @@ impl Runner for Nextest {
         };
         let flags = "--no-fail-fast --tool-config-file \"observe:$OBSERVE_FILES/nextest.toml\"";
         let line = command.line_ending(&format!("{flags} {narrowing}"));
-        // As a variable, since the nextest of an old Rust would refuse the flag.
-        format!("export NEXTEST_NO_TESTS=pass\n{line} 2>&1")
+        // As variables: an old nextest refuses the first flag, and a command may have the other.
+        format!("export NEXTEST_NO_TESTS=pass NEXTEST_STATUS_LEVEL=pass\n{line} 2>&1")
     }
 
     fn can_shard(&self) -> bool {
@@ -120,6 +123,8 @@ pub struct NextestReader {
     has_started: bool,
     has_report: bool,
     slow: Option<String>,
+    ended: usize,
+    failed_so_far: Vec<String>,
 }
 
 impl NextestReader {
@@ -128,16 +133,39 @@ impl NextestReader {
     }
 }
 
+/// The status and the test in a line such as `        PASS [   0.003s] shop::prices doubles`.
+fn status_line(line: &str) -> Option<(&str, String)> {
+    let (status, rest) = line.split_at_checked(12)?;
+    let mut words = rest.strip_prefix(" [")?.split_once("s] ")?.1.split_whitespace().rev();
+    let (test, binary) = words.next().zip(words.next())?;
+    let status = Some(status.trim()).filter(|status| *status != "Summary")?;
+    Some((status, crate::text::clip(&format!("{binary}::{test}"), 1000)))
+}
+
 impl Reader for NextestReader {
     fn line(&mut self, line: &str) {
         let line = uncoloured(line);
         self.has_started |= line.starts_with("    Starting ");
         if !self.has_started {
             self.errors.line(&line);
-        } else if line.starts_with("        SLOW [>") {
-            let mut words = line.split_whitespace().rev();
-            self.slow =
-                words.next().zip(words.next()).map(|(test, binary)| format!("{binary}::{test}"));
+        } else if let Some((status, name)) = status_line(&line) {
+            if line.contains(" [>") {
+                return self.slow = Some(name);
+            }
+            self.ended += 1;
+            self.slow.take_if(|slow| *slow == name);
+            if status == "FAIL" && self.failed_so_far.len() < MAX_FAILED_SO_FAR {
+                self.failed_so_far.push(name);
+            }
+        }
+    }
+
+    fn activity(&self) -> Activity {
+        Activity {
+            is_building: !self.has_started,
+            progress: Some(self.ended),
+            running: self.slow.clone(),
+            failed: self.failed_so_far.clone(),
         }
     }
 

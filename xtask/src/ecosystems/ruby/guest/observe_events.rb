@@ -3,8 +3,9 @@
 module Observe
   HOME = Dir.pwd
   REPORTS = ENV.fetch("OBSERVE_REPORTS")
-  # Held from the start, as tests may replace it.
+  # Held from the start, as tests may replace them.
   FILE = File
+  CLOCK = Process.method(:clock_gettime)
   LIMIT = 8000
   ESCAPES = { "b" => "\b", "f" => "\f", "n" => "\n", "r" => "\r", "t" => "\t" }.freeze
 
@@ -57,14 +58,16 @@ module Observe
     end
 
     def start(test)
+      @started[test] = now
       write(event: "start", name: test.name)
     end
 
     def result(test, status, message = "", output = "")
       @has_failure ||= status == "failed"
+      started = @started.delete(test)
       write(event: "case", name: test.name, file: test.file, test: test.titles.join("\n"), status: status,
             path: test.path.to_s, line: test.line || 1, load: test.titles.empty?,
-            message: clip(message), output: clip(output))
+            message: clip(message), output: clip(output), ms: started ? now - started : :null)
     end
 
     # A failure that belongs to no test.
@@ -111,6 +114,10 @@ module Observe
     end
 
     private
+
+    def now
+      CLOCK.call(Process::CLOCK_MONOTONIC, :millisecond)
+    end
 
     def file_result(*outcome)
       return if @is_claimed
@@ -165,6 +172,7 @@ module Observe
   end
 
   @opened = 0
+  @started = {}.compare_by_identity
   @open_reports = []
   @is_claimed = @has_failure = false
   @chosen = ENV["OBSERVE_CHOSEN"] && read_chosen(ENV["OBSERVE_CHOSEN"])
