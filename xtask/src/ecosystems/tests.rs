@@ -109,7 +109,7 @@ fn the_tests_are_picked_out_of_npm_scripts() {
         }
     };
     let pretest = r#""pretest": "npm run lint && tsc", "lint": "eslint .","#;
-    runs("c8 node --test", pretest, "tsc\n", &["node --test-reporter"]);
+    runs("c8 node --test", pretest, "tsc\n", &["node --require="]);
     let parts = r#""test:a": "cross-env A=b jest", "test:style": "xo","#;
     runs("run-s test:*", parts, "", &["A=b jest --"]);
     runs(
@@ -145,7 +145,7 @@ fn a_known_command_keeps_its_flags() {
     runs(&["A=b c", "pytest", "-k", "x or y"], "pytest", "A='b c' pytest -k 'x or y' -p");
     runs(&["uv run python -m unittest -v a.b"], "unittest", "python -m observe_unittest -v a.b");
     runs(&["npm", "test", "--", "cart"], "jest", "jest cart --");
-    runs(&["make all && go test ./x"], "go", "go test -json -count=1 ./x");
+    runs(&["make all && go test ./x"], "go", r#"-count=1 ${overlay:+"$overlay"} ./x"#);
     runs(&["cargo test | tee log"], "command", "cargo test | tee log");
     runs(&["echo", "$(a); b"], "command", r"echo '\''$(a); b'\''");
 }

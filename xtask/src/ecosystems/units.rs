@@ -40,7 +40,6 @@ pub trait Units {
 #[derive(Default)]
 pub struct Seen {
     /// Where the guest has the tree.
-    #[allow(dead_code)]
     pub root: String,
     /// No unit was left out.
     pub is_whole: bool,
@@ -60,4 +59,40 @@ pub struct Span {
     pub has_litter: bool,
     /// It read a file in `$OBSERVE_PRODUCTS`, such as a program that the project builds.
     pub has_used_products: bool,
+}
+
+/// What the units of a run say that they used, where they ran at once and access times cannot tell
+/// them apart.
+#[derive(Default)]
+pub struct Parallel {
+    pub units: BTreeMap<String, Used>,
+    /// These may have used more than they say.
+    pub doubted: BTreeSet<String>,
+    /// What the runner used for all of them.
+    pub common: Used,
+}
+
+impl Parallel {
+    /// `is_setting` picks the files that the runner may have read for every unit, unlogged.
+    pub fn divide(
+        mut self,
+        seen: &Seen,
+        is_setting: fn(&str) -> bool,
+    ) -> Option<BTreeMap<String, Used>> {
+        if seen.spans.iter().any(|span| span.has_litter) {
+            return None;
+        }
+        let used = seen.spans.iter().flat_map(|it| &it.read).chain(seen.built.values().flatten());
+        let claimed: BTreeSet<&String> = self.units.values().flatten().collect();
+        // A doubted unit's claim on every file must not relieve the others of these.
+        let common = used.clone().filter(|path| is_setting(path) || !claimed.contains(path));
+        self.common.extend(common.cloned());
+        for (unit, files) in &mut self.units {
+            files.extend(self.common.iter().cloned());
+            if self.doubted.contains(unit) {
+                files.extend(used.clone().cloned());
+            }
+        }
+        Some(self.units)
+    }
 }

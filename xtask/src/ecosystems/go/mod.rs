@@ -1,10 +1,12 @@
 //! Go: modules and `go test`.
 
 mod declared;
+mod parts;
 pub mod reader;
 mod registries;
 mod runner;
 mod toolchain;
+mod units;
 
 use super::description::{Commands, Description, Precedence};
 use super::layout::Layout;

@@ -1,9 +1,9 @@
 //! The output of `go test -json`.
 
-use crate::ecosystems::Reader;
 use crate::ecosystems::project::{Paths, below};
 use crate::ecosystems::readers::collector::{Collector, Transcript, breakage, failure};
 use crate::ecosystems::readers::lines::{MAX_UNEXPLAINED, summary, unexplained};
+use crate::ecosystems::{Activity, MAX_FAILED_SO_FAR, Reader};
 use crate::model::{Breakage, Results, Stage, Status, TestCase};
 use serde::Deserialize;
 use std::collections::HashMap;
@@ -19,6 +19,8 @@ struct Event {
     package: String,
     test: String,
     output: String,
+    /// In seconds.
+    elapsed: Option<f64>,
 }
 
 #[derive(Default)]
@@ -32,6 +34,9 @@ pub struct GoReader {
     open_bytes: usize,
     started: usize,
     rest: Vec<String>,
+    /// How often a test or package has started or ended.
+    progress: usize,
+    failed_so_far: Vec<String>,
 }
 
 #[derive(Default)]
@@ -63,9 +68,15 @@ impl GoReader {
         Some((self.name(&key.0, &key.1), open.output.text()))
     }
 
-    fn end_test(&mut self, (package, test): (String, String), status: Status, open: Open) {
+    fn end_test(
+        &mut self,
+        (package, test): (String, String),
+        status: Status,
+        open: Open,
+        millis: Option<u32>,
+    ) {
         let (name, key) = (self.name(&package, &test), [&*package, "\t", &test].concat());
-        let mut case = TestCase { name, key, status, ..TestCase::default() };
+        let mut case = TestCase { name, key, status, millis, ..TestCase::default() };
         if status == Status::Failed {
             let parent = test.rsplit_once('/').map_or("", |(parent, _)| parent);
             for outer in [parent, ""] {
@@ -87,6 +98,9 @@ impl GoReader {
                 return;
             }
             case.failure = failure(message, output);
+            if self.failed_so_far.len() < MAX_FAILED_SO_FAR {
+                self.failed_so_far.push(case.name.clone());
+            }
         }
         self.results.add(case);
     }
@@ -126,7 +140,7 @@ impl Reader for GoReader {
             return;
         }
         let event = if line.starts_with('{') { serde_json::from_str(line).ok() } else { None };
-        let Some(Event { action, package, test, output }) = event else {
+        let Some(Event { action, package, test, output, elapsed }) = event else {
             // Before Go 1.24 the compiler's errors are plain text.
             self.build.push(line);
             if line.ends_with(" [build failed]") || line.ends_with(" [setup failed]") {
@@ -134,6 +148,7 @@ impl Reader for GoReader {
             }
             return;
         };
+        self.progress += usize::from(!action.ends_with("output"));
         let key = (package, test);
         let status = match &*action {
             "pass" => Status::Passed,
@@ -171,7 +186,16 @@ impl Reader for GoReader {
         if key.1.is_empty() {
             self.end_package(&key.0, status, &open)
         } else {
-            self.end_test(key, status, open)
+            self.end_test(key, status, open, elapsed.map(|seconds| (seconds * 1000.0) as u32))
+        }
+    }
+
+    fn activity(&self) -> Activity {
+        Activity {
+            is_building: self.open.is_empty(),
+            progress: Some(self.progress),
+            running: self.running(None).map(|(name, _)| name),
+            failed: self.failed_so_far.clone(),
         }
     }
 

@@ -16,6 +16,7 @@ mod reporters;
 mod scripts;
 mod toolchain;
 mod types;
+mod units;
 mod vitest;
 mod workspace;
 

@@ -13,8 +13,11 @@ pub const KIND: Kind = Kind {
     recognise,
 };
 
-const FILES: Files =
-    &[NODE_EVENTS, ("vitest-reporter.mjs", include_str!("guest/vitest-reporter.mjs"))];
+const FILES: Files = &[
+    NODE_EVENTS,
+    ("vitest-reporter.mjs", include_str!("guest/vitest-reporter.mjs")),
+    ("vitest-starts.mjs", include_str!("guest/vitest-starts.mjs")),
+];
 
 fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
     let is_vitest = matches!(command.program(), "vitest" | "vitest.mjs");

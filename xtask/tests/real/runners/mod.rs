@@ -14,6 +14,7 @@ mod ruby;
 mod rust;
 mod services;
 mod setup;
+mod units;
 
 use crate::support::{Run, World, XTASK};
 use serde_json::Value;

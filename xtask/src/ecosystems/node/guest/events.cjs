@@ -6,7 +6,7 @@ const { openSync, writeSync, readFileSync } = require('fs');
 const { createHash } = require('crypto');
 const { join, relative, resolve } = require('path');
 const { stringify } = JSON;
-const { OBSERVE_REPORTS, OBSERVE_CHOSEN, OBSERVE_SHARD } = process.env;
+const { OBSERVE_REPORTS, OBSERVE_CHOSEN, OBSERVE_SHARD, OBSERVE_LEFT_OUT } = process.env;
 const home = process.cwd();
 const LIMIT = 8000;
 
@@ -15,11 +15,14 @@ const chosen = OBSERVE_CHOSEN ? JSON.parse(readFileSync(OBSERVE_CHOSEN, 'utf8'))
 const chosenFiles = new Set(chosen.map((entry) => entry.file));
 const chosenTests = new Set(chosen.map((entry) => `${entry.file}\n${entry.test}`));
 const loaded = new Map();
+const leftOut = new Set(OBSERVE_LEFT_OUT ? readFileSync(OBSERVE_LEFT_OUT, 'utf8').split('\n') : []);
+leftOut.delete('');
 let descriptor;
 
+const open = (pid) => openSync(join(OBSERVE_REPORTS, `${pid}.events`), 'a');
+
 function write(event) {
-  if (descriptor === undefined)
-    descriptor = openSync(join(OBSERVE_REPORTS, `${process.pid}.events`), 'a');
+  if (descriptor === undefined) descriptor = open(process.pid);
   // A lone surrogate is not valid JSON.
   const whole = (_, value) => (typeof value === 'string' ? Buffer.from(value).toString() : value);
   writeSync(descriptor, `${stringify(event, whole)}\n`);
@@ -37,6 +40,15 @@ const nameOf = (path, titles) => [fileOf(path), ...titles].filter(Boolean).join(
 
 exports.fileOf = fileOf;
 
+exports.nameOf = nameOf;
+
+// A worker adds to the report of the process that will end it.
+exports.writeFor = (pid) => {
+  if (descriptor === undefined) descriptor = open(pid);
+};
+
+exports.isLeftOut = (path) => leftOut.has(fileOf(path));
+
 // Without `titles`, whether any test of the file is wanted. Shards then divide by file.
 exports.isWanted = (path, titles) => {
   const file = fileOf(path);
@@ -52,9 +64,14 @@ exports.isWanted = (path, titles) => {
   return (hash % count) + 1 === index;
 };
 
-exports.start = (path, titles) => write({ event: 'start', name: nameOf(path, titles) });
+const mark =
+  (event) =>
+  (path, titles, prefix = '') =>
+    write({ event, name: prefix + nameOf(path, titles) });
 
-exports.stop = (path, titles) => write({ event: 'stop', name: nameOf(path, titles) });
+exports.start = mark('start');
+
+exports.stop = mark('stop');
 
 // No `titles` stands for the file itself.
 exports.result = (path, titles, { status, message, output, ...more }) => {

@@ -35,6 +35,7 @@ module.exports = class Reporter {
         status: isFlaky ? 'flaky' : STATUSES[test.status] || 'skipped',
         message: failures.map(events.withoutStack).join('\n'),
         output: failures.join('\n'),
+        ms: test.duration,
       });
     }
     if (testExecError) {

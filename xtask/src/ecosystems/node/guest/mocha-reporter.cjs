@@ -5,6 +5,8 @@ const { inspect } = require('util');
 const events = require('./events.cjs');
 
 const print = process.stdout.write.bind(process.stdout);
+// Held from the start, as tests may fake it.
+const clock = process.hrtime.bigint;
 const titlesOf = (node) => (node.parent ? [...titlesOf(node.parent), node.title] : []);
 const fileOf = (node) => node.file || (node.parent ? fileOf(node.parent) : '');
 const testsOf = (suite) => suite.tests.concat(...suite.suites.map(testsOf));
@@ -34,11 +36,13 @@ module.exports = function Reporter(runner) {
   const brokenHooks = new Map();
   // Written late, because a hook that follows a test can still fail it.
   let latest;
+  let running;
   const flush = () => {
     if (!latest) return;
     const { test, outcome } = latest;
     latest = undefined;
-    events.result(fileOf(test), titlesOf(test), outcome);
+    const ms = running?.test === test ? Number(clock() - running.since) / 1e6 : undefined;
+    events.result(fileOf(test), titlesOf(test), { ...outcome, ms });
     print(
       `${outcome.status} ${titlesOf(test).join(' > ')}\n${outcome.output ? `${outcome.output}\n` : ''}`,
     );
@@ -56,8 +60,11 @@ module.exports = function Reporter(runner) {
   const retried = new Map();
   runner.on('test', (test) => {
     flush();
+    running = { test, since: clock() };
     events.start(fileOf(test), titlesOf(test));
   });
+  // A hang in the next group's hook is not the last test's.
+  runner.on('suite', () => running && events.stop(fileOf(running.test), titlesOf(running.test)));
   runner.on('retry', (test, error) => retried.set(test.fullTitle(), describe(error)));
   runner.on('pending', (test) => record(test, { status: 'skipped' }));
   runner.on('pass', (test) => {

@@ -28,11 +28,11 @@ module.exports = async function* report(source) {
   // Errors after a test has ended fail its file, which Node does not say if a test failed too.
   const lateErrors = new Map();
   const failedFiles = new Set();
-  // By depth: the tests whose results are being told, and those that are running in each file.
+  // By depth: the tests whose results are being told.
   const told = [];
-  const running = new Map();
   for await (const { type, data } of source) {
     const path = data ? pathOf(data) : '';
+    if (data?.name && isFile(data) && events.isLeftOut(data.name)) continue;
     if (type === 'test:enqueue' && isFile(data)) {
       entryFiles.add(path);
     } else if (type === 'test:stderr') {
@@ -42,23 +42,19 @@ module.exports = async function* report(source) {
       );
     } else if (type === 'test:diagnostic' && LATE_ERROR.test(data.message)) {
       lateErrors.set(path, [...(lateErrors.get(path) || []), data.message].slice(0, 20));
-    } else if (type === 'test:dequeue') {
-      const titles = isFile(data)
-        ? []
-        : [...(running.get(path) || []).slice(0, data.nesting), data.name];
-      running.set(path, titles);
-      events.start(path, titles);
+    } else if (type === 'test:dequeue' && isFile(data)) {
+      events.start(path, []);
     } else if (type === 'test:complete' && isFile(data)) {
       events.stop(path, []);
     } else if (type === 'test:start') {
       told.length = data.nesting;
       told.push({ title: data.name });
     } else if (type === 'test:pass' || type === 'test:fail') {
-      const { error, type: kind } = data.details || {};
+      const { error, type: kind, duration_ms: ms } = data.details || {};
       const outer = told.slice(0, data.nesting).filter(Boolean);
       const own = told[data.nesting] || {};
       const titles = isFile(data) ? [] : [...outer.map(({ title }) => title), data.name];
-      const place = { line: data.line };
+      const place = { line: data.line, ms };
       // A helper declared this test, so we do not know which file to run for it.
       if (titles.length > 0 && !entryFiles.has(path)) place.file = '';
       events.stop(path, titles);

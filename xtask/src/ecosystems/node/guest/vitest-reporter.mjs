@@ -1,3 +1,4 @@
+import { copyFileSync, mkdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 
 // Vitest may load this file through Vite, which cannot import CommonJS.
@@ -51,14 +52,47 @@ function report(file, task, titles, inherited) {
   } else if (state === 'run' || (!state && task.mode === 'run')) {
     events.error(`${titles.join(' > ')} did not finish`);
   }
-  events.result(file.filepath, titles, { ...outcome, ...more });
+  events.result(file.filepath, titles, { ...outcome, ...more, ms: task.result?.duration });
+}
+
+const SET_UP = `${process.env.OBSERVE_REPORTS}/node_modules/vitest-starts.mjs`;
+
+const isInlined = (inline = []) => inline === true || inline.some((it) => it.test?.(SET_UP));
+
+const canFollow = ({ config }) =>
+  ['forks', 'threads'].includes(config.pool) &&
+  !config.browser?.enabled &&
+  !config.poolMatchGlobs?.length &&
+  !isInlined(config.server?.deps?.inline);
+
+// Vite leaves a file in `node_modules` to Node, and so does not mind that it is outside the project.
+function follow({ config }) {
+  mkdirSync(`${process.env.OBSERVE_REPORTS}/node_modules`, { recursive: true });
+  copyFileSync(`${process.env.OBSERVE_FILES}/vitest-starts.mjs`, SET_UP);
+  process.env.OBSERVE_RUNNER = process.pid;
+  config.setupFiles = [SET_UP, ...config.setupFiles];
 }
 
 export default class Reporter {
   done = new Set();
 
+  onInit(vitest) {
+    this.vitest = vitest;
+  }
+
+  // Before Vitest 3. The projects are not ready at `onInit`.
+  onPathsCollected() {
+    this.onTestRunStart();
+  }
+
+  onTestRunStart() {
+    if (this.followed) return;
+    this.followed = new Set((this.vitest.projects ?? []).filter(canFollow));
+    this.followed.forEach(follow);
+  }
+
   onTestCaseReady(test) {
-    events.start(test.module.moduleId, [test.fullName]);
+    if (!this.followed?.has(test.project)) events.start(test.module.moduleId, [test.fullName]);
   }
 
   onTestCaseResult(test) {
