@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import made_up
+import scale
 import staging
 import suites
 from machine import Machine
@@ -35,6 +36,7 @@ PARTS: dict[str, Callable[[Machine], None]] = {
     "unaffected": made_up.unaffected,
     "red": made_up.red,
     "hang": made_up.hang,
+    "scale": scale.growth,
     "memory": staging.memory,
     "build": build_time,
 }

@@ -58,7 +58,9 @@ fn programs(sandbox: &Sandbox, spec: &GuestSpec) -> u64 {
     dirs.sort();
     dirs.dedup();
     dirs.iter().flat_map(std::fs::read_dir).flatten().flatten().for_each(|it| add(&it.path()));
-    let roots = found.read_only.iter().map(|root| glob::Pattern::escape(root.as_str()));
+    // A version manager touches its directory of shims as each shell starts.
+    let roots = found.read_only.iter().filter(|root| !dirs.iter().any(|dir| dir == *root));
+    let roots = roots.map(|root| glob::Pattern::escape(root.as_str()));
     let below = roots.flat_map(|root| INSTALLED.iter().map(move |it| format!("{root}{it}")));
     for pattern in below.chain(SYSTEM.iter().map(|&it| it.into())) {
         glob::glob(&pattern).into_iter().flatten().flatten().for_each(|path| add(&path));
