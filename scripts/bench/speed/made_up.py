@@ -67,12 +67,15 @@ def python_tests(modules: int, seconds: float, header: str = "") -> Files:
 
 def rust_code(remark: str = "old", bug: str = "") -> Files:
     bodies = [bug if bug and at == BROKEN else str(at) for at in range(HUNKS)]
-    functions = (f"pub fn value_{at}() -> u8 {{\n    {it} // {remark}\n}}\n" for at, it in enumerate(bodies))
+    functions = (
+        f"pub fn value_{at}() -> u8 {{\n    {it} // {remark}\n}}\n" for at, it in enumerate(bodies)
+    )
     return {"src/lib.rs": "\n".join(functions)}
 
 
 def rust_sleep(seconds: int) -> str:
-    return f"#[test]\nfn slow() {{\n    std::thread::sleep(std::time::Duration::from_secs({seconds}));\n}}\n"
+    sleep = f"std::thread::sleep(std::time::Duration::from_secs({seconds}))"
+    return f"#[test]\nfn slow() {{\n    {sleep};\n}}\n"
 
 
 def manifest(name: str) -> str:
@@ -80,7 +83,9 @@ def manifest(name: str) -> str:
 
 
 def unaffected(machine: Machine) -> None:
-    path = project(machine, "page", {**python_code(8), **python_tests(8, 8), "guide.md": "A page.\n"})
+    path = project(
+        machine, "page", {**python_code(8), **python_tests(8, 8), "guide.md": "A page.\n"}
+    )
     pair = machine.pair(
         lambda: machine.xtask(path, "observe", "--gate"),
         lambda: machine.sh(path, "python3 -m unittest"),
@@ -97,7 +102,9 @@ def unaffected(machine: Machine) -> None:
         lambda: machine.xtask(path, "observe", "--gate"),
         lambda: machine.sh(path, "cargo test --workspace"),
         scale=0,
-        before=editor(machine, path, lambda number: {"b/src/lib.rs": f"{rust_sleep(2)}// {number}\n"}),
+        before=editor(
+            machine, path, lambda number: {"b/src/lib.rs": f"{rust_sleep(2)}// {number}\n"}
+        ),
     )
     row("green, an edit to one crate of four (8 s suite)", "the tests in place", pair, 0.4)
 
@@ -117,13 +124,28 @@ def red(machine: Machine) -> None:
         place = f"in {modules} files" if modules > 1 else "in one file"
         measure_red(machine, f"{runner}, {place}", project(machine, "red", files), command, edit)
 
-    tests = (f"#[test]\nfn test_{at}() {{\n    assert_eq!(red::value_{at}(), {at});\n}}\n" for at in range(HUNKS))
-    files = {"Cargo.toml": manifest("red"), "tests/all.rs": rust_sleep(10) + "".join(tests), **rust_code()}
+    tests = (
+        f"#[test]\nfn test_{at}() {{\n    assert_eq!(red::value_{at}(), {at});\n}}\n"
+        for at in range(HUNKS)
+    )
+    files = {
+        "Cargo.toml": manifest("red"),
+        "tests/all.rs": rust_sleep(10) + "".join(tests),
+        **rust_code(),
+    }
     path = project(machine, "red", files)
-    measure_red(machine, "Cargo, in one file", path, "cargo test --no-fail-fast", lambda it: rust_code(str(it), "0"))
+    measure_red(
+        machine,
+        "Cargo, in one file",
+        path,
+        "cargo test --no-fail-fast",
+        lambda it: rust_code(str(it), "0"),
+    )
 
 
-def measure_red(machine: Machine, name: str, path: Path, command: str, edit: Callable[[int], Files]) -> None:
+def measure_red(
+    machine: Machine, name: str, path: Path, command: str, edit: Callable[[int], Files]
+) -> None:
     def find_culprit() -> None:
         [found] = json.loads(machine.xtask(path, "observe", "--json-only"))["classifications"]
         lines = (path / found["culprit"]["path"]).read_text().splitlines()
@@ -131,9 +153,17 @@ def measure_red(machine: Machine, name: str, path: Path, command: str, edit: Cal
             raise SystemExit(f"{name}: the culprit was not found")
 
     pair = machine.pair(
-        find_culprit, lambda: machine.sh(path, f"! {command}"), scale=0, before=editor(machine, path, edit)
+        find_culprit,
+        lambda: machine.sh(path, f"! {command}"),
+        scale=0,
+        before=editor(machine, path, edit),
     )
-    row(f"red, one of {HUNKS} hunks breaks a quick test (10 s suite, {name})", "the tests in place", pair, 1.5)
+    row(
+        f"red, one of {HUNKS} hunks breaks a quick test (10 s suite, {name})",
+        "the tests in place",
+        pair,
+        1.5,
+    )
 
 
 def hang(machine: Machine) -> None:
@@ -141,7 +171,9 @@ def hang(machine: Machine) -> None:
     editor(machine, path, lambda _: python_code(8, "new", "while True: pass"))()
     started, named = time.perf_counter(), 0.0
     command = [machine.tool, "observe", *NAMESPACE, "--json-only"]
-    with subprocess.Popen(command, cwd=path, env=machine.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        command, cwd=path, env=machine.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as child:
         assert child.stdout and child.stderr
         for line in child.stderr:
             if not named and f"test_{BROKEN} seems to hang".encode() in line:

@@ -68,6 +68,8 @@ pub fn run(args: &DemoArgs) -> Result<u8> {
     let ending = pipeline::run(&Request {
         selector: Selector { target: Target::Head, base: Base::Named("main".into()) },
         sandboxed: Some(true),
+        // No later run could use a cache of this project.
+        guest: SandboxFlags { cold: true, ..SandboxFlags::default() },
         delivery: Delivery { json_only: args.json_only, for_people: true, ..Delivery::default() },
         ..Request::default()
     })?;

@@ -1,4 +1,4 @@
-//! What a config file lets a guest do: its `[sandbox]` table and its images, term by term.
+//! What a config file lets a guest do: its `[sandbox]` table, its images and `refresh`, term by term.
 
 use super::file::ConfigFile;
 use super::hosts::HostRule;
@@ -51,6 +51,11 @@ impl Policy {
         for image in BTreeSet::from_iter(config.suites.iter().flat_map(|suite| &suite.image)) {
             text += &format!("{SUITE_IMAGE} = {image:?}\n");
             terms.push(Term { key: SUITE_IMAGE.into(), value: image.as_str().into() });
+        }
+        // It lets any base write what later runs start from.
+        if config.cache.refresh == Some(true) {
+            text += "cache.refresh = true\n";
+            terms.push(Term { key: "cache.refresh".into(), value: true.into() });
         }
         Self { terms, text }
     }
@@ -110,8 +115,10 @@ mod tests {
     }
 
     #[test]
-    fn only_the_sandbox_table_and_images_are_policy() {
+    fn only_what_widens_a_guest_s_reach_is_policy() {
         assert_eq!(policy("[[suite]]\ntest = 'make check'").terms, []);
+        let [off, on] = ["false", "true"].map(|it| policy(&format!("cache.refresh = {it}")).terms);
+        assert_eq!((off.len(), on.len()), (0, 1));
         let plain = policy("sandbox.backends = ['smolvm']");
         assert_eq!(policy("sandbox.backends = [' SmolVM']").terms, plain.terms);
         let terms = policy("sandbox.packages = ['a', 'b']\n[[suite]]\nimage = 'c'").terms;

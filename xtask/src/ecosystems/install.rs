@@ -91,7 +91,8 @@ pub struct Caches {
     pub downloads: Vec<&'static str>,
     /// Under `$OBSERVE_STATE`: our own tools, and compiler output. They carry over.
     pub built: Vec<&'static str>,
-    /// Compiler output beside its sources, as `DIRECTORY/*.TYPE`. Each starts with its source's stem.
+    /// Compiler output beside its sources, as `DIRECTORY/*.TYPE`. Each starts with its source's stem,
+    /// and its type starts with the source's.
     pub beside_sources: Vec<&'static str>,
     /// Names of directories of installed dependencies. They are too large to copy for a snapshot,
     /// so set-up runs again if a test damages one.

@@ -1,7 +1,7 @@
 //! The host's half of `guest/uses.sh`: which tracked files one trial used.
 
 use crate::change::Tree;
-use crate::ecosystems::{Seen, Span, Used, caches, join, parent};
+use crate::ecosystems::{Seen, Span, Used, caches, file_name, join, parent};
 use crate::text::quote;
 
 pub const FILE: (&str, &str) = ("uses.sh", include_str!("guest/uses.sh"));
@@ -92,9 +92,11 @@ pub fn parse(output: &str, tree: &Tree, root: &str) -> Option<Log> {
 
     let paths: Vec<&str> = tree.paths().collect();
     for output in compiled.lines().filter_map(in_tree) {
-        let stem = output.rsplit('/').next()?.split('.').next()?;
-        prepared
-            .extend(starting_with(&paths, &format!("{}.", join(parent(parent(&output)), stem))));
+        let (stem, kind) = (file_name(&output).split('.').next()?, output.rsplit('.').next()?);
+        let namesakes = format!("{}.", join(parent(parent(&output)), stem));
+        let is_source =
+            |path: &String| path.rsplit('.').next().is_some_and(|it| kind.starts_with(it));
+        prepared.extend(starting_with(&paths, &namesakes).filter(is_source));
     }
     let mut seen = Seen { root: root.into(), spans, listing: listing.into(), ..Seen::default() };
     for line in built.lines() {

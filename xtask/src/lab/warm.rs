@@ -63,6 +63,10 @@ impl Cached {
         self.contents.layers.is_some()
     }
 
+    pub fn ignores_case(&self) -> bool {
+        self.dir.with_file_name(LAYERS.to_uppercase()).exists()
+    }
+
     /// Whether its files are as they were left. It does `work` meanwhile.
     pub fn checked_during<T>(&self, work: impl FnOnce() -> T) -> (bool, T) {
         let (entry, seal) = (self.entry(), &self.seal);

@@ -358,7 +358,9 @@ impl<'a> Workspace<'a> {
             }
         }
         orders.add("lock_again");
-        if is_fresh_from_cache && !self.sandbox.backend.renames_cached_directories() {
+        let needs_copies = !self.sandbox.backend.renames_cached_directories()
+            || self.cached.as_ref().is_some_and(Cached::ignores_case);
+        if is_fresh_from_cache && needs_copies {
             orders.lift(&self.free_of_dependencies(tracked, path_of(WORKSPACE)))?;
         }
         orders.add("stamp");

@@ -64,7 +64,12 @@ pub fn follow_base(
             openings.iter().any(|it| it.lacks_base()) || is_far(cached, base, &openings)
         }
     };
-    if !is_due || !settings.refresh_cache.unwrap_or_else(|| reliance.trusts_base()) {
+    let is_allowed = || match settings.refresh_cache {
+        Some(false) => false,
+        Some(true) if change.base.is_some() => true,
+        _ => reliance.trusts_base(),
+    };
+    if !is_due || !is_allowed() {
         return Ok(Duration::ZERO);
     }
     let verb = if cached.is_some() { "refreshing" } else { "making" };

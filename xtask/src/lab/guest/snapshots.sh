@@ -107,10 +107,10 @@ copy() (
     tar -xpf - --numeric-owner -C "$0"' "$3"
 )
 
-# An overlay refuses to rename a directory of its lower layer. `mv` then makes a copy, which is free
-# to move.
+# Replaces directories of an overlay's lower layer with copies. Those can be renamed, and heed case
+# even where the host's disk does not.
 lift() {
   each lift sh -c 'for dir; do
-    [ ! -d "$dir" ] || { mv "$dir" "$dir.lifted$$" && mv "$dir.lifted$$" "$dir"; } || exit
+    [ ! -d "$dir" ] || { cp -a "$dir" "$dir.lifted$$" && rm -rf "$dir" && mv "$dir.lifted$$" "$dir"; } || exit
   done' sh
 }

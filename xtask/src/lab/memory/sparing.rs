@@ -52,8 +52,9 @@ pub fn spare(record: &Record, suite: &Suite, base: &Tree, tree: &Tree) -> Spared
         None => Spared::Nothing,
         Some(units) => {
             let failing: BTreeSet<String> = failed.map(|case| units.of(case)).collect();
-            let is_spared =
-                |(unit, files): &(_, _)| !failing.contains(*unit) && !is_affected(*files);
+            let is_spared = |(unit, files): &(&String, &Places)| {
+                !failing.contains(*unit) && !is_affected(files)
+            };
             let spared: Vec<_> = inputs.units.iter().filter(is_spared).collect();
             match spared.len() {
                 0 => Spared::Nothing,
