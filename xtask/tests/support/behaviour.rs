@@ -204,7 +204,7 @@ git mv data moved || exit 1
     };
     let before = cache();
 
-    let run = boundary.run(&world, &["observe", "--verbose"]).exits(0).says("PASSED");
+    let run = boundary.run(&world, &["observe", "--all", "--verbose"]).exits(0).says("PASSED");
 
     run.says("starting from the warm cache").says("run 1, build 2");
     assert_eq!(cache(), before);

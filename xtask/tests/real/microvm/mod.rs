@@ -138,7 +138,11 @@ fn a_pytest_regression_is_found_and_the_image_is_fetched_once() {
         let tests = "import app\ndef test_dependency():\n    import greeting\n\
             def test_value():\n    assert app.VALUE == 42\n";
         let project = Regression {
-            files: &[("requirements.txt", "greeting\npytest\n"), ("test_app.py", tests)],
+            files: &[
+                ("requirements.txt", "greeting\npytest\n"),
+                ("test_app.py", tests),
+                ("page", "1"),
+            ],
             source: ("app.py", "# harmless\n\n\nVALUE = 42\n"),
             image: "python:3.13",
         };
@@ -152,6 +156,14 @@ fn a_pytest_regression_is_found_and_the_image_is_fetched_once() {
         let digest = first.json()["images"][0]["digest"].as_str().unwrap().to_owned();
         registry.set("down", true);
         take_boots(&world);
+        user().git(&world, &["checkout", "--quiet", "main"]).exits(0);
+        world.write("page", "2");
+        let spared = user().run(&world, &["observe", "main", "--worktree", "--json-only"]).exits(0);
+        assert_eq!(
+            (&spared.json()["tests"]["unaffected"], take_boots(&world)),
+            (&2.into(), vec![])
+        );
+
         let asked = registry.requests(IMAGE_REGISTRY);
         let script = format!(
             "command -v python3; getent hosts {IMAGE_REGISTRY}; stat -f -c %T .

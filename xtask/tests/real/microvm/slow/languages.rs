@@ -32,7 +32,7 @@ fn cargo_with_doctor_and_the_demo() {
         eprintln!("{}", demo.stderr);
 
         user().run(&world, &["warm", "main"]).exits(0);
-        let verbose = user().run(&world, &["observe", "--sandbox", "--rev=main", "--verbose"]);
+        let verbose = user().run(&world, &["observe", "--sandbox", "--rev=main", "--all", "-v"]);
         verbose.exits(0).says("from the warm cache").says("PASSED").never_says("Compiling");
     });
 }
@@ -78,7 +78,7 @@ func TestValue(t *testing.T) { if Value != 42 { t.Fatal(Value) } }\n";
         world.set("AI_SANDBOX_ALLOW_HOSTS", "");
         take_boots(&world);
         project.is_found(&world).says("starting from the warm cache");
-        assert_eq!(take_boots(&world).len(), 1);
+        assert_eq!(take_boots(&world).len(), 2, "the base has not run with these hosts");
     });
 }
 

@@ -1,4 +1,5 @@
 //! The third tier, which `scripts/test-slow` runs.
 
 mod languages;
+mod speed;
 mod workflow;

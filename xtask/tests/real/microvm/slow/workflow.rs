@@ -105,7 +105,7 @@ fn packages_are_installed_once_by_apt_and_keep_the_image_s_variables_and_denials
         world.env.remove("AI_SANDBOX_ALLOW_HOSTS");
         world.write(CONFIG, &format!("sandbox.packages = ['broken-mount']\n{SUITE}"));
         user().run(&world, &["warm"]).exits(0);
-        let run = user().run(&world, &["observe", "--sandbox", "--gate"]).exits(0);
+        let run = user().run(&world, &["observe", "--sandbox", "--gate", "--all"]).exits(0);
         run.says("cannot use the warm cache (no overlays here), so this run starts cold");
         assert_nothing_is_left(&world);
     });
@@ -157,7 +157,9 @@ fn cold_warm_and_kept_runs_see_the_same_files() {
         take_boots(&world);
 
         let observe = |flags: &[&str]| {
-            user().run(&world, &[&["observe", "--sandbox", "--gate"], flags].concat()).exits(0)
+            user()
+                .run(&world, &[&["observe", "--sandbox", "--gate", "--all"], flags].concat())
+                .exits(0)
         };
         observe(&[]).says("starting from the warm cache");
         observe(&["--cold", "--keep"]).says("kept ");
