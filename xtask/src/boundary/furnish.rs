@@ -96,6 +96,7 @@ fn furnish_microvm(launch: &Launch, script: &mut Script) -> Result<()> {
     script.set("out", GUEST_OUT);
     if launch.layers.below().is_some() {
         script.set("warm", GUEST_WARM);
+        script.set("overlays_tree", if launch.layers.overlays_tree() { "1" } else { "" });
     }
     if launch.settings.keep && launch.layers.draft().is_none() {
         script.set("keep", "1");

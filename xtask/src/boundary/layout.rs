@@ -14,8 +14,11 @@ pub enum Layers {
     Cold,
     /// They are written here, to become a warm cache.
     Building(Utf8PathBuf),
-    /// A warm cache, which the guest only reads.
-    Over(Utf8PathBuf),
+    /// A warm cache, which the guest only reads. A microVM may copy the tree to its own disk.
+    Over {
+        old: Utf8PathBuf,
+        copies_tree: bool,
+    },
     /// They start as the warm cache `old`, and become `new`. Where those are the same directory,
     /// the guest works in it.
     Advancing {
@@ -28,10 +31,15 @@ impl Layers {
     /// The warm cache that the guest's own layer lies over.
     pub fn below(&self) -> Option<&Utf8PathBuf> {
         match self {
-            Self::Over(old) => Some(old),
+            Self::Over { old, .. } => Some(old),
             Self::Advancing { old, new } if old != new => Some(old),
             _ => None,
         }
+    }
+
+    /// Whether a microVM's tree is an overlay, and not on its own disk alone.
+    pub fn overlays_tree(&self) -> bool {
+        matches!(self, Self::Over { copies_tree: false, .. })
     }
 
     /// Where they are to be kept.
@@ -44,7 +52,7 @@ impl Layers {
 
     /// Whether the guest has a tree without being given one.
     pub fn is_warm(&self) -> bool {
-        matches!(self, Self::Over(_) | Self::Advancing { .. })
+        matches!(self, Self::Over { .. } | Self::Advancing { .. })
     }
 }
 

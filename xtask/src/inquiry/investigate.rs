@@ -11,7 +11,7 @@ use super::subject::{Subject, comparison};
 use super::{baseline, environment, reruns, rest};
 use crate::lab::Lab;
 use crate::model::{
-    Evidence, Finding, Ledger, Observation, OnBase, OutsideCause, Sources, Stage, Version,
+    Evidence, Finding, Ledger, Observation, OnBase, OutsideCause, RollCall, Sources, Stage, Version,
 };
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -22,6 +22,7 @@ struct Leads {
     causes: BTreeMap<usize, OutsideCause>,
     culprits: BTreeMap<usize, Option<Culprit>>,
     account: Account,
+    doubts_memory: bool,
 }
 
 /// `ledger` holds the first run of the change. If that was green, and `prior` shows that it lacks
@@ -58,6 +59,7 @@ pub fn investigate(
         log: standing.log,
         notes,
         roll_call: leads.account.state,
+        doubts_memory: leads.doubts_memory || leads.account.state == RollCall::Outdated,
         newcomers: leads.account.newcomers,
         spent,
     }
@@ -100,6 +102,7 @@ fn weigh_against_base(docket: &mut Docket, leads: &mut Leads) -> Result<()> {
     baseline::repeat_for(docket, steady.clone())?;
     reruns::repeat_tests(docket)?;
     if baseline::check_memory(docket)? {
+        leads.doubts_memory = true;
         baseline::repeat_for(docket, steady)?;
     }
     baseline::compare_failures(docket)?;

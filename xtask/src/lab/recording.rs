@@ -65,6 +65,7 @@ impl Recording {
         self.inputs = besides
             .filter(|_| is_complete && results.breakage.is_none())
             .map(|besides| Inputs::of(&log, besides, tree, units, &results.cases));
+        self.inputs.iter_mut().for_each(|it| it.has_gaps = bench.workspace.hides_copies);
         Ok([log.set_up, log.read])
     }
 }

@@ -21,6 +21,7 @@ use std::time::SystemTime;
 /// A new format gets a new name.
 pub const ENTRIES: &str = "warm-v1";
 const LAYERS: &str = "layers";
+const MAX_COPIED_FILES: usize = 20_000;
 
 pub struct Cached {
     /// Holds `workspace` and `state`.
@@ -61,6 +62,16 @@ impl Cached {
     /// Whether a run can use its set-up as it is.
     pub fn has_layers(&self) -> bool {
         self.contents.layers.is_some()
+    }
+
+    /// An overlay shows no access time for a file that the kernel copies. So a microVM takes the
+    /// tree to its own disk, unless that is large or holds dependencies.
+    pub(super) fn layers(&self) -> Layers {
+        let has_installed =
+            self.contents.layers.iter().flatten().any(|it| !it.installed.is_empty());
+        let is_small = self.tree.raw_paths().count() <= MAX_COPIED_FILES;
+        let copies_tree = self.has_layers() && !has_installed && is_small;
+        Layers::Over { old: self.dir.clone(), copies_tree }
     }
 
     pub fn ignores_case(&self) -> bool {

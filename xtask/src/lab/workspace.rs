@@ -46,6 +46,8 @@ pub struct Workspace<'a> {
     /// Tests have damaged installed dependencies, and are likely to again.
     copies_everything: bool,
     orders: u32,
+    /// The tree is an overlay in which the kernel may copy a file and leave no access time.
+    pub(super) hides_copies: bool,
     /// The orders that last dated files back, until the next restore.
     last_dating: Option<u32>,
     /// Only their access times were set since the last stamp.
@@ -61,8 +63,8 @@ impl<'a> Workspace<'a> {
     pub fn open(sandbox: &'a Sandbox, spec: &GuestSpec) -> Result<Self> {
         if let Some(cached) = warm::find(sandbox, spec) {
             event::status(&format!("starting from the warm cache of {}", &cached.commit[..9]));
-            let (is_intact, booted) = cached
-                .checked_during(|| Self::boot(sandbox, spec, Layers::Over(cached.dir.clone())));
+            let (is_intact, booted) =
+                cached.checked_during(|| Self::boot(sandbox, spec, cached.layers()));
             match booted {
                 _ if !is_intact => {
                     drop(booted);
@@ -88,6 +90,8 @@ impl<'a> Workspace<'a> {
     }
 
     fn boot(sandbox: &'a Sandbox, spec: &GuestSpec, layers: Layers) -> Result<Self> {
+        let is_microvm = sandbox.backend.isolation() == Isolation::Microvm;
+        let hides_copies = is_microvm && layers.overlays_tree();
         let Booted { guest, image, lfs_pointers } = sandbox.boot(spec, layers, None)?;
         let seed = Listing::of_directory(guest.layout.seed().as_std_path())?;
         Ok(Self {
@@ -105,6 +109,7 @@ impl<'a> Workspace<'a> {
             is_littered: false,
             copies_everything: false,
             orders: 0,
+            hides_copies,
             last_dating: None,
             dated_back: Used::new(),
             unlisted: Used::new(),
@@ -359,7 +364,7 @@ impl<'a> Workspace<'a> {
         }
         orders.add("lock_again");
         let needs_copies = !self.sandbox.backend.renames_cached_directories()
-            || self.cached.as_ref().is_some_and(Cached::ignores_case);
+            || self.hides_copies && self.cached.as_ref().is_some_and(Cached::ignores_case);
         if is_fresh_from_cache && needs_copies {
             orders.lift(&self.free_of_dependencies(tracked, path_of(WORKSPACE)))?;
         }

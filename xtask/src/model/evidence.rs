@@ -134,6 +134,8 @@ pub struct Observation {
     /// The run failed, and named no tests or may have stopped before some of them.
     pub is_partial: bool,
     pub roll_call: RollCall,
+    /// Fresh runs of the base did not bear out its remembered trial.
+    pub doubts_memory: bool,
     /// If the roll was called, the tests that ran and that the base does not have.
     pub newcomers: Vec<String>,
     /// On the trials after the first.

@@ -75,8 +75,9 @@ impl<'s> Opening<'s> {
         let recall = |key: &Key| reliance.recalls.then(|| key.recall()).flatten();
         let base = own.map(|suite| {
             let key = Key::of(conditions, &reliance.base().tree, &suite, &tests);
-            // One more run of a trusted base leaves the output that later comparisons need.
-            let record = recall(&key).filter(|it| it.is_whole() || !reliance.trusts_base());
+            // A record from its time as a change may lack output or reads. One more run mends that.
+            let is_enough = |it: &Record| it.is_whole() || it.was_base || !reliance.trusts_base();
+            let record = recall(&key).filter(is_enough);
             OnBase { suite, key, record, trial: None }
         });
         let key = Key::of(conditions, &change.head.tree, suite, &tests);
@@ -104,7 +105,10 @@ impl<'s> Opening<'s> {
     pub fn learn_of_base(&mut self, first: Recorded, reliance: &Reliance) {
         let Some(base) = &mut self.base else { return };
         base.record = first.record.map(|it| it.at(&reliance.base().commit));
-        base.record.iter().for_each(|it| it.remember(&base.key, reliance.trusts_base()));
+        if let Some(record) = &mut base.record {
+            record.was_base = reliance.trusts_base();
+            record.remember(&base.key, record.was_base);
+        }
         self.history.longest_run = self.history.longest_run.max(first.testing);
         (base.trial, self.spared) = (Some(first.trial), OnceCell::new());
     }

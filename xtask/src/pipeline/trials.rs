@@ -271,7 +271,7 @@ impl Run<'_> {
         let mut observation = inquiry::investigate(&mut station, *change, &brief, prior, ledger);
         observation.notes.extend(station.take_notes());
         self.take_in(&observation);
-        if let (RollCall::Outdated, Some(base)) = (observation.roll_call, &opening.base) {
+        if let (true, Some(base)) = (observation.doubts_memory, &opening.base) {
             base.key.forget();
         }
         let ours = observation.findings.iter().filter(|it| inquiry::is_in_scope(it));
@@ -280,7 +280,7 @@ impl Run<'_> {
         match record {
             _ if !ours.is_empty() && has_base => opening.key.forget(),
             Some(mut record) => {
-                record.watch = Some(self.watch.clone());
+                (record.watch, record.was_base) = (Some(self.watch.clone()), false);
                 record.at(&change.head.commit).remember(&opening.key, false);
             }
             None => {}

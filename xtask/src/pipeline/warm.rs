@@ -91,6 +91,7 @@ pub fn follow_base(
         workspace => workspace?,
     };
     let (mut site, mut spent) = (Site::new(&sandbox, spec, Some(workspace)), Duration::ZERO);
+    let mut lacks_set_up = false;
     for opening in &mut openings {
         let Some(base) = &opening.base else { continue };
         let (station, limit) =
@@ -104,6 +105,8 @@ pub fn follow_base(
                 ));
                 let first = run_whole(station, opening.tests.clone(), limit)?;
                 spent += first.trial.elapsed;
+                lacks_set_up |=
+                    first.trial.stage() == Some(Stage::Setup) && !base.suite.is_optional;
                 opening.learn_of_base(first, reliance);
             }
         }
@@ -116,6 +119,8 @@ pub fn follow_base(
     }
     let is_from_nothing = draft.is_from_nothing;
     match site.seal().and_then(|contents| draft.publish(&sandbox, contents)) {
+        // A registry may be back by the next run.
+        Ok(_) if lacks_set_up => mark(SEEN),
         Ok(_) => mark(CACHED),
         Err(error) => {
             // One that has outgrown the cap may fit again when it is made anew.

@@ -31,7 +31,12 @@ layer() {
 }
 
 lay_disk_over_warm_cache() {
-  layer state "$OBSERVE_HOME" && layer workspace "$OBSERVE_ROOT" || return
+  layer state "$OBSERVE_HOME" || return
+  if [ -n "$overlays_tree" ]; then
+    layer workspace "$OBSERVE_ROOT"
+  else
+    copy_out "$warm/workspace" "$OBSERVE_ROOT"
+  fi || return
   [ ! -f "$OBSERVE_HOME/$owned" ] || tar -xpf "$OBSERVE_HOME/$owned" --numeric-owner -C /
 }
 

@@ -143,12 +143,17 @@ pub fn filter_system_calls() -> Result<()> {
                 .collect::<Vec<_>>(),
         );
     }
-    let refuse = SeccompAction::Errno(libc::EPERM as u32);
-    let filter = SeccompFilter::new(
-        rules,
-        SeccompAction::Allow,
-        refuse,
-        std::env::consts::ARCH.try_into()?,
-    )?;
+    answer_with(libc::EPERM, rules)?;
+
+    // These copy a file and leave no access time, which is our proof of what tests have not read.
+    // Programs fall back on reading, as they do where the kernel or the disk lacks them.
+    answer_with(libc::ENOSYS, [(libc::SYS_copy_file_range as _, Vec::new())].into())?;
+    let clones = any_of(1, &[libc::FICLONE as _, libc::FICLONERANGE as _])?;
+    answer_with(libc::EOPNOTSUPP, [(libc::SYS_ioctl as _, clones)].into())
+}
+
+fn answer_with(error: i32, rules: BTreeMap<i64, Vec<SeccompRule>>) -> Result<()> {
+    let (refuse, arch) = (SeccompAction::Errno(error as u32), std::env::consts::ARCH.try_into()?);
+    let filter = SeccompFilter::new(rules, SeccompAction::Allow, refuse, arch)?;
     Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
 }

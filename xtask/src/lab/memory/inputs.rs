@@ -22,6 +22,8 @@ pub struct Inputs {
     pub(super) shared: Places,
     /// Empty if the suite is one unit.
     pub(super) units: BTreeMap<String, Places>,
+    /// Some reads may be missing, so these prove nothing of another tree.
+    pub has_gaps: bool,
     /// When the oldest of its units ran.
     since: u64,
 }
@@ -54,6 +56,7 @@ impl Inputs {
             units: (units.iter())
                 .map(|(unit, files)| (unit.clone(), files.iter().filter_map(place).collect()))
                 .collect(),
+            has_gaps: false,
             since: now(),
         }
     }

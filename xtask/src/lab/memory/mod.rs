@@ -5,6 +5,7 @@
 mod conditions;
 mod history;
 mod inputs;
+mod measuring;
 mod notes;
 mod record;
 mod sparing;

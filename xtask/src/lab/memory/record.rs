@@ -71,6 +71,8 @@ pub struct Record {
     /// The trial ran in a sandbox, and used nothing outside it.
     pub is_repeatable: bool,
     pub(super) commit: String,
+    /// It is of a trusted base, as such.
+    pub was_base: bool,
     /// What it left unread of the change that it was a trial of.
     pub watch: Option<Watch>,
 }
@@ -138,9 +140,10 @@ impl Record {
         !self.results.cases.iter().any(|case| has_failed(case.status))
     }
 
-    /// Whether it has the output of every test that failed.
+    /// Whether a run that makes the warm cache would learn no more.
     pub fn is_whole(&self) -> bool {
-        self.is_green() || !self.failures.is_empty()
+        let has_gaps = self.inputs.as_ref().is_some_and(|inputs| inputs.has_gaps);
+        (self.is_green() || !self.failures.is_empty()) && !has_gaps
     }
 
     pub fn trial(&self) -> Trial {

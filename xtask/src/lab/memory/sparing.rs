@@ -1,10 +1,10 @@
 //! Which tests a change cannot affect. Any doubt means that they run.
 
 use super::inputs::{GIT, Places, place_of};
+use super::measuring;
 use super::record::{Record, has_failed};
 use crate::change::{Difference, Tree};
 use crate::ecosystems::{Suite, file_name};
-use crate::text::pattern;
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
@@ -12,13 +12,6 @@ use std::collections::BTreeSet;
 const EMPTY: [&str; 2] = ["e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1"];
 /// These decide how other files are written out.
 const GIT_SETTINGS: [&str; 3] = [".gitattributes", ".gitmodules", ".lfsconfig"];
-
-/// Asking for a file's size leaves no access time. Code that may do so has one of these forms,
-const MEASURES: &str = r"st_size|ST_SIZE|getsize|File(Test|s)?\.(size|zero|empty)|Pathname|file_size|filesize|File\(.*\.length\(|(^|[^[:alnum:]_.-])((stat|du) +[-$/.'[:alpha:]]|wc +-[cm]|ls +-[[:alpha:]]*[ls]|(test|\[) +(! +)?-s |-size |-empty)";
-/// or both of these.
-const STATS: &str =
-    r"[sS]tat(Sync|x)?\(|metadata\(|\.Info\(\)|stats: *true|FileInfo|SEEK_END|SeekFrom::End";
-const SIZES: &str = r"[sS]ize|\.len\(\)|\[6\]|SEEK_END|SeekFrom::End";
 
 #[derive(Debug, PartialEq)]
 pub enum Spared {
@@ -30,19 +23,16 @@ pub enum Spared {
 /// What need not run in `tree`, given the record of `base` under the same settings.
 pub fn spare(record: &Record, suite: &Suite, base: &Tree, tree: &Tree) -> Spared {
     let inputs = record.inputs.as_ref().filter(|it| record.is_repeatable && it.is_current());
+    let inputs = inputs.filter(|it| !it.has_gaps);
     let (Some(inputs), Some(changed)) = (inputs, edited(suite, base, tree)) else {
         return Spared::Nothing;
     };
-    let measuring = LazyCell::new(|| measuring(base));
+    let measurers = LazyCell::new(|| measuring::files_in(base));
     let is_affected = |files: &Places| {
-        !files.is_disjoint(&changed) || measuring.as_ref().is_none_or(|it| !files.is_disjoint(it))
+        !files.is_disjoint(&changed) || measurers.as_ref().is_none_or(|it| !files.is_disjoint(it))
     };
     let commands =
         [&suite.line, &suite.setup_lines, &suite.build_lines, &suite.services.join("\n")];
-    let is_measuring = |text: &&String| {
-        pattern(&[MEASURES]).is_match(text)
-            || [STATS, SIZES].map(|it| pattern(&[it]).is_match(text)) == [true; 2]
-    };
     if is_affected(&inputs.shared) {
         return Spared::Nothing;
     }
@@ -63,7 +53,7 @@ pub fn spare(record: &Record, suite: &Suite, base: &Tree, tree: &Tree) -> Spared
             }
         }
     };
-    if spared != Spared::Nothing && commands.iter().any(is_measuring) {
+    if spared != Spared::Nothing && commands.iter().any(|it| measuring::may_measure(it)) {
         Spared::Nothing
     } else {
         spared
@@ -96,18 +86,4 @@ fn edited(suite: &Suite, base: &Tree, tree: &Tree) -> Option<Places> {
     };
     let files = base.store().differences(base.id(), tree.id()).ok()?;
     files.iter().map(place).chain([Some(GIT)]).collect()
-}
-
-/// The files whose code may ask for the size of another.
-fn measuring(tree: &Tree) -> Option<Places> {
-    let [first, second] = [STATS, SIZES].map(|forms| format!("{MEASURES}|{forms}"));
-    let args = ["grep", "-l", "-z", "-I", "-E", "--all-match", "-e", &first, "-e", &second];
-    let args = [&args[..], &[tree.id(), "--", ":!*.lock", ":!*-lock.*"]].concat();
-    let search = tree.store().git.expression(&args).stdin_null().stdout_capture().stderr_null();
-    let output =
-        search.unchecked().run().ok().filter(|it| matches!(it.status.code(), Some(0 | 1)))?;
-    let found =
-        output.stdout.split(|&byte| byte == 0).filter_map(|it| it.get(tree.id().len() + 1..));
-    let paths: Vec<&[u8]> = tree.raw_paths().collect();
-    Some(found.filter_map(|path| place_of(&paths, path)).collect())
 }

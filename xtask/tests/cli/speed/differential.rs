@@ -80,6 +80,22 @@ fn a_file_that_is_measured_or_seen_through_git_counts_as_used() {
     }
 }
 
+#[test]
+fn a_file_that_the_kernel_copies_counts_as_read_over_the_cache_too() {
+    let test = "cp a a2; cat b >~/b2; cp --reflink=auto c c2; ! grep bad a2 ~/b2 c2";
+    let files = ["a", "b", "c", "page"].map(|path| (path, "good\n"));
+    let base = [&[(CONFIG, "[[suite]]\ntest = 'sh t.sh'"), ("t.sh", "true")][..], &files].concat();
+    let world = World::with_change(&base, &[("t.sh", test)]);
+    world.observe(&["main"]).exits(0).says("starting from the warm cache");
+    world.git(&["branch", "-f", "main"]);
+    for (path, status) in [("page", 0), ("a", 1), ("b", 1), ("c", 1)] {
+        world.git(&["reset", "--quiet", "--hard", "main"]);
+        world.commit("Edit", &[(path, "bad\n")]);
+        let run = world.observe(&["main", "--gate"]).exits(status).never_says("to learn");
+        assert_eq!(unaffected(&run), u64::from(status == 0));
+    }
+}
+
 fn package(name: &str, more: &str) -> String {
     format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n{more}\n")
 }

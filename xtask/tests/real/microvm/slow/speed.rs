@@ -39,6 +39,15 @@ fn the_cache_and_remembered_trials_spare_boots() {
         assert_eq!(run.entry("test_first")["evidence"]["symptom"], "hangs");
         assert_eq!((boots, &run.json()["tests"]["passed"]), (1, &1.into()));
 
+        // This base has only run over the cache, where the kernel copies its file.
+        let copy = "import os; f = os.open('copy', os.O_RDWR | os.O_CREAT); \
+            os.copy_file_range(os.open('page', 0), f, 9); assert os.pread(f, 9, 0) == b'1'";
+        commit("topic", "app.py", &app(copy));
+        observe("a test that copies", 0);
+        user().git(&world, &["branch", "-f", "main"]).exits(0);
+        commit("topic", "page", "2");
+        observe("the copied file", 1).0.never_says("to learn");
+
         let download =
             "import urllib.request as it; it.urlopen('https://mirror.test/simple/greeting/')";
         commit("main", "app.py", &app(download));
