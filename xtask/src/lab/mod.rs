@@ -15,6 +15,7 @@ pub mod memory;
 mod orders;
 mod packages;
 mod recording;
+mod renewal;
 mod repair;
 mod sandbox;
 mod scratch_home;

@@ -9,14 +9,15 @@ use super::listing::{
     Expected, GIT, Listing, Name, WORKSPACE, directory, in_workspace, is_in_git, path_of,
 };
 use super::orders::{Orders, Place, roots};
+use super::renewal;
 use super::repair::{Repair, differences_as_damage};
 use super::sandbox::{GuestSpec, Sandbox};
 use super::survey::{self, Survey};
 use super::uses::{self, Log};
 use super::warm::{self, Cached, Contents, Draft};
 use crate::boundary::{Guest, Layers, WarmCacheUnusable};
-use crate::change::{Difference, Tree};
-use crate::ecosystems::{Sharing, Used, parent};
+use crate::change::Tree;
+use crate::ecosystems::{Sharing, Used};
 use crate::model::{ImageId, Isolation, event};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -284,14 +285,8 @@ impl<'a> Workspace<'a> {
             damaged.extend(survey.damage(&self.expected(&tracked, self.layers.len())));
         }
         damaged.extend(differences_as_damage(tree, &differences));
-        // Attributes decide how other files are written out. And through a new link, a build tool
-        // would see the old time of another file, and take its own output for fresh.
-        let is_far_reaching = |it: &Difference| {
-            it.new.path.ends_with(b".gitattributes") || it.new.is_link() || self.is_unlisted(it)
-        };
-        if files.iter().any(is_far_reaching) {
-            damaged.extend(tree.raw_paths().map(in_workspace));
-        }
+        let renewed = renewal::files(&self.tree, tree, &files, &self.unlisted);
+        damaged.extend(renewed.into_iter().map(in_workspace));
         if is_switch {
             damaged.insert(GIT.into());
         }
@@ -314,13 +309,6 @@ impl<'a> Workspace<'a> {
             }
         };
         self.carry_out(tree, &tracked, repair, kept)
-    }
-
-    /// Whether the compiler may use this file though its build tool would not notice.
-    fn is_unlisted(&self, file: &Difference) -> bool {
-        let path = String::from_utf8_lossy(&file.new.path);
-        let is_new = file.old_mode == "000000";
-        self.unlisted.iter().any(|it| *it == path || is_new && parent(it) == parent(&path))
     }
 
     /// The lowest layer that has lost a file of which there is no copy.

@@ -82,7 +82,7 @@ impl<'s> Opening<'s> {
         });
         let key = Key::of(conditions, &change.head.tree, suite, &tests);
         let pass = (reliance.leaves_out && !is_lost).then(|| recall(&key)).flatten();
-        let pass = pass.filter(|it| it.passes_for(&change.head.commit));
+        let pass = pass.filter(Record::passes_again);
         let history = History::of(&change.repo, &suite.name);
         Self { suite, tests, is_lost, key, base, history, pass, spared: OnceCell::new() }
     }
@@ -104,7 +104,7 @@ impl<'s> Opening<'s> {
     /// `first` must come from a guest that has run no other tree's untrusted code.
     pub fn learn_of_base(&mut self, first: Recorded, reliance: &Reliance) {
         let Some(base) = &mut self.base else { return };
-        base.record = first.record.map(|it| it.at(&reliance.base().commit));
+        base.record = first.record;
         if let Some(record) = &mut base.record {
             record.was_base = reliance.trusts_base();
             record.remember(&base.key, record.was_base);

@@ -281,7 +281,7 @@ impl Run<'_> {
             _ if !ours.is_empty() && has_base => opening.key.forget(),
             Some(mut record) => {
                 (record.watch, record.was_base) = (Some(self.watch.clone()), false);
-                record.at(&change.head.commit).remember(&opening.key, false);
+                record.remember(&opening.key, false);
             }
             None => {}
         }

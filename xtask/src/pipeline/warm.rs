@@ -209,7 +209,7 @@ fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Res
         }
         if let Some(record) = record {
             let key = Key::of(&conditions, &head.tree, suite, &Tests::All);
-            record.at(&head.commit).remember(&key, true);
+            record.remember(&key, true);
         }
     }
     draft.publish(sandbox, site.seal()?)

@@ -39,6 +39,7 @@ pub fn caches() -> Caches {
 
 const BUILD_SCRIPTS: &str = include_str!("guest/build-scripts.sh");
 const BUILT_FROM: &str = include_str!("guest/built-from.sh");
+const EMPTY_OUT_DIRS: &str = include_str!("guest/empty-out-dirs.sh");
 const LINK_PROFILES: &str = include_str!("guest/link-profiles.sh");
 const TIDY_TESTS: &str = include_str!("guest/tidy-tests.sh");
 const NEXTEST: &str = include_str!("guest/nextest-install.sh");
@@ -112,7 +113,11 @@ pub fn install(project: &Project, purpose: Purpose) -> Install {
         format!("{}{}'\n'", quote(&format!("{name}\t")), root.at(dir).in_guest())
     };
     let members: String = scripted.iter().map(member).collect();
-    install.built_from = format!("workspace={} members={members}\n{BUILT_FROM}", root.in_guest());
+    let places = format!("workspace={} members={members}\n", root.in_guest());
+    install.built_from = format!("{places}{BUILT_FROM}");
+    if !scripted.is_empty() {
+        install.arrange += &format!("{places}{EMPTY_OUT_DIRS}");
+    }
     if purpose.runner == "nextest" {
         install.prelude += "export PATH=\"$OBSERVE_STATE/cargo-tools/bin:$PATH\"\n";
         install.tools = NEXTEST.into();

@@ -7,6 +7,7 @@ use crate::text::pattern;
 /// Such code has one of these forms, in the syntax that both git and we understand.
 const MEASURES: &[&str] = &[
     r#"[^[:alnum:]_](st_size|ST_SIZE|getsize|file_size|filesize|SEEK_END|SeekFrom::End|SeekEnd)"#,
+    r"[sS]eek\([^)]*, *2\)",
     r"File(Test|s)?\.(size|zero|empty)|Pathname.*\.size|File\(.*\.length\(",
     r#"(^|[^[:alnum:]_.-])(stat|du)["',]* +["']*[-$/.]"#,
     r#"(^|[^[:alnum:]_.-])(wc["',]* +["']*-[cm]|ls["',]* +["']*-[[:alpha:]]*[lsS])"#,
@@ -49,6 +50,7 @@ mod tests {
             "const found = fs.statSync(name);\nassert(found.size < 9)",
             "fs::metadata(name)?.len()",
             "info, _ := os.Stat(name); info.Size()",
+            "file.seek(0, 2)",
             "[ -s page ]",
             "[ $(stat -c %s page) = 2 ]",
             "find . -size +1M",

@@ -70,7 +70,6 @@ pub struct Record {
     pub inputs: Option<Inputs>,
     /// The trial ran in a sandbox, and used nothing outside it.
     pub is_repeatable: bool,
-    pub(super) commit: String,
     /// It is of a trusted base, as such.
     pub was_base: bool,
     /// What it left unread of the change that it was a trial of.
@@ -87,10 +86,6 @@ impl Record {
             let failures = failed.map(|case| case.failure.take()).collect();
             Self { results, failures, signs: signs.clone(), elapsed: *elapsed, ..Self::default() }
         })
-    }
-
-    pub fn at(self, commit: &str) -> Self {
-        Self { commit: commit.into(), ..self }
     }
 
     /// None if the suite is one unit.

@@ -1,6 +1,6 @@
 //! Which tests a change cannot affect. Any doubt means that they run.
 
-use super::inputs::{GIT, Places, place_of};
+use super::inputs::{GIT, Inputs, Places, place_of};
 use super::measuring;
 use super::record::{Record, has_failed};
 use crate::change::{Difference, Tree};
@@ -61,11 +61,9 @@ pub fn spare(record: &Record, suite: &Suite, base: &Tree, tree: &Tree) -> Spared
 }
 
 impl Record {
-    /// Whether it answers for another run of the same tree, at this commit.
-    pub fn passes_for(&self, commit: &str) -> bool {
-        let holds = |inputs: &super::Inputs| {
-            inputs.is_current() && (self.commit == commit || !inputs.all().any(|it| *it == GIT))
-        };
+    /// Whether it answers for another run of the same tree, whatever its commit and tags.
+    pub fn passes_again(&self) -> bool {
+        let holds = |inputs: &Inputs| inputs.is_current() && !inputs.all().any(|it| *it == GIT);
         self.is_repeatable && self.is_green() && self.inputs.as_ref().is_some_and(holds)
     }
 }

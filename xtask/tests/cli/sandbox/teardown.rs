@@ -82,7 +82,9 @@ fn ctrl_c_returns_only_after_teardown_and_reports_nothing_even_on_the_host() {
             ["observe", "main", "--json-out=../report", "--", "sh", "-c", "touch up; sleep 900"];
         let mut command = boundary.command(&world, &args);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        eventually("the test starts", || !world.sh("find \"$TMPDIR\" -name up").stdout.is_empty());
+        // In a sandbox, the base runs in what is to become the warm cache.
+        let started = || world.sh("find \"$TMPDIR\" ~ -name up").stdout;
+        eventually("the test starts", || !started().is_empty());
         // An impatient user presses it again.
         while child.try_wait().unwrap().is_none() {
             signal(&child, libc::SIGINT);
@@ -92,7 +94,7 @@ fn ctrl_c_returns_only_after_teardown_and_reports_nothing_even_on_the_host() {
         let output = child.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(130));
         assert_eq!(Run::from(output).never_says("error").stdout, "");
-        assert!(!world.dir.join("report").exists());
+        assert!(!world.dir.join("report").exists() && started().is_empty());
         assert_everything_goes(&world);
     }
 }

@@ -169,6 +169,32 @@ fn what_a_macro_or_a_build_script_reads_is_built_anew() {
 }
 
 #[test]
+fn a_build_script_sees_a_new_file_and_not_its_own_old_output() {
+    let script = r#"fn main() {
+        let mut count = 0;
+        for case in std::fs::read_dir("cases").unwrap() {
+            println!("cargo:rerun-if-changed={}", case.unwrap().path().display());
+            count += 1;
+        }
+        std::fs::write(std::env::var("OUT_DIR").unwrap() + "/count.rs", count.to_string()).unwrap();
+    }"#;
+    let test = r#"#[test] fn counts() { assert_eq!(include!(concat!(env!("OUT_DIR"), "/count.rs")), 1); }"#;
+    let manifest = package("a", "[lib]\ndoctest = false");
+    compare(
+        &[
+            ("Cargo.toml", &manifest),
+            ("build.rs", script),
+            ("src/lib.rs", test),
+            ("cases/a/in", "1"),
+        ],
+        &[
+            ("mkdir cases/b; echo 1 >cases/b/in", 1, 0),
+            ("sed -i s/count.rs/other.rs/ build.rs", 1, 0),
+        ],
+    );
+}
+
+#[test]
 fn binaries_that_reach_each_other_through_files_run_together() {
     let writes =
         |text| format!("#[test] fn writes() {{ std::fs::write(\"/tmp/{text}\", \"\").unwrap(); }}");
