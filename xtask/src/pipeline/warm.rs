@@ -75,7 +75,9 @@ pub fn follow_base(
     let verb = if cached.is_some() { "refreshing" } else { "making" };
     event::status(&format!("{verb} the warm cache from {}", base.name));
     let target = Target::Fetched { commit: base.commit.clone(), label: base.name.clone() };
-    let selector = Selector { target, base: Base::None };
+    // Tests find the base under the names that it has beside the change.
+    let named = |it: &Side| Base::Commit { commit: it.commit.clone(), name: it.name.clone() };
+    let selector = Selector { target, base: change.base.as_ref().map_or(Base::None, named) };
     let alone = Change::resolve(&change.repo, change.store.clone(), &selector)?;
     let sandbox = Sandbox { change: &alone, ..*sandbox };
     let finder = Finder::new(&alone, settings, &[], backend.isolation());

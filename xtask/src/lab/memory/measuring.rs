@@ -12,6 +12,7 @@ const MEASURES: &[&str] = &[
     r#"(^|[^[:alnum:]_.-])(stat|du)["',]* +["']*[-$/.]"#,
     r#"(^|[^[:alnum:]_.-])(wc["',]* +["']*-[cm]|ls["',]* +["']*-[[:alpha:]]*[lsS])"#,
     r"(test|\[) +(! +)?-s |find .* -(size|empty)",
+    r#"(\(|if|unless|=) *-[sz] +["'$]"#,
 ];
 /// Or it has both of these.
 const STATS: &str = r"[sS]tat(Sync|x)?\(|metadata\(|\.Info\(\)|stats: *true|FileInfo";
@@ -51,6 +52,7 @@ mod tests {
             "fs::metadata(name)?.len()",
             "info, _ := os.Stat(name); info.Size()",
             "file.seek(0, 2)",
+            "exit(-s 'page' > 9)",
             "[ -s page ]",
             "[ $(stat -c %s page) = 2 ]",
             "find . -size +1M",

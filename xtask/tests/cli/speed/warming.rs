@@ -61,6 +61,16 @@ fn the_change_s_own_set_up_never_reaches_the_cache() {
 }
 
 #[test]
+fn the_base_is_cached_with_the_refs_that_it_has_beside_the_change() {
+    let test =
+        "git diff --quiet BASE main && [ $(git rev-parse BASE) = $OBSERVE_BASE ] && grep good data";
+    let base = [(CONFIG, "[[suite]]\ntest = 'sh t.sh'"), ("t.sh", test), ("data", "good")];
+    let run = gate(&World::with_change(&base, &[("data", "bad")]), &[]).says("making the warm");
+    assert_eq!(run.entry("")["evidence"]["base_reruns"]["failed"], 0);
+    assert_eq!(run.exits(1).entry("")["culprit"]["path"], "data");
+}
+
+#[test]
 fn a_damaged_cache_is_made_again() {
     let world = project(&[("test.sh", "grep -q good data")]);
     gate(&world, &[]).exits(0);
