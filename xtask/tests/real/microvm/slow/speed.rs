@@ -34,11 +34,6 @@ fn the_cache_and_remembered_trials_spare_boots() {
         commit("topic", "page", "2");
         assert_eq!(observe("a page", 0).1, 0);
 
-        commit("topic", "app.py", &app("while True: pass"));
-        let (run, boots) = observe("a hang", 1);
-        assert_eq!(run.entry("test_first")["evidence"]["symptom"], "hangs");
-        assert_eq!((boots, &run.json()["tests"]["passed"]), (1, &1.into()));
-
         // This base has only run over the cache, where the kernel copies its file.
         let copy = "import os; f = os.open('copy', os.O_RDWR | os.O_CREAT); \
             os.copy_file_range(os.open('page', 0), f, 9); assert os.pread(f, 9, 0) == b'1'";
@@ -55,5 +50,10 @@ fn the_cache_and_remembered_trials_spare_boots() {
         let (run, boots) = observe("a new base, which uses the network", 0);
         assert_eq!((boots, &run.json()["tests"]["unaffected"]), (2, &0.into()));
         run.says("refreshing the warm cache").never_says("warning");
+
+        commit("topic", "app.py", &app("while True: pass"));
+        let (run, boots) = observe("a hang", 1);
+        assert_eq!(run.entry("test_first")["evidence"]["symptom"], "hangs");
+        assert_eq!((boots, &run.json()["tests"]["passed"]), (1, &1.into()));
     });
 }
