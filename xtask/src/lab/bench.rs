@@ -59,13 +59,14 @@ impl Bench<'_, '_> {
             }
         };
         let ids = StepId::all_of(suite, &self.suite.state);
+        let is_new_guest = self.workspace.has_run_only(&[]);
         self.workspace.restore(tree, &self.suite.state, &ids)?;
         let layout = &self.workspace.guest.layout;
         for (name, content) in suite.runner.files().iter().chain([&SERVICE, &uses::FILE]) {
             layout.send_program(&format!("files/{name}"), content)?;
         }
         let needs_set_up = !ids.iter().all(|id| self.workspace.has_done(id));
-        let before = signs(self)?;
+        let before = if is_new_guest { Default::default() } else { signs(self)? };
         if let Some(recording) = &mut gauges.recording {
             recording.begin(self, tree)?;
         }

@@ -17,6 +17,7 @@ mod packages;
 mod recording;
 mod renewal;
 mod repair;
+mod restore;
 mod sandbox;
 mod scratch_home;
 mod sifting;

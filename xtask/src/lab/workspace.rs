@@ -1,20 +1,15 @@
-//! A guest that can be brought to the snapshot of any tree, within one boot.
+//! A guest, and the snapshots that it holds within one boot.
 //!
 //! A snapshot is the tree's tracked files, the seed of HOME, and a layer for each step of set-up.
-//! Nothing is copied back that has not changed, so a restore costs what the tests wrote.
 
 use super::boot::{Booted, missing_content};
 use super::layer::{Layer, StepId};
-use super::listing::{
-    Expected, GIT, Listing, Name, WORKSPACE, directory, in_workspace, is_in_git, path_of,
-};
+use super::listing::{Expected, GIT, Listing, Name, in_workspace, path_of};
 use super::orders::{Orders, Place, roots};
-use super::renewal;
-use super::repair::{Repair, differences_as_damage};
 use super::sandbox::{GuestSpec, Sandbox};
 use super::survey::{self, Survey};
 use super::uses::{self, Log};
-use super::warm::{self, Cached, Contents, Draft};
+use super::warm::{self, Cached, Draft};
 use crate::boundary::{Guest, Layers, WarmCacheUnusable};
 use crate::change::Tree;
 use crate::ecosystems::{Sharing, Used};
@@ -22,41 +17,36 @@ use crate::model::{ImageId, Isolation, event};
 use anyhow::Result;
 use std::collections::BTreeSet;
 
-const HAND_BACK: &str =
-    r#". "$OBSERVE_INBOX/settings.sh"; . "$OBSERVE_INBOX/microvm.sh"; hand_back_warm_cache"#;
-/// In an [`Expected`], the tracked files and the seed come before the layers.
-const FIRST_LAYER: usize = 2;
-
 pub struct Workspace<'a> {
     pub guest: Guest<'a>,
     pub(super) sandbox: &'a Sandbox<'a>,
     image: Option<super::image::Image>,
-    cached: Option<Cached>,
-    lfs_pointers: Vec<String>,
-    tree: Tree,
+    pub(super) cached: Option<Cached>,
+    pub(super) lfs_pointers: Vec<String>,
+    pub(super) tree: Tree,
     seed: Listing,
-    layers: Vec<Layer>,
+    pub(super) layers: Vec<Layer>,
     /// Known to be wrong, with no survey.
-    stale: BTreeSet<Name>,
+    pub(super) stale: BTreeSet<Name>,
     /// It has been brought to a snapshot at least once.
-    is_stamped: bool,
+    pub(super) is_stamped: bool,
     /// Project code has run since the last stamp.
-    is_used: bool,
+    pub(super) is_used: bool,
     /// Only the tracked files, and the places that carry over, can be trusted.
-    is_littered: bool,
+    pub(super) is_littered: bool,
     /// Tests have damaged installed dependencies, and are likely to again.
-    copies_everything: bool,
+    pub(super) copies_everything: bool,
     orders: u32,
     /// The tree is an overlay in which the kernel may copy a file and leave no access time.
     pub(super) hides_copies: bool,
     /// The orders that last dated files back, until the next restore.
-    last_dating: Option<u32>,
+    pub(super) last_dating: Option<u32>,
     /// Only their access times were set since the last stamp.
-    dated_back: Used,
+    pub(super) dated_back: Used,
     /// What the compiler has read behind its build tool's back.
-    unlisted: Used,
+    pub(super) unlisted: Used,
     /// The trees whose code may have run here.
-    tenants: BTreeSet<String>,
+    pub(super) tenants: BTreeSet<String>,
 }
 
 impl<'a> Workspace<'a> {
@@ -154,15 +144,6 @@ impl<'a> Workspace<'a> {
         missing_content(&self.sandbox.change.head.tree, &self.lfs_pointers)
     }
 
-    /// Brings the guest to `tree`, with no process running and with those layers that still hold
-    /// for it and for the suite whose state and steps these are.
-    pub(super) fn restore(&mut self, tree: &Tree, state: &str, steps: &[StepId]) -> Result<()> {
-        self.tenants.insert(tree.id().into());
-        self.restore_with(tree, |layer| {
-            if layer.step.suite == state { steps.contains(&layer.step) } else { layer.is_shared() }
-        })
-    }
-
     /// Whether the code of no tree but these has run here.
     pub fn has_run_only(&self, trees: &[&Tree]) -> bool {
         self.tenants.iter().all(|id| trees.iter().any(|tree| tree.id() == id))
@@ -238,151 +219,12 @@ impl<'a> Workspace<'a> {
         Ok(())
     }
 
-    /// Leaves the layers that trees share and nothing that tests wrote, for a warm cache, and ends
-    /// the guest. A tree's own set-up may read its commit or tags, so it is never cached.
-    pub fn seal(mut self) -> Result<Contents> {
-        self.restore_with(&self.tree.clone(), Layer::is_shared)?;
-        self.guest.chore("rm -rf .git")?;
-        if self.guest.layout.isolation == Isolation::Microvm {
-            self.guest.chore(HAND_BACK)?;
-        }
-        let Self { layers, lfs_pointers, unlisted, .. } = self;
-        Ok(Contents { layers: Some(layers), lfs_pointers, unlisted })
-    }
-
-    fn restore_with(&mut self, tree: &Tree, is_wanted: impl Fn(&Layer) -> bool) -> Result<()> {
-        let files = tree.store().differences(self.tree.id(), tree.id())?;
-        let differences: Vec<&[u8]> = files.iter().map(|file| &file.new.path[..]).collect();
-        let is_switch = tree.id() != self.tree.id();
-        let holds = |layer: &&Layer| {
-            !layer.has_processes && (!is_switch || layer.survives(&differences)) && is_wanted(layer)
-        };
-        let mut kept = self.layers.iter().take_while(holds).count();
-
-        // Straight from a warm cache, the difference between the trees is all that is wrong.
-        let is_littered = std::mem::take(&mut self.is_littered);
-        let needs_survey = self.is_used || is_littered || kept < self.layers.len();
-        let mut output = Vec::new();
-        if needs_survey {
-            self.guest.end_processes()?;
-            output = self.survey(match (is_littered, self.is_stamped) {
-                (true, _) => "stamp_long_ago",
-                (_, false) => "stamp",
-                _ => "",
-            })?;
-        }
-        let mut survey = Survey::parse(&output, &roots(&self.guest.layout));
-        self.last_dating = None;
-        for path in std::mem::take(&mut self.dated_back) {
-            survey.files.remove(&in_workspace(path.as_bytes())[..]);
-        }
-        let mut damaged = std::mem::take(&mut self.stale);
-        if needs_survey {
-            let tracked = Listing::of_tree(&self.tree);
-            if is_littered {
-                survey.files.retain(|path| !tracked.has(path));
-            }
-            damaged.extend(survey.damage(&self.expected(&tracked, self.layers.len())));
-        }
-        damaged.extend(differences_as_damage(tree, &differences));
-        let renewed = renewal::files(&self.tree, tree, &files, &self.unlisted);
-        damaged.extend(renewed.into_iter().map(in_workspace));
-        if is_switch {
-            damaged.insert(GIT.into());
-        }
-
-        let tracked = Listing::of_tree(tree);
-        let needs_layers = needs_survey || self.layers.iter().any(|it| !it.fleeting.is_empty());
-        let repair = loop {
-            for layer in &self.layers[kept..] {
-                damaged.extend(layer.listing().names().iter().cloned());
-                damaged.extend(layer.listing().removed().iter().map(|name| path_of(name).into()));
-            }
-            if damaged.iter().any(|name| is_in_git(name)) {
-                damaged.insert(GIT.into());
-            }
-            let expected = self.expected(&tracked, if needs_layers { kept } else { 0 });
-            let repair = Repair::plan(&expected, &damaged, &survey.holders);
-            match self.first_beyond_repair(&repair) {
-                Some(layer) => (kept, self.copies_everything) = (layer, true),
-                None => break repair,
-            }
-        };
-        self.carry_out(tree, &tracked, repair, kept)
-    }
-
-    /// The lowest layer that has lost a file of which there is no copy.
-    fn first_beyond_repair(&self, repair: &Repair) -> Option<usize> {
-        repair.put_back.range(FIRST_LAYER..).find_map(|(source, names)| {
-            let index = source - FIRST_LAYER;
-            names.iter().any(|name| !self.layers[index].has_copy_of(name)).then_some(index)
-        })
-    }
-
-    fn carry_out(
-        &mut self,
-        tree: &Tree,
-        tracked: &Listing,
-        mut repair: Repair,
-        kept: usize,
-    ) -> Result<()> {
-        let is_fresh_from_cache = self.cached.is_some() && !self.is_stamped;
-        let mut orders = self.new_orders();
-        repair.remove.extend((kept..self.layers.len()).map(Orders::copy_of));
-        self.layers.truncate(kept);
-        orders.cover_system(kept);
-        orders.remove(&repair.remove)?;
-        if repair.remove.iter().any(|path| path == GIT) {
-            orders.write_git(self.sandbox.change, tree)?;
-        }
-        for (source, names) in &repair.put_back {
-            match source {
-                0 if is_fresh_from_cache => {
-                    self.lfs_pointers = orders.write_tracked(tree, names)?
-                }
-                0 => {
-                    let mut pointers = orders.write_tracked(tree, names)?;
-                    let is_tested = tree.id() == self.sandbox.change.head.tree.id();
-                    pointers.retain(|path| is_tested && !self.lfs_pointers.contains(path));
-                    self.lfs_pointers.extend(pointers);
-                }
-                1 => orders.copy(names, Place::Seed, Place::Guest)?,
-                _ => orders.copy(names, Place::Layer(source - FIRST_LAYER), Place::Guest)?,
-            }
-        }
-        orders.add("lock_again");
-        let needs_copies = !self.sandbox.backend.renames_cached_directories()
-            || self.hides_copies && self.cached.as_ref().is_some_and(Cached::ignores_case);
-        if is_fresh_from_cache && needs_copies {
-            orders.lift(&self.free_of_dependencies(tracked, path_of(WORKSPACE)))?;
-        }
-        orders.add("stamp");
-        orders.carry_out(&mut self.guest)?;
-        (self.tree, self.is_stamped, self.is_used) = (tree.clone(), true, false);
-        Ok(())
-    }
-
-    /// The outermost tracked directories below `dir` that hold no installed dependencies, which
-    /// would take too long to copy.
-    fn free_of_dependencies(&self, tracked: &Listing, dir: &[u8]) -> Vec<Name> {
-        let mut found = Vec::new();
-        for name in tracked.children(dir).into_iter().filter(|name| name.ends_with(b"/")) {
-            let mut installed = self.layers.iter().flat_map(|layer| &layer.installed);
-            if installed.any(|root| directory(root.as_bytes()).starts_with(name)) {
-                found.extend(self.free_of_dependencies(tracked, path_of(name)));
-            } else if !is_in_git(name) {
-                found.push(name.into());
-            }
-        }
-        found
-    }
-
-    fn expected<'l>(&'l self, tracked: &'l Listing, layers: usize) -> Expected<'l> {
+    pub(super) fn expected<'l>(&'l self, tracked: &'l Listing, layers: usize) -> Expected<'l> {
         let layers = self.layers[..layers].iter().map(Layer::listing);
         Expected([tracked, &self.seed].into_iter().chain(layers).collect())
     }
 
-    fn survey(&mut self, first: &str) -> Result<Vec<u8>> {
+    pub(super) fn survey(&mut self, first: &str) -> Result<Vec<u8>> {
         let mut orders = self.new_orders();
         orders.add(first);
         orders.survey();
@@ -391,7 +233,7 @@ impl<'a> Workspace<'a> {
         Ok(output)
     }
 
-    fn new_orders(&mut self) -> Orders {
+    pub(super) fn new_orders(&mut self) -> Orders {
         self.orders += 1;
         Orders::new(&self.guest.layout, self.orders)
     }

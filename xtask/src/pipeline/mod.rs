@@ -8,6 +8,7 @@ mod command;
 mod coverage;
 mod delivery;
 mod first_run;
+mod keeping;
 mod opening;
 mod plan;
 mod proof;

@@ -3,7 +3,7 @@
 use super::boots::Boot;
 use super::coverage::{self, never_reached_the_tests};
 use super::opening::{Opening, Reliance};
-use super::{first_run, warm};
+use super::{first_run, keeping, warm};
 use crate::ecosystems::Suite;
 use crate::exit;
 use crate::inquiry::{self, Brief, Prior};
@@ -258,7 +258,7 @@ impl Run<'_> {
         self.report.untested.add_commands(suite.omitted.iter().filter(|_| !is_lost).cloned());
         self.report.denied_hosts.extend(trial.signs.incidents.denied.keys().cloned());
         let record = record.filter(|_| opening.pass.is_none() && !is_lost);
-        let record = record.filter(|_| self.may_remember(station.site, !unaffected.is_empty()));
+        let record = record.filter(|_| keeping::may_keep(&opening, reliance, station.site));
         if let Some(dir) = self.scope.artifacts
             && !is_lost
             && !Bench::new(station.site.workspace()?, suite).save_artifacts(&trial, dir)?
@@ -271,37 +271,8 @@ impl Run<'_> {
         let mut observation = inquiry::investigate(&mut station, *change, &brief, prior, ledger);
         observation.notes.extend(station.take_notes());
         self.take_in(&observation);
-        if let (true, Some(base)) = (observation.doubts_memory, &opening.base) {
-            base.key.forget();
-        }
-        let ours = observation.findings.iter().filter(|it| inquiry::is_in_scope(it));
-        let ours: Vec<&str> = ours.map(|finding| &*finding.test).collect();
-        // Today's change is often tomorrow's base.
-        match record {
-            _ if !ours.is_empty() && has_base => opening.key.forget(),
-            Some(mut record) => {
-                (record.watch, record.was_base) = (Some(self.watch.clone()), false);
-                record.remember(&opening.key, false);
-            }
-            None => {}
-        }
-        if !change.is_fetched && !is_lost {
-            let mut history = opening.history;
-            history.add(&observation, &ours);
-            history.longest_run = history.longest_run.max(testing * u32::from(ours.is_empty()));
-            history.remember(&change.repo, &suite.name);
-        }
+        keeping::keep(&opening, change, &observation, record, &self.watch, testing);
         Ok(Some((observation, unaffected)))
-    }
-
-    /// Nothing of a pull request is kept, nor what another untrusted tree has had a say in.
-    fn may_remember(&self, site: &Site, rests_on_base: bool) -> bool {
-        let (head, base) = (&self.sandbox.change.head.tree, &self.reliance.base().tree);
-        let has_run_only =
-            |trees: &[_]| site.booted.as_ref().is_none_or(|it| it.has_run_only(trees));
-        !self.sandbox.change.is_fetched
-            && (!rests_on_base && has_run_only(&[head])
-                || has_run_only(&[head, base]) && self.reliance.trusts_base())
     }
 
     fn brief(&self, station: &Station, opening: &Opening) -> Brief {

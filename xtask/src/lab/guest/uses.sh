@@ -2,7 +2,8 @@
 # Logs which tracked files a trial reads, by their access times. Each record ends in a NUL: a whole
 # path was read, `w` marks one that was written, and `x` says that the log cannot be believed.
 #
-#   uses.sh begin LIST   dates the files of LIST back, which also lifts them out of a warm cache
+#   uses.sh begin LIST   dates the files of LIST back, which also lifts them out of a warm cache.
+#                        The caller then waits for the file clock to tick.
 #   uses.sh span NAME    logs what was used since the last call, and starts a span
 #   uses.sh end          logs the rest, and prints the log
 # shellcheck disable=SC2016 # Inner shells expand these.
@@ -20,7 +21,7 @@ mark() {
 
 # `each TEST...` fails if a file has gone.
 each() {
-  xargs -0 sh -c "find \"\$@\" -prune -type f $*" sh <"$(cat "$dir/list")" || printf 'x\000'
+  xargs -0 sh -c "find \"\$@\" -prune -type f $*" sh <"$dir/list" || printf 'x\000'
 }
 
 back='$small -exec touch -a -c -t $long_ago {} +'
@@ -47,9 +48,9 @@ exec 2>/dev/null </dev/null
 case $1 in
   begin)
     [ ! -d "$dir" ] || rm -rf "$dir"
-    mkdir -p "$dir" && echo "$2" >"$dir/list" && touch -t 197001040000 "$dir/old" || exit
+    mkdir -p "$dir" && ln -s "$2" "$dir/list" && touch -t 197001040000 "$dir/old" || exit
     each "$back" >"$dir/log"
-    mark
+    true >"$dir/mark"
     ;;
   span)
     {
