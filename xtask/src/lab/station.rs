@@ -42,8 +42,6 @@ pub struct Station<'a, 'w> {
 pub struct Recorded {
     pub trial: Trial,
     pub record: Option<Record>,
-    /// How long the test command ran.
-    pub testing: Duration,
     /// The tests that passed on the base, and were left out.
     pub unaffected: HashSet<String>,
 }
@@ -271,6 +269,6 @@ impl<'a, 'w> Station<'a, 'w> {
             record.is_repeatable = is_sandboxed && trial.signs.outbound == 0 && !has_agent;
             record.inputs = recording.and_then(|it| it.inputs);
         }
-        Ok(Recorded { trial, record, testing, unaffected: HashSet::new() })
+        Ok(Recorded { trial, record, unaffected: HashSet::new() })
     }
 }

@@ -57,7 +57,8 @@ pub fn parse(output: &str, tree: &Tree, root: &str) -> Option<Log> {
     };
     let in_tree = |path: &str| Some(join("", path.strip_prefix(root)?.strip_prefix('/')?));
     let (mut spans, mut written) = (vec![Span::default()], Used::new());
-    let (mut read, mut dated_back) = (Used::new(), Used::new());
+    // The last look dates that file back, as its canary.
+    let (mut read, mut dated_back) = (Used::new(), Used::from([HISTORY.into()]));
     let mut is_past_set_up = !log.contains(&format!("s{PREPARING}\0"));
     for record in log.split_terminator('\0') {
         let span = spans.last_mut()?;

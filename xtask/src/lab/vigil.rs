@@ -16,6 +16,8 @@ pub struct Times {
     by_name: HashMap<String, Duration>,
     /// What stands in for the time of a test that we do not know, or of a wait between tests.
     slowest: Duration,
+    /// The longest wait in any earlier run.
+    longest_ever: Duration,
     /// The least wait that counts as a hang.
     floor: Duration,
 }
@@ -35,10 +37,11 @@ impl Times {
         let longest = timed.clone().map(|(_, time)| time).max();
         let slowest =
             longest.unwrap_or(history.longest_run.max(base.testing)).max(base.longest_wait);
-        Self { by_name: timed.map(|(name, time)| (name.clone(), time)).collect(), slowest, floor }
+        let by_name = timed.map(|(name, time)| (name.clone(), time)).collect();
+        Self { by_name, slowest, longest_ever: history.longest_wait, floor }
     }
 
-    pub fn known(&self, test: &str) -> Option<Duration> {
+    fn known(&self, test: &str) -> Option<Duration> {
         self.by_name.get(test).copied()
     }
 
@@ -46,9 +49,13 @@ impl Times {
     fn limit(&self, test: Option<&str>, patience: Patience, is_known_to_hang: bool) -> Duration {
         let own = test.and_then(|name| self.known(name)).unwrap_or(self.slowest);
         match patience {
-            _ if is_known_to_hang => (self.floor / 16).max(5 * own).max(3 * self.slowest),
+            _ if is_known_to_hang => {
+                (self.floor / 16).max(5 * own).max(3 * self.slowest).max(self.longest_ever)
+            }
             Patience::First => (self.floor * 2 / 7).max(5 * own),
-            Patience::Last => self.floor.max(10 * own).max(5 * self.slowest),
+            Patience::Last => {
+                self.floor.max(10 * own).max(5 * self.slowest).max(3 * self.longest_ever)
+            }
         }
     }
 }

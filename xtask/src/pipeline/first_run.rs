@@ -61,7 +61,6 @@ fn from_memory(record: &Record) -> Recorded {
         unaffected: passed.map(|case| case.name.clone()).collect(),
         trial,
         record: Some(record.clone()),
-        testing: Duration::ZERO,
     }
 }
 

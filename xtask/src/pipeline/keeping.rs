@@ -6,7 +6,6 @@ use crate::inquiry;
 use crate::lab::memory::{Record, Spared};
 use crate::lab::{Site, Watch};
 use crate::model::Observation;
-use std::time::Duration;
 
 /// Nothing of a pull request is kept, nor what another untrusted tree has had a say in. Ask before
 /// the inquiry runs further trees.
@@ -19,32 +18,29 @@ pub fn may_keep(opening: &Opening, reliance: &Reliance, site: &Site) -> bool {
             || has_run_only(&[head, base]) && reliance.trusts_base())
 }
 
-/// `record` is of the first trial, if that may be kept. Its test command took `testing`.
+/// `record` is of the first trial, if that may be kept.
 pub fn keep(
     opening: &Opening,
     change: &Change,
     observation: &Observation,
     record: Option<Record>,
     watch: &Watch,
-    testing: Duration,
 ) {
     if let Some(base) = opening.base.as_ref().filter(|_| observation.doubts_memory) {
         base.key.forget();
     }
     let ours = observation.findings.iter().filter(|it| inquiry::is_in_scope(it));
     let ours: Vec<&str> = ours.map(|finding| &*finding.test).collect();
+    let mut history = opening.history.clone();
     if !ours.is_empty() && change.compared_base().is_some() {
         opening.key.forget();
     } else if let Some(mut record) = record {
         (record.watch, record.was_base) = (Some(watch.clone()), false);
         record.remember(&opening.key, false);
+        history.add_times(&record);
     }
     if !change.is_fetched && !opening.is_lost {
-        let mut history = opening.history.clone();
         history.add(observation, &ours);
-        if ours.is_empty() {
-            history.longest_run = history.longest_run.max(testing);
-        }
         history.remember(&change.repo, &opening.suite.name);
     }
 }

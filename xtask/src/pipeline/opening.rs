@@ -108,8 +108,9 @@ impl<'s> Opening<'s> {
         if let Some(record) = &mut base.record {
             record.was_base = reliance.trusts_base();
             record.remember(&base.key, record.was_base);
+            self.history.add_times(record);
+            self.history.remember(&reliance.change.repo, &self.suite.name);
         }
-        self.history.longest_run = self.history.longest_run.max(first.testing);
         (base.trial, self.spared) = (Some(first.trial), OnceCell::new());
     }
 

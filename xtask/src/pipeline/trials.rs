@@ -249,7 +249,7 @@ impl Run<'_> {
                 (first, fresh.or_else(remembered).unwrap_or_default())
             }
         };
-        let Recorded { trial, record, testing, unaffected } = first;
+        let Recorded { trial, record, unaffected } = first;
         self.time = self.time.saturating_sub(trial.elapsed);
         if suite.is_optional && may_be_unbuilt && never_reached_the_tests(&trial, has_base) {
             coverage::leave_out(&mut self.report, suite, &trial);
@@ -271,7 +271,7 @@ impl Run<'_> {
         let mut observation = inquiry::investigate(&mut station, *change, &brief, prior, ledger);
         observation.notes.extend(station.take_notes());
         self.take_in(&observation);
-        keeping::keep(&opening, change, &observation, record, &self.watch, testing);
+        keeping::keep(&opening, change, &observation, record, &self.watch);
         Ok(Some((observation, unaffected)))
     }
 

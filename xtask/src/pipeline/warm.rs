@@ -7,7 +7,7 @@ use crate::change::{Base, Change, Selector, Side, Target};
 use crate::config::cache;
 use crate::ecosystems::Suite;
 use crate::exit;
-use crate::lab::memory::{Conditions, Key, Record};
+use crate::lab::memory::{Conditions, History, Key, Record};
 use crate::lab::warm::{self, Cached, Draft};
 use crate::lab::{Finder, GuestSpec, Recorded, Sandbox, Site, Station, Watch, Wishes, Workspace};
 use crate::model::{Experiment, Isolation, Report, Stage, Status, Tests, Version, event};
@@ -212,6 +212,9 @@ fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Res
         if let Some(record) = record {
             let key = Key::of(&conditions, &head.tree, suite, &Tests::All);
             record.remember(&key, true);
+            let mut history = History::of(&sandbox.change.repo, &suite.name);
+            history.add_times(&record);
+            history.remember(&sandbox.change.repo, &suite.name);
         }
     }
     draft.publish(sandbox, site.seal()?)

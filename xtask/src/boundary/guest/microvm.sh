@@ -14,7 +14,9 @@ unpack_packages() {
 disk=/observe-disk
 divide_disk() {
   mkdir -p "$disk" "$OBSERVE_ROOT/tree" && mount --bind "$OBSERVE_ROOT" "$disk" &&
-    mount --bind "$disk/tree" "$OBSERVE_ROOT"
+    mount --bind "$disk/tree" "$OBSERVE_ROOT" || return
+  # smolvm mounts it without access times, which show what the tests read.
+  mount -o remount,bind,strictatime "$OBSERVE_ROOT" || true
 }
 
 unpack_tree() {

@@ -33,7 +33,7 @@ log_litter() {
   [ -z "$(find "$OBSERVE_ROOT" "$HOME" /tmp /var/tmp /dev/shm ${CARGO_TARGET_DIR:+"$CARGO_TARGET_DIR/tmp"} \
     \( -name node_modules -o -name __pycache__ -o -path "$HOME/.cargo" -o -path "$HOME/go" \
     -o -path "$HOME/.config/go/telemetry" \
-    -o -path '/tmp/.tmp??????' -o -path '/tmp/tmp????????' \) -prune -o -newer "$dir/mark" \
+    -o -path '/tmp/.tmp??????' -o -path '/tmp/tmp????????' \) -prune -o -cnewer "$dir/mark" \
     \( ! -type d -o -empty -links 2 ! -path /tmp ! -path /var/tmp ! -path '*/target/tmp' \) -print)" ] ||
     printf 'l\000'
 }
@@ -65,8 +65,9 @@ case $1 in
     cat "$dir/log" || exit
     [ -z "${2-}" ] || log_litter
     each "\\( $written -o $read \\)"
-    # A file system that keeps no access times would show every file as unread.
-    echo canary >"$dir/canary" && touch -a -t $long_ago "$dir/canary" && read -r _ <"$dir/canary"
-    [ -n "$(find "$dir/canary" -anewer "$dir/old")" ] && rm -rf "$dir"
+    # A tree whose file system keeps no access times would show every file as unread.
+    canary=$OBSERVE_ROOT/.git/HEAD
+    touch -a -c -t $long_ago "$canary" && read -r _ <"$canary" &&
+      [ -n "$(find "$canary" -anewer "$dir/old")" ] && rm -rf "$dir"
     ;;
 esac

@@ -2,6 +2,7 @@
 //! confidence, and is evidence of nothing.
 
 use super::notes;
+use super::record::Record;
 use crate::change::Repo;
 use crate::model::{Observation, Status, TestCase};
 use serde::{Deserialize, Serialize};
@@ -17,8 +18,10 @@ pub struct History {
     pub failed: Vec<TestCase>,
     /// The latest last.
     pub flaky: Vec<String>,
-    /// The longest that the test command has taken, with any build inside it.
+    /// The longest that the test command has taken, and has gone with no progress. A test that
+    /// compiles is far quicker over a cache, so the latest times may not be the ones to go by.
     pub longest_run: Duration,
+    pub longest_wait: Duration,
 }
 
 impl History {
@@ -28,6 +31,11 @@ impl History {
 
     pub fn remember(&self, repo: &Repo, suite: &str) {
         notes::remember(KIND, &key(repo, suite), self);
+    }
+
+    pub fn add_times(&mut self, record: &Record) {
+        self.longest_run = self.longest_run.max(record.testing);
+        self.longest_wait = self.longest_wait.max(record.longest_wait);
     }
 
     /// `in_scope` has the names of the tests that the change answers for.

@@ -1,41 +1,39 @@
 //! Code that may ask for a file's size, which leaves no access time. A false match costs only a run.
 
 use super::inputs::{Places, place_of};
-use crate::change::Tree;
+use crate::change::{Tree, both};
 use crate::text::pattern;
 
 /// Such code has one of these forms, in the syntax that both git and we understand.
 const MEASURES: &[&str] = &[
     r#"[^[:alnum:]_](st_size|ST_SIZE|getsize|file_size|filesize|SEEK_END|SeekFrom::End|SeekEnd)"#,
-    r"[sS]eek\([^)]*, *2\)",
+    r"[sS]eek\([^)]*, *2\)|stat\(.*\)\[6\]",
     r"File(Test|s)?\.(size|zero|empty)|Pathname.*\.size|File\(.*\.length\(",
     r#"(^|[^[:alnum:]_.-])(stat|du)["',]* +["']*[-$/.]"#,
     r#"(^|[^[:alnum:]_.-])(wc["',]* +["']*-[cm]|ls["',]* +["']*-[[:alpha:]]*[lsS])"#,
     r"(test|\[) +(! +)?-s |find .* -(size|empty)",
     r#"(\(|if|unless|=) *-[sz] +["'$]"#,
 ];
-/// Or it has both of these.
+/// Or it takes a file's record, and may hand that to other code. Python's has a name for the size.
 const STATS: &str = r"[sS]tat(Sync|x)?\(|metadata\(|\.Info\(\)|stats: *true|FileInfo";
-const SIZES: &str = r"[sS]ize|\.len\(\)|\[6\]";
-
-fn both_patterns() -> [String; 2] {
-    [STATS, SIZES].map(|forms| format!("{}|{forms}", MEASURES.join("|")))
-}
 
 pub fn may_measure(code: &str) -> bool {
-    both_patterns().iter().all(|forms| pattern(&[forms]).is_match(code))
+    pattern(&[MEASURES, &[STATS]].concat()).is_match(code)
 }
 
 pub fn files_in(tree: &Tree) -> Option<Places> {
-    let [first, second] = both_patterns();
-    let args = ["grep", "-l", "-z", "-I", "-E", "--all-match", "-e", &first, "-e", &second];
-    let args = [&args[..], &[tree.id(), "--", ":!*.lock", ":!*-lock.*"]].concat();
-    let search = tree.store().git.expression(&args).stdin_null().stdout_capture().stderr_null();
-    let output =
-        search.unchecked().run().ok().filter(|it| matches!(it.status.code(), Some(0 | 1)))?;
-    let records = output.stdout.split(|&byte| byte == 0);
     let paths: Vec<&[u8]> = tree.raw_paths().collect();
-    Some(records.filter_map(|it| place_of(&paths, it.get(tree.id().len() + 1..)?)).collect())
+    let search = |forms: &str, outside: &str| -> Option<Places> {
+        let args = ["grep", "-l", "-z", "-I", "-E", "-e", forms, tree.id(), "--"];
+        let args = [&args[..], &[":!*-lock.*", outside]].concat();
+        let search = tree.store().git.expression(&args).stdin_null().stdout_capture().stderr_null();
+        let output = search.unchecked().run().ok()?;
+        let records = output.stdout.split(|&byte| byte == 0);
+        let found = records.filter_map(|it| place_of(&paths, it.get(tree.id().len() + 1..)?));
+        matches!(output.status.code(), Some(0 | 1)).then(|| found.collect())
+    };
+    let (one, other) = both(|| search(&MEASURES.join("|"), ":!*.lock"), || search(STATS, ":!*.py"));
+    Some(&one? | &other?)
 }
 
 #[cfg(test)]
@@ -48,7 +46,7 @@ mod tests {
             "Path('a').stat().st_size",
             "os.path.getsize(name)",
             "run(['wc', '-c', name])",
-            "const found = fs.statSync(name);\nassert(found.size < 9)",
+            "exports.info = (name) => fs.statSync(name)",
             "fs::metadata(name)?.len()",
             "info, _ := os.Stat(name); info.Size()",
             "file.seek(0, 2)",
@@ -59,8 +57,7 @@ mod tests {
         ] {
             assert!(may_measure(code), "{code}");
         }
-        for code in ["def test_sized(): pass", "# non-empty, of any size", "os.stat(name).st_mode"]
-        {
+        for code in ["def test_sized(): pass", "# non-empty, of any size"] {
             assert!(!may_measure(code), "{code}");
         }
     }

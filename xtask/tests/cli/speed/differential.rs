@@ -195,10 +195,26 @@ fn a_build_script_sees_a_new_file_and_not_its_own_old_output() {
 }
 
 #[test]
+fn a_build_script_that_runs_git_runs_for_each_tree() {
+    let head =
+        r#"std::process::Command::new("git").args(["rev-parse", "HEAD"]).output().unwrap().stdout"#;
+    let script = format!(
+        r#"fn main() {{ println!("cargo:rerun-if-changed=build.rs\ncargo:rustc-env=ID={{:?}}", {head}); }}"#
+    );
+    let test =
+        format!(r#"#[test] fn id() {{ assert_eq!(env!("ID"), format!("{{:?}}", {head})); }}"#);
+    let manifest = package("a", "[lib]\ndoctest = false");
+    compare(
+        &[("Cargo.toml", &manifest), ("build.rs", &script), ("src/lib.rs", &test), ("page", "1")],
+        &[("echo 2 >page", 0, 0)],
+    );
+}
+
+#[test]
 fn binaries_that_reach_each_other_through_files_run_together() {
     let writes =
         |text| format!("#[test] fn writes() {{ std::fs::write(\"/tmp/{text}\", \"\").unwrap(); }}");
-    let looks = |test| format!("#[test] fn looks() {{ assert!({test}); }}");
+    let looks = |test: &str| format!("#[test] fn looks() {{ assert!({test}); }}");
     let manifest = package("a", "");
     let there = looks("std::fs::exists(\"/tmp/good\").unwrap()");
     let base =
@@ -212,4 +228,18 @@ fn binaries_that_reach_each_other_through_files_run_together() {
         ("tests/b.rs", &absent),
     ];
     compare(&base, &[(&format!("echo '{}' >tests/a.rs", writes("bad")), 1, 0)]);
+
+    let run = |line| {
+        format!(
+            "std::process::Command::new(\"sh\").args([\"-c\", \"{line}\"]).status().unwrap().success()"
+        )
+    };
+    let (first, second) = (looks(&run("true")), looks(&run("./tool")));
+    let base = [
+        ("Cargo.toml", &*manifest),
+        ("tests/a.rs", &first),
+        ("tests/b.rs", &second),
+        ("tool", "#!/bin/sh\n"),
+    ];
+    compare(&base, &[("sed -i 's/true/chmod -x tool/' tests/a.rs", 1, 0)]);
 }

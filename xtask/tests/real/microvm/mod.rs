@@ -167,10 +167,10 @@ fn a_pytest_regression_is_found_and_the_image_is_fetched_once() {
         let asked = registry.requests(IMAGE_REGISTRY);
         let script = format!(
             "command -v python3; getent hosts {IMAGE_REGISTRY}; stat -f -c %T .
-            grep -c 'virtiofs rw' /proc/mounts; true"
+            grep -c 'virtiofs rw' /proc/mounts; cat page >/dev/null; find page -anewer page; true"
         );
         let second = user().exec(&world, &script).exits(0).never_says("once");
-        assert_eq!(second.stdout, "/usr/local/python/bin/python3\next2/ext3\n0\n");
+        assert_eq!(second.stdout, "/usr/local/python/bin/python3\next2/ext3\n0\npage\n");
         let said = second.says(&format!("denied hosts: {IMAGE_REGISTRY}")).stderr;
         let boots = take_boots(&world).len();
         assert_eq!((registry.requests(IMAGE_REGISTRY), boots), (asked, 1), "{said}");

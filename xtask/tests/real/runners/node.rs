@@ -65,6 +65,22 @@ fn jest() {
 }
 
 #[test]
+fn jest_s_cache_hides_no_edit_of_a_transformer() {
+    let settings = r#""jest": {"transform": {"\\.txt$": "<rootDir>/text.js"}},"#;
+    let transformer =
+        "exports.process = (text) => ({code: `exports.text = '${require('./word')}'`})";
+    let base = [
+        ("package.json", &*package("jest", r#""jest": "29.7.0""#, settings)),
+        ("text.js", transformer),
+        ("word.js", "module.exports = 'good'"),
+        ("a.txt", ""),
+        ("a.test.js", "test('reads', () => expect(require('./a.txt').text).toBe('good'))"),
+    ];
+    let world = World::with_change(&base, &[("word.js", "module.exports = 'bad'")]);
+    world.observe(&["main", "--reruns=0"]).blames("reads", "APPLICATION_BUG", true);
+}
+
+#[test]
 fn vitest() {
     let package = package("vitest --globals", r#""vitest": "3.2.4""#, "");
     with_story(&package, "", "beforeAll", |story| story.check());

@@ -21,7 +21,7 @@ class Events:
     def write(self, event: str, **fields: Any) -> None:
         if event == "start":
             self.started[fields["name"]] = _times().elapsed
-        elif fields.get("name") in self.started:
+        elif event == "case" and fields["name"] in self.started:
             fields["ms"] = round(1000 * (_times().elapsed - self.started.pop(fields["name"])))
         for key in ("message", "output"):
             text = fields.get(key, "")

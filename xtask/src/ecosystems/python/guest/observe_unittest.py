@@ -7,13 +7,14 @@ import re
 import sys
 import traceback
 import unittest
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
 
 from observe_events import Events, Selection
 
 SELECTION = Selection(os.environ.pop("OBSERVE_CHOSEN", ""), os.environ.pop("OBSERVE_SHARD", ""))
 EVENTS = Events()
 TESTS: List[Any] = []
+BEFORE_FIXTURES: Set[int] = set()
 # The id of each with its index, sorted. Made when a fixture first fails.
 IDS: List[Tuple[str, int]] = []
 
@@ -81,6 +82,8 @@ class Result(unittest.TextTestResult):
 
     def stopTest(self, test: Any) -> None:
         super().stopTest(test)
+        if self.case and id(test) in BEFORE_FIXTURES:
+            EVENTS.write("stop", name=self.case["name"])  # A fixture that hangs is not its fault.
         self.previous, self.case = self.case, None
 
     def record(self, test: Any, **outcome: Any) -> None:
@@ -139,6 +142,8 @@ class Runner(unittest.TextTestRunner):
         self.failfast = False
         suite = narrow(test) or unittest.TestSuite()
         TESTS.extend(flatten(suite))
+        pairs = zip(TESTS, TESTS[1:] + [None])
+        BEFORE_FIXTURES.update(id(one) for one, other in pairs if type(one) is not type(other))
         for module in SELECTION.whole_files & {type(each).__module__ for each in TESTS}:
             EVENTS.write("case", name=module, file=module, status="passed")
         result: Any = super().run(suite)

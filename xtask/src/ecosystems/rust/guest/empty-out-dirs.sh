@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Cargo reruns a build script in its old OUT_DIR, where a file that it no longer writes would still
-# be found. So that is emptied for each of our own scripts whose sources or inputs have changed.
+# be found. So that is emptied for each of our own scripts whose sources or inputs have changed, and
+# for one that runs git, whose answers differ for each tree.
 # $members is as in built-from.sh.
 # shellcheck disable=SC2154 # The host sets $members and $workspace.
 printf %s "$members" | while IFS='	' read -r package dir; do
@@ -13,7 +14,10 @@ printf %s "$members" | while IFS='	' read -r package dir; do
     newer=$(
       cd "$workspace" && cat "$build/$package"-????????????????/build_script_*.d \
         "$build/$package"/*/out/build_script_*.d | sed -n 's/:$//p' |
-        while read -r source; do find "$source" -newer "$ended"; done
+        while read -r source; do
+          find "$source" -newer "$ended"
+          ! grep -q '"git"' "$source" || find "$OBSERVE_ROOT/.git/HEAD" -newer "$ended"
+        done
       cd "$dir" && echo "${said:-changed=.}" | sed -n 's/^changed=//p' | while read -r input; do
         find "$input" -name .git -prune -o -type f ! -name Cargo.lock -newer "$ended" -print
       done
