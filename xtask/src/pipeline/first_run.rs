@@ -2,7 +2,7 @@
 
 use super::opening::{Opening, Reliance};
 use crate::lab::memory::{Record, Spared};
-use crate::lab::{Recorded, Station, Watch, Wishes};
+use crate::lab::{Lab, Recorded, Station, Watch, Wishes};
 use crate::model::{Experiment, Status, TestCase, Tests, Trial, Version, event};
 use crate::text::count;
 use anyhow::Result;
@@ -30,6 +30,12 @@ pub fn run(
             event::status(&format!("{name}: the change edits nothing that these tests use"));
             return Ok(from_memory(base));
         }
+        (Spared::Passes, Some(base)) => {
+            if let Some(first) = only_old_failures(station, name, base, limit)? {
+                return Ok(first);
+            }
+            &[]
+        }
         (Spared::Units(units), _) => &units[..],
         _ => &[],
     };
@@ -52,6 +58,37 @@ pub fn run(
     let experiment = Experiment::new(Version::Change, opening.tests.clone());
     let wishes = Wishes { watch: Some(watch), is_recorded, without };
     station.run_first(&experiment, limit.saturating_sub(spent), wishes)
+}
+
+/// The change edits nothing that the suite uses, but no failure is taken from memory. `None` if
+/// those tests do anything but fail again.
+fn only_old_failures(
+    station: &mut Station,
+    name: &str,
+    base: &Record,
+    limit: Duration,
+) -> Result<Option<Recorded>> {
+    let has_failed = |case: &TestCase| !matches!(case.status, Status::Passed | Status::Skipped);
+    let failed: Vec<TestCase> =
+        base.results.cases.iter().filter(|it| has_failed(it)).cloned().collect();
+    if failed.len() > MAX_AHEAD {
+        return Ok(None);
+    }
+    station.site.workspace()?;
+    event::status(&format!(
+        "{name}: running only the {} that failed on the base",
+        count(failed.len(), "test")
+    ));
+    let mut trial = station.run(&Experiment::new(Version::Change, Tests::Only(failed)), limit)?;
+    let mut first = from_memory(base);
+    for case in first.trial.results.cases.iter_mut().filter(|case| has_failed(case)) {
+        match trial.results.cases.iter_mut().find(|it| it.name == case.name) {
+            Some(fresh) if fresh.status == Status::Failed => *case = std::mem::take(fresh),
+            _ => return Ok(None),
+        }
+    }
+    (first.trial.log, first.trial.elapsed) = (trial.log, trial.elapsed);
+    Ok(trial.results.breakage.is_none().then_some(first))
 }
 
 fn from_memory(record: &Record) -> Recorded {

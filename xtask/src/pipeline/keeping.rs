@@ -1,11 +1,10 @@
 //! What is remembered of a suite's run on the change, which is often tomorrow's base.
 
 use super::opening::{Opening, Reliance};
-use crate::change::Change;
 use crate::inquiry;
 use crate::lab::memory::{Record, Spared};
 use crate::lab::{Site, Watch};
-use crate::model::Observation;
+use crate::model::{Finding, Observation, OnBase};
 
 /// Nothing of a pull request is kept, nor what another untrusted tree has had a say in. Ask before
 /// the inquiry runs further trees.
@@ -21,11 +20,12 @@ pub fn may_keep(opening: &Opening, reliance: &Reliance, site: &Site) -> bool {
 /// `record` is of the first trial, if that may be kept.
 pub fn keep(
     opening: &Opening,
-    change: &Change,
+    reliance: &Reliance,
     observation: &Observation,
     record: Option<Record>,
     watch: &Watch,
 ) {
+    let change = reliance.change;
     if let Some(base) = opening.base.as_ref().filter(|_| observation.doubts_memory) {
         base.key.forget();
     }
@@ -36,7 +36,10 @@ pub fn keep(
         opening.key.forget();
     } else if let Some(mut record) = record {
         (record.watch, record.was_base) = (Some(watch.clone()), false);
-        record.remember(&opening.key, false);
+        // Such output is the trusted base's own, but for positions and what varies.
+        let is_old = |it: &Finding| it.evidence.base == OnBase::FailsTheSameWay;
+        let has_old_output = !record.is_green() && observation.findings.iter().all(is_old);
+        record.remember(&opening.key, has_old_output && reliance.trusts_base());
         history.add_times(&record);
     }
     if !change.is_fetched && !opening.is_lost {

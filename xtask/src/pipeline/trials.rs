@@ -271,7 +271,7 @@ impl Run<'_> {
         let mut observation = inquiry::investigate(&mut station, *change, &brief, prior, ledger);
         observation.notes.extend(station.take_notes());
         self.take_in(&observation);
-        keeping::keep(&opening, change, &observation, record, &self.watch);
+        keeping::keep(&opening, reliance, &observation, record, &self.watch);
         Ok(Some((observation, unaffected)))
     }
 

@@ -59,7 +59,7 @@ impl Key {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Record {
     pub results: Results,
-    /// Of the failed tests, in their order. Only a trusted tree's are kept.
+    /// Of the failed tests, in their order. Only a trusted tree's are kept, or their like.
     failures: Vec<Option<Box<Failure>>>,
     pub signs: Signs,
     /// What the whole trial takes, its test command, and the longest wait in that for progress.

@@ -17,6 +17,8 @@ const GIT_SETTINGS: [&str; 3] = [".gitattributes", ".gitmodules", ".lfsconfig"];
 pub enum Spared {
     Nothing,
     Units(Vec<String>),
+    /// All but the tests that failed.
+    Passes,
     Everything,
 }
 
@@ -39,6 +41,7 @@ pub fn spare(record: &Record, suite: &Suite, base: &Tree, tree: &Tree) -> Spared
     let failed = record.results.cases.iter().filter(|case| has_failed(case.status));
     let spared = match suite.runner.units().filter(|_| inputs.is_divided()) {
         None if record.is_green() => Spared::Everything,
+        None if suite.runner.can_select() => Spared::Passes,
         None => Spared::Nothing,
         Some(units) => {
             let failing: BTreeSet<String> = failed.map(|case| units.of(case)).collect();

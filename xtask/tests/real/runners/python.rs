@@ -136,3 +136,21 @@ class Broken(unittest.TestCase):
     }
     .check();
 }
+
+#[test]
+fn an_old_failure_runs_again_and_costs_neither_the_other_tests_nor_the_next_base() {
+    let tests = "import unittest, app\nclass T(unittest.TestCase):\n    \
+        def test_old(self): self.fail('old')\n    def test_value(self): assert app.VALUE == 1\n";
+    let base = [("test_app.py", tests), ("app.py", "VALUE = 1\n"), ("page", "1")];
+    let world = World::with_change(&base, &[("app.py", "VALUE = 1  # Edited\n")]);
+    let gate = || world.observe(&["main", "--gate=change"]);
+    gate().exits(0);
+    world.git(&["branch", "-f", "main"]);
+
+    world.commit("Edit", &[("page", "2")]);
+    let run = gate().exits(0).says("running only the 1 test").never_says("running the base");
+    run.blames("test_old", "APPLICATION_BUG", false);
+    assert_eq!(run.json()["tests"]["unaffected"], 1);
+    world.commit("Break", &[("app.py", "VALUE = 2\n")]);
+    gate().exits(1).blames("test_value", "APPLICATION_BUG", true);
+}
