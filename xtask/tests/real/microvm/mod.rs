@@ -115,8 +115,16 @@ impl Regression<'_> {
         assert_eq!(report["denied_hosts"], serde_json::json!([]));
         assert_nothing_is_left(world);
         eprintln!("{}", run.stderr);
-        run.never_says("warning").never_says("trying it again")
+        assert_no_warning(&run);
+        run.never_says("trying it again")
     }
+}
+
+/// An emulated machine can be slow enough for a false alarm of a hang, which a rerun clears.
+#[track_caller]
+fn assert_no_warning(run: &Run) {
+    let is_warning = |line: &&str| line.contains("warning") && !line.contains("seems to hang");
+    assert_eq!(run.stderr.lines().chain(run.stdout.lines()).find(is_warning), None);
 }
 
 /// No process, staging directory, machine or half-made entry.

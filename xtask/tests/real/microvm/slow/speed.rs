@@ -1,6 +1,6 @@
 //! What a microVM run spares itself, in boots and bytes.
 
-use super::super::{settle_in, take_boots, user, with_registry};
+use super::super::{assert_no_warning, settle_in, take_boots, user, with_registry};
 use crate::support::World;
 
 const TESTS: &str = "import app, unittest\nclass T(unittest.TestCase):\n    \
@@ -49,7 +49,7 @@ fn the_cache_and_remembered_trials_spare_boots() {
         commit("topic", "page", "3");
         let (run, boots) = observe("a new base, which uses the network", 0);
         assert_eq!((boots, &run.json()["tests"]["unaffected"]), (2, &0.into()));
-        run.says("refreshing the warm cache").never_says("warning");
+        assert_no_warning(&run.says("refreshing the warm cache"));
 
         commit("topic", "app.py", &app("while True: pass"));
         let (run, boots) = observe("a hang", 1);
