@@ -22,6 +22,8 @@ const CHORE_LIMIT: Duration = Duration::from_secs(600);
 const MAX_CHORE_OUTPUT: usize = 256 << 20;
 const DISK_CHECK_EVERY: Duration = Duration::from_millis(100);
 const TICK_EVERY: Duration = Duration::from_millis(500);
+/// So that peeks cannot starve the tests of a slow guest, each is followed by this many times its length.
+const PEEK_REST: u32 = 4;
 
 /// How a script in the guest ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +67,14 @@ pub enum News<'a> {
     Tick,
 }
 
+/// One runs at a time, and ends its output with a NUL.
+#[derive(Clone, Copy)]
+enum Peek {
+    Never,
+    DueAt(Instant),
+    Since(Instant),
+}
+
 pub struct Guest<'a> {
     pub layout: Layout,
     run_dir: &'a RunDir,
@@ -81,7 +91,7 @@ pub struct Guest<'a> {
     disk_stops: u64,
     /// Between steps, when closing stdin is enough to end it.
     is_idle: bool,
-    is_peeking: bool,
+    peek: Peek,
 }
 
 impl<'a> Guest<'a> {
@@ -115,7 +125,7 @@ impl<'a> Guest<'a> {
             steps: 0,
             disk_stops: 0,
             is_idle: false,
-            is_peeking: false,
+            peek: Peek::Never,
         };
         guest.await_boot(boot_limit)?;
         // Only now, since unpacking an image is not the guest's use of the disk.
@@ -169,13 +179,13 @@ impl<'a> Guest<'a> {
             format!("cd \"$OBSERVE_ROOT\" || exit\n{script}\n"),
         )?;
         self.tell(&self.steps.to_string());
-        self.is_peeking = !peek.is_empty();
+        self.peek = if peek.is_empty() { Peek::Never } else { Peek::DueAt(Instant::now()) };
         let status = self.await_news(deadline, &mut |stream, bytes| match stream {
             Some(Stream::Out) => hear(News::Output(bytes)),
             Some(Stream::Err) => hear(News::Peeked(bytes)),
             None => hear(News::Tick),
         });
-        self.is_peeking = false;
+        self.peek = Peek::Never;
         let status = status?;
         self.tell(if status.is_some() { "ended" } else { "stop" });
         if status.is_none() {
@@ -297,6 +307,11 @@ impl<'a> Guest<'a> {
                 }
                 let (bytes, word) = self.scanners[stream as usize].scan(chunk);
                 words[stream as usize] = word;
+                if let (Stream::Err, Peek::Since(began)) = (stream, self.peek)
+                    && bytes.contains(&0)
+                {
+                    self.peek = Peek::DueAt(Instant::now() + PEEK_REST * began.elapsed());
+                }
                 if !bytes.is_empty()
                     && output(Some(stream), &bytes).is_break()
                     && words[stream as usize].is_none()
@@ -319,7 +334,8 @@ impl<'a> Guest<'a> {
                 next_tick = now + TICK_EVERY;
                 if output(None, &[]).is_break() {
                     return Ok(None);
-                } else if self.is_peeking {
+                } else if matches!(self.peek, Peek::DueAt(due) if due <= now) {
+                    self.peek = Peek::Since(now);
                     self.tell("peek");
                 }
             }

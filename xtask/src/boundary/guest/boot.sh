@@ -134,7 +134,7 @@ while read -r step <&3; do
   # foreground, since a background job would start with SIGINT ignored.
   {
     while read -r word <&3 && [ "$word" = peek ]; do
-      sh "$OBSERVE_INBOX/steps/$step.peek" >&2 2>/dev/null 3<&- &
+      { sh "$OBSERVE_INBOX/steps/$step.peek"; printf '\000\n'; } >&2 2>/dev/null 3<&- &
     done
     [ "$word" = ended ] || { sleep 0.1; end_all; }
   } &
