@@ -76,7 +76,8 @@ pub fn a_failing_suite_gets_verdicts_whatever_it_plants(boundary: &Boundary) {
         .unwrap_or_default()
         .matches("machine run")
         .count();
-    assert_eq!(boots, usize::from(boundary.isolation == "microvm"));
+    // One makes the warm cache, and one runs every trial.
+    assert_eq!(boots, if boundary.isolation == "microvm" { 2 } else { 0 });
     let entry = run.blames("regressed", "APPLICATION_BUG", true);
     assert_eq!(entry["culprit"], serde_json::json!({"path": "app.sh", "line": 15}));
     run.blames("old", "APPLICATION_BUG", false);
