@@ -94,6 +94,14 @@ def unaffected(machine: Machine) -> None:
     )
     row("green, an edit to a page that no test reads (8 s suite)", "the tests in place", pair, 0.1)
 
+    pair = machine.pair(
+        lambda: machine.xtask(path, "observe", "--gate"),
+        lambda: machine.sh(path, "python3 -m unittest"),
+        scale=0,
+        before=editor(machine, path, lambda number: python_code(8, str(number))),
+    )
+    row("green, an edit that every test depends on (8 s suite)", "the tests in place", pair, 1.15)
+
     files = {"Cargo.toml": '[workspace]\nmembers = ["a", "b", "c", "d"]\nresolver = "2"\n'}
     for crate in "abcd":
         files |= {f"{crate}/Cargo.toml": manifest(crate), f"{crate}/src/lib.rs": rust_sleep(2)}
