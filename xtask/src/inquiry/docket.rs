@@ -7,8 +7,7 @@ use super::identity::align;
 use super::subject::{Kind, Subject};
 use crate::lab::Lab;
 use crate::model::{
-    Experiment, Ledger, Question, Results, Sources, Stage, Status, TestCase, Tests, Trial, Version,
-    event,
+    Experiment, Ledger, Question, Results, Sources, Stage, TestCase, Tests, Trial, Version, event,
 };
 use crate::text::count;
 use anyhow::Result;
@@ -77,9 +76,10 @@ impl<'a> Docket<'a> {
         let results = &self.ledger.entries()[self.standing].trial.results;
         let tests = self.subjects.iter().filter(|subject| subject.stage().is_none());
         let known: HashSet<String> = tests.map(|subject| subject.test.clone()).collect();
-        let failed = results.cases.iter().filter(|case| {
-            matches!(case.status, Status::Failed | Status::Flaky) && !known.contains(&case.name)
-        });
+        let failed = results
+            .cases
+            .iter()
+            .filter(|case| case.status.has_failed() && !known.contains(&case.name));
         for (index, case) in failed.enumerate() {
             let found = (index < MAX_SELECTED).then(|| self.lab.locate(case, &Version::Change));
             let location = found.flatten().or_else(|| case.location.clone());

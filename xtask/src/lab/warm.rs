@@ -7,7 +7,7 @@ use super::sandbox::{GuestSpec, Sandbox};
 use super::sifting::sift;
 use crate::boundary::Layers;
 use crate::boundary::entries::{self, has_prefix, remove_if_unused};
-use crate::change::Tree;
+use crate::change::{Tree, both};
 use crate::ecosystems::Used;
 use crate::model::{Isolation, event};
 use crate::text::digest;
@@ -81,11 +81,8 @@ impl Cached {
     /// Whether its files are as they were left. It does `work` meanwhile.
     pub fn checked_during<T>(&self, work: impl FnOnce() -> T) -> (bool, T) {
         let (entry, seal) = (self.entry(), &self.seal);
-        std::thread::scope(|scope| {
-            let check = scope.spawn(|| seal_of(entry) == *seal);
-            let done = work();
-            (check.join().unwrap_or(false), done)
-        })
+        let (done, is_intact) = both(work, || seal_of(entry) == *seal);
+        (is_intact, done)
     }
 
     /// Other runs that are using it keep their files.

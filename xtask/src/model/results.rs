@@ -84,6 +84,13 @@ pub enum Status {
     Skipped,
 }
 
+impl Status {
+    /// At least once.
+    pub fn has_failed(self) -> bool {
+        matches!(self, Self::Failed | Self::Flaky)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Failure {
     /// The assertion or exception with its values, without a stack trace or captured output.

@@ -68,9 +68,8 @@ fn only_old_failures(
     base: &Record,
     limit: Duration,
 ) -> Result<Option<Recorded>> {
-    let has_failed = |case: &TestCase| !matches!(case.status, Status::Passed | Status::Skipped);
     let failed: Vec<TestCase> =
-        base.results.cases.iter().filter(|it| has_failed(it)).cloned().collect();
+        base.results.cases.iter().filter(|it| it.status.has_failed()).cloned().collect();
     if failed.len() > MAX_AHEAD {
         return Ok(None);
     }
@@ -81,7 +80,7 @@ fn only_old_failures(
     ));
     let mut trial = station.run(&Experiment::new(Version::Change, Tests::Only(failed)), limit)?;
     let mut first = from_memory(base);
-    for case in first.trial.results.cases.iter_mut().filter(|case| has_failed(case)) {
+    for case in first.trial.results.cases.iter_mut().filter(|case| case.status.has_failed()) {
         match trial.results.cases.iter_mut().find(|it| it.name == case.name) {
             Some(fresh) if fresh.status == Status::Failed => *case = std::mem::take(fresh),
             _ => return Ok(None),

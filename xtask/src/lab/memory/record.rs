@@ -9,7 +9,7 @@ use crate::change::Tree;
 use crate::config::cache;
 use crate::ecosystems::{Selection, Suite};
 use crate::lab::watch::Watch;
-use crate::model::{Failure, Results, Signs, Status, TestCase, Tests, Trial};
+use crate::model::{Failure, Results, Signs, TestCase, Tests, Trial};
 use crate::text::digest;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -82,7 +82,7 @@ impl Record {
         let Trial { results, signs, elapsed, .. } = trial;
         (results.breakage.is_none() && !results.may_have_stopped).then(|| {
             let mut results = results.clone();
-            let failed = results.cases.iter_mut().filter(|case| has_failed(case.status));
+            let failed = results.cases.iter_mut().filter(|case| case.status.has_failed());
             let failures = failed.map(|case| case.failure.take()).collect();
             Self { results, failures, signs: signs.clone(), elapsed: *elapsed, ..Self::default() }
         })
@@ -132,7 +132,7 @@ impl Record {
     }
 
     pub fn is_green(&self) -> bool {
-        !self.results.cases.iter().any(|case| has_failed(case.status))
+        !self.results.cases.iter().any(|case| case.status.has_failed())
     }
 
     /// Whether a run that makes the warm cache would learn no more.
@@ -143,12 +143,8 @@ impl Record {
 
     pub fn trial(&self) -> Trial {
         let mut results = self.results.clone();
-        let failed = results.cases.iter_mut().filter(|case| has_failed(case.status));
+        let failed = results.cases.iter_mut().filter(|case| case.status.has_failed());
         failed.zip(&self.failures).for_each(|(case, failure)| case.failure = failure.clone());
         Trial { results, signs: self.signs.clone(), elapsed: self.elapsed, ..Trial::default() }
     }
-}
-
-pub(super) fn has_failed(status: Status) -> bool {
-    matches!(status, Status::Failed | Status::Flaky)
 }

@@ -2,7 +2,7 @@
 
 use super::inputs::{GIT, Inputs, Places, place_of};
 use super::measuring;
-use super::record::{Record, has_failed};
+use super::record::Record;
 use crate::change::{Difference, Tree};
 use crate::ecosystems::{Suite, file_name};
 use std::cell::LazyCell;
@@ -38,7 +38,7 @@ pub fn spare(record: &Record, suite: &Suite, base: &Tree, tree: &Tree) -> Spared
     if is_affected(&inputs.shared) {
         return Spared::Nothing;
     }
-    let failed = record.results.cases.iter().filter(|case| has_failed(case.status));
+    let failed = record.results.cases.iter().filter(|case| case.status.has_failed());
     let spared = match suite.runner.units().filter(|_| inputs.is_divided()) {
         None if record.is_green() => Spared::Everything,
         None if suite.runner.can_select() => Spared::Passes,
