@@ -152,7 +152,8 @@ impl<'a, 'w> Station<'a, 'w> {
             return Ok(whole);
         }
         if matches!(first.trial.stage(), None | Some(Stage::Crash | Stage::Hang)) {
-            let carried: Vec<_> = self.split(base, wishes.without).0.into_iter().cloned().collect();
+            let carried: Vec<_> =
+                split(self.suite, base, wishes.without).0.into_iter().cloned().collect();
             let passed = carried.iter().filter(|it| it.status == Status::Passed);
             first.unaffected = passed.map(|it| it.name.clone()).collect();
             if let Some(record) = &mut first.record {
@@ -161,14 +162,6 @@ impl<'a, 'w> Station<'a, 'w> {
             first.trial.results.cases.extend(carried);
         }
         Ok(first)
-    }
-
-    /// The base's tests in these units, and the others.
-    fn split(&self, base: &'a Record, units: &[String]) -> (Vec<&'a TestCase>, Vec<&'a TestCase>) {
-        let units: HashSet<&String> = units.iter().collect();
-        let divided = self.suite.runner.units();
-        let is_in = |case: &&TestCase| divided.is_some_and(|it| units.contains(&it.of(case)));
-        base.results.cases.iter().partition(is_in)
     }
 
     fn attempt(
@@ -222,10 +215,11 @@ impl<'a, 'w> Station<'a, 'w> {
         deadline: Instant,
         wishes: &mut Wishes,
     ) -> Result<Recorded> {
-        let on_base = self.base.map_or_else(Vec::new, |(it, _)| self.split(it, wishes.without).1);
-        let cases = || match &experiment.tests {
-            Tests::Only(cases) => cases.clone(),
-            _ => on_base.iter().map(|&case| case.clone()).collect(),
+        let (ours, base, without) = (self.suite, self.base, wishes.without);
+        let cases = || match (&experiment.tests, base) {
+            (Tests::Only(cases), _) => cases.clone(),
+            (_, Some((base, _))) => split(ours, base, without).1.into_iter().cloned().collect(),
+            (_, None) => Vec::new(),
         };
         let wanted = Wanted {
             suite: &self.suite.name,
@@ -271,4 +265,16 @@ impl<'a, 'w> Station<'a, 'w> {
         }
         Ok(Recorded { trial, record, unaffected: HashSet::new() })
     }
+}
+
+/// The base's tests in these units, and the others.
+fn split<'r>(
+    suite: &Suite,
+    base: &'r Record,
+    units: &[String],
+) -> (Vec<&'r TestCase>, Vec<&'r TestCase>) {
+    let units: HashSet<&String> = units.iter().collect();
+    let divided = suite.runner.units();
+    let is_in = |case: &&TestCase| divided.is_some_and(|it| units.contains(&it.of(case)));
+    base.results.cases.iter().partition(is_in)
 }

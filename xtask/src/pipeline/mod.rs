@@ -17,6 +17,7 @@ mod request;
 mod run;
 mod settings;
 mod simulate;
+mod standing;
 mod task;
 mod trials;
 mod warm;

@@ -2,28 +2,18 @@
 
 use super::boots::{self, Boot};
 use super::opening::{Opening, Reliance};
+use super::standing::{CACHED, REFUSED, SEEN, Standing};
 use crate::boundary::WarmCacheUnusable;
 use crate::change::{Base, Change, Selector, Side, Target};
-use crate::config::cache;
 use crate::ecosystems::Suite;
 use crate::exit;
 use crate::lab::memory::{Conditions, History, Key, Record};
-use crate::lab::warm::{self, Cached, Draft};
+use crate::lab::warm::{self, Draft};
 use crate::lab::{Finder, GuestSpec, Recorded, Sandbox, Site, Station, Watch, Wishes, Workspace};
 use crate::model::{Experiment, Isolation, Report, Stage, Status, Tests, Version, event};
 use crate::text::Excerpt;
 use anyhow::Result;
 use std::time::{Duration, Instant};
-
-/// With more of the base's files changed than this, a renewal pays for itself.
-const STALE_AFTER_FILES: usize = 50;
-
-/// Notes on what has been done about each base.
-const BASES: &str = "bases-v1";
-const MAX_BASES: usize = 100;
-const SEEN: &str = "seen";
-const CACHED: &str = "cached";
-const REFUSED: &str = "refused";
 
 /// Brings the cache up to the base if that is due, in a guest that never holds the change. What
 /// the base's suites do there is told to their openings. Returns the time that they took.
@@ -42,28 +32,8 @@ pub fn follow_base(
         return Ok(Duration::ZERO);
     }
     let (base, cached) = (reliance.base(), warm::find(sandbox, spec));
-    let keys: Vec<_> = openings.iter().flat_map(|it| &it.base).map(|it| &it.key).collect();
-    let note = format!("{} {} {keys:?}", base.commit, settings.cache_mib);
-    let mark = |state| {
-        cache::remember(BASES, &note, state);
-        cache::keep_newest(BASES, MAX_BASES, u64::MAX);
-    };
-    let is_due = match (cache::recall(BASES, &note).as_deref(), &cached) {
-        (Some(REFUSED), _) => false,
-        (_, None) => true,
-        (_, Some(cached)) if !cached.has_layers() => true,
-        (Some(CACHED), _) => false,
-        (_, Some(cached)) if cached.commit == base.commit => {
-            openings.iter().any(|it| it.lacks_base())
-        }
-        (_, Some(cached)) if change.is_in_history_of(&base.commit, &cached.commit) => false,
-        // A base that serves twice is likely to serve again.
-        (Some(_), _) => true,
-        (None, Some(cached)) => {
-            mark(SEEN);
-            openings.iter().any(|it| it.lacks_base()) || is_far(cached, base, &openings)
-        }
-    };
+    let standing = Standing::of(base, settings.cache_mib, &openings);
+    let is_due = standing.is_due(change, cached.as_ref(), &openings);
     let is_allowed = || match settings.refresh_cache {
         Some(false) => false,
         Some(true) if change.base.is_some() => true,
@@ -87,7 +57,7 @@ pub fn follow_base(
     };
     let workspace = match Workspace::building(&sandbox, spec, &mut draft) {
         Err(error) if error.is::<WarmCacheUnusable>() => {
-            mark(REFUSED);
+            standing.mark(REFUSED);
             return Ok(Duration::ZERO);
         }
         workspace => workspace?,
@@ -122,25 +92,15 @@ pub fn follow_base(
     let is_from_nothing = draft.is_from_nothing;
     match site.seal().and_then(|contents| draft.publish(&sandbox, contents)) {
         // A registry may be back by the next run.
-        Ok(_) if lacks_set_up => mark(SEEN),
-        Ok(_) => mark(CACHED),
+        Ok(_) if lacks_set_up => standing.mark(SEEN),
+        Ok(_) => standing.mark(CACHED),
         Err(error) => {
             // One that has outgrown the cap may fit again when it is made anew.
-            mark(if is_from_nothing { REFUSED } else { SEEN });
+            standing.mark(if is_from_nothing { REFUSED } else { SEEN });
             give_up(error);
         }
     }
     Ok(spent)
-}
-
-fn is_far(cached: &Cached, base: &Side, openings: &[&mut Opening]) -> bool {
-    let files = base.tree.store().differences(cached.tree.id(), base.tree.id());
-    let is_input = |path: &[u8]| {
-        openings.iter().any(|it| it.suite.is_installed_from(&String::from_utf8_lossy(path)))
-    };
-    !files.is_ok_and(|files| {
-        files.len() <= STALE_AFTER_FILES && !files.iter().any(|file| is_input(&file.new.path))
-    })
 }
 
 fn run_whole(mut station: Station, tests: Tests, limit: Duration) -> Result<Recorded> {
