@@ -162,7 +162,12 @@ pub fn find(sandbox: &Sandbox, spec: &GuestSpec) -> Option<Cached> {
     }
     let key = key(sandbox, spec);
     entries.retain(|entry| has_prefix(entry, &key));
-    let entry = entries.into_iter().max()?;
+    entries.sort();
+    let entry = entries.pop()?;
+    // These were still in use when they were replaced.
+    for replaced in entries {
+        remove_if_unused(&replaced);
+    }
     open(&entry, sandbox)
 }
 

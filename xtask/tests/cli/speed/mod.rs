@@ -1,6 +1,7 @@
 //! What a run spares itself, and that the verdicts stay the same.
 
 mod differential;
+mod early;
 mod hangs;
 mod memory;
 mod warming;

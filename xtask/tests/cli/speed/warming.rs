@@ -99,3 +99,50 @@ fn a_kept_tree_is_whole_even_where_there_is_a_cache() {
     gate(&world, &["--keep"]).exits(0);
     world.sh("grep good $TMPDIR/*/guest-*/workspace/data").exits(0);
 }
+
+#[test]
+fn a_link_in_the_cache_is_not_followed_when_that_is_renewed() {
+    let world = World::with_change(&[], &[]);
+    let outside = world.dir.join("outside");
+    world.write(outside.join("canary"), "made-up canary");
+    let places = "$OBSERVE_STATE/go-build/place ~/.cargo/git/place ./place";
+    let config = |step: &str| {
+        let setup = format!(
+            "mkdir -p $OBSERVE_STATE/go-build ~/.cargo/git; for at in {places}; do {step}; done"
+        );
+        format!("[[suite]]\nsetup = '{setup}'\ntest = 'cat side'\n")
+    };
+    let plant = config(&format!("ln -sfn {} $at", outside.display()));
+    start_anew(&world, &[(CONFIG, &plant), ("side", "1")], &[("side", "2")]);
+    gate(&world, &[]).exits(0).says("making the warm cache");
+    world.sh("find ~/.cache -type l -name place | grep place").exits(0);
+
+    let replace = config("rm -rf $at; mkdir -p $at; echo new | tee $at/canary >$at/planted");
+    start_anew(&world, &[(CONFIG, &replace)], &[("side", "3")]);
+    gate(&world, &[]).exits(0).says("refreshing the warm cache").never_says("no warm cache");
+    world.sh("grep -r 'made-up canary' ~/.cache").exits(1);
+    world.xtask(&["clean"]).exits(0);
+    assert_eq!(std::fs::read_to_string(outside.join("canary")).unwrap(), "made-up canary");
+    assert_eq!(std::fs::read_dir(outside).unwrap().count(), 1);
+}
+
+#[test]
+fn runs_at_once_each_get_their_own_verdict_while_the_cache_is_made_and_moved() {
+    let world = project(&[("data", "good, and edited")]);
+    for round in ["one", "two"] {
+        start_anew(&world, &[("data", &format!("good {round}"))], &[("data", "bad")]);
+        world.git(&["branch", "-f", "red"]);
+        world.commit("Mend", &[("data", &format!("good again {round}"))]);
+        std::thread::scope(|scope| {
+            for (rev, status) in [("red", 1), ("topic", 0), ("red", 1), ("topic", 0)] {
+                let world = &world;
+                scope.spawn(move || {
+                    gate(world, &["--rev", rev]).exits(status).never_says("damaged")
+                });
+            }
+        });
+        gate(&world, &["--all"]).exits(0).says("starting from the warm cache");
+        assert_eq!(entries(&world), 1);
+    }
+    world.assert_no_leftovers();
+}
