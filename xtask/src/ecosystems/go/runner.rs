@@ -27,7 +27,7 @@ const LOG_READS: &str = r#"if [ -n "$overlay" ]; then
 fi
 "#;
 const KEEP_PACKAGES: &str = r#"packages=$(list_packages) || exit
-packages=$(echo "$packages" | grep -vxFf "$OBSERVE_REPORTS/left-out") || exit 0
+packages=$(echo "$packages" | grep -vxFf "$OBSERVE_REPORTS/left-out")
 "#;
 const FILES: &[(&str, &str)] = &[("go-reads.go", include_str!("guest/go-reads.go"))];
 
@@ -91,7 +91,12 @@ impl Units for Go {
     fn script_without(&self, units: &[&str]) -> String {
         let tests = match self.parts.as_ref().filter(|_| !units.is_empty()) {
             None => line(&self.command, ""),
-            Some(parts) => format!("{KEEP_PACKAGES}{}", line(&parts.narrowed(), "")),
+            // With none left, the warm cache is being renewed, and wants the compiler's output.
+            Some(parts) => format!(
+                "{KEEP_PACKAGES}[ -n \"$packages\" ] || {{ {{ {}; }} >/dev/null; exit 0; }}\n{}",
+                line(&self.command, "-exec true"),
+                line(&parts.narrowed(), "")
+            ),
         };
         let left_out = quote_all(units);
         format!(

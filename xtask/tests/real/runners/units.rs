@@ -36,6 +36,25 @@ fn check(project: Files, module: (&str, &str), own: (&str, &str)) {
 }
 
 #[test]
+fn go_compiles_a_new_base_into_the_cache_though_its_results_are_known() {
+    let code =
+        |value: &str| format!("package shop\n\nfunc Name() string {{ return \"{value}\" }}\n");
+    let test = "package shop\n\nimport \"testing\"\n\nfunc TestIt(t *testing.T) { Name() }\n";
+    let base =
+        [("go.mod", "module shop\n\ngo 1.21\n"), ("a.go", &code("old")), ("a_test.go", test)];
+    let world = World::with_change(&base, &[("a.go", &code("merged-since"))]);
+    let search = "grep -rq merged-since ~/.cache/*/warm-v1/*/layers/state";
+    world.observe(&["main"]).exits(0);
+    world.git(&["branch", "-f", "main"]);
+    world.commit("Next", &[("a.go", &code("next"))]);
+    world.observe(&["main"]).exits(0).never_says("refreshing");
+    world.sh(search).exits(1);
+    world.commit("Last", &[("a.go", &code("last"))]);
+    world.observe(&["main"]).exits(0).says("refreshing").never_says("running the base");
+    world.sh(search).exits(0);
+}
+
+#[test]
 fn go_packages() {
     let test = |name: &str, imports: &str, early: &str, is_wrong: &str| {
         let text = format!(
