@@ -5,6 +5,7 @@ use crate::lab::sandbox::{GuestSpec, Sandbox};
 use crate::lab::{uses, warm};
 use crate::model::Isolation;
 use crate::text::digest;
+use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -49,9 +50,9 @@ fn programs(sandbox: &Sandbox, spec: &GuestSpec) -> u64 {
     (&found.path, &found.env).hash(&mut hasher);
     let mut sum = hasher.finish();
     let mut add = |path: &Path| {
+        let Some(file) = path.metadata().ok().filter(|it| !is_a_lock(path, it)) else { return };
         let mut hasher = DefaultHasher::new();
-        let stamp = path.metadata().map(|it| (it.size(), it.mtime(), it.mtime_nsec())).ok();
-        (path.as_os_str(), stamp).hash(&mut hasher);
+        (path.as_os_str(), file.size(), file.mtime(), file.mtime_nsec()).hash(&mut hasher);
         sum = sum.wrapping_add(hasher.finish());
     };
     let mut dirs: Vec<_> = found.path.iter().flat_map(|dir| dir.canonicalize()).collect();
@@ -66,4 +67,11 @@ fn programs(sandbox: &Sandbox, spec: &GuestSpec) -> u64 {
         glob::glob(&pattern).into_iter().flatten().flatten().for_each(|path| add(&path));
     }
     sum
+}
+
+/// Such files come and go on PATH while a version manager renews its shims, as after any `pip
+/// install`.
+fn is_a_lock(path: &Path, file: &Metadata) -> bool {
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    file.is_file() && (is_hidden || file.size() == 0 && file.mode() & 0o111 == 0)
 }

@@ -62,6 +62,22 @@ fn another_variable_toolchain_or_host_list_runs_the_tests() {
 }
 
 #[test]
+fn a_version_manager_s_lock_is_no_new_toolchain_but_a_new_shim_is() {
+    let mut world = project(&[("page", "2\n")]);
+    let shims = world.dir.join("pyenv/shims");
+    world.sh("mkdir -p ../pyenv/shims ../pyenv/versions").exits(0);
+    world.set("PATH", format!("{}:{}", shims.display(), world.env["PATH"]));
+    let is_run = || runs(&gate(&world, &[]).exits(0)) > 0;
+    assert!(is_run());
+    // What one `pyenv rehash` holds, and what another makes as it waits.
+    world.write(shims.join(".pyenv-shim"), "#!/bin/sh\n");
+    world.write(shims.join("tmp.a1b2c3"), "");
+    assert!(!is_run());
+    world.write(shims.join("compiler"), "#!/bin/sh\n");
+    assert!(is_run());
+}
+
+#[test]
 fn a_test_that_uses_the_network_always_runs_and_so_does_one_on_the_host() {
     let dice = Dice::dealing([]);
     let world = World::with_change(&[("page", "1")], &[("page", "2")]);
