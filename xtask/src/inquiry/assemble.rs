@@ -132,11 +132,6 @@ fn summarize(report: &mut Report) {
 fn classify(suite: &str, runner: &str, finding: Finding) -> Classification {
     let ruling = rule_on(&finding.evidence);
     let (path, line) = finding.location.clone().map(|at| (at.path, at.line)).unwrap_or_default();
-    let shown = if finding.failure.output.trim().is_empty() {
-        &finding.failure.message
-    } else {
-        &finding.failure.output
-    };
     let mut entry = Classification {
         path,
         line,
@@ -148,7 +143,8 @@ fn classify(suite: &str, runner: &str, finding: Finding) -> Classification {
         culprit: finding.evidence.culprit_hunks.first().map(|hunk| hunk.at.clone()),
         suite: suite.into(),
         advice: String::new(),
-        output: shortened(shown),
+        output: shortened(finding.failure.text()),
+        excerpt: shortened(&finding.excerpt),
         evidence: finding.evidence,
         test: finding.test,
     };

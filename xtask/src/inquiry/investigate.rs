@@ -8,7 +8,7 @@ use super::intent::Statements;
 use super::roll_call::{self, Account};
 use super::rules::rule_on;
 use super::subject::{Subject, comparison};
-use super::{baseline, environment, reruns, rest};
+use super::{base_output, baseline, environment, excerpt, reruns, rest};
 use crate::lab::Lab;
 use crate::model::{
     Evidence, Finding, Ledger, Observation, OnBase, OutsideCause, RollCall, Sources, Stage, Version,
@@ -196,6 +196,8 @@ fn findings(docket: &Docket, leads: &mut Leads, notes: &mut Vec<String>) -> Vec<
             test: subject.test.clone(),
             location: subject.location.clone(),
             failure: subject.failure.clone(),
+            excerpt: excerpt::of(docket, subject),
+            base_output: base_output::of(docket, subject),
             evidence,
         });
     }

@@ -3,6 +3,7 @@
 //! It does no I/O and has no clock: it reaches the world through `Lab` and `Sources` alone.
 
 mod assemble;
+mod base_output;
 mod baseline;
 mod brief;
 mod culprit;
@@ -10,6 +11,7 @@ mod diff;
 mod docket;
 mod edited_lines;
 mod environment;
+mod excerpt;
 mod explain;
 mod identity;
 mod intent;

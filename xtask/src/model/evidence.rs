@@ -159,5 +159,9 @@ pub struct Finding {
     pub test: String,
     pub location: Option<Location>,
     pub failure: Failure,
+    /// The assertion with its values, and the project's own frames.
+    pub excerpt: String,
+    /// What the test printed on the base, if a trial kept that.
+    pub base_output: String,
     pub evidence: Evidence,
 }

@@ -26,6 +26,8 @@ pub struct Report {
     pub shard: Option<String>,
     pub tests: Counts,
     pub classifications: Vec<Classification>,
+    /// With `--check-tests`, the tests that the change adds.
+    pub new_tests: Vec<NewTest>,
     pub denied_hosts: Vec<String>,
     pub untested: Untested,
     /// Whatever else a reader must know: what was missing, skipped or not compared.
@@ -96,6 +98,8 @@ pub struct Classification {
     pub advice: String,
     /// The failure as the runner showed it, bounded.
     pub output: String,
+    /// Of that, the assertion with its values, and the project's own frames.
+    pub excerpt: String,
 }
 
 impl Default for Classification {
@@ -114,8 +118,18 @@ impl Default for Classification {
             suite: String::new(),
             advice: String::new(),
             output: String::new(),
+            excerpt: String::new(),
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NewTest {
+    pub test: String,
+    pub suite: String,
+    /// Against the base's code it fails, or does not build.
+    pub fails_without_change: bool,
 }
 
 /// Highest rank first.

@@ -105,6 +105,11 @@ impl Failure {
     /// The message of a test that we stopped.
     pub const HANG: &str = "it did not finish within its time limit";
 
+    /// All that is known of it.
+    pub fn text(&self) -> &str {
+        if self.output.trim().is_empty() { &self.message } else { &self.output }
+    }
+
     pub fn is_hang(&self) -> bool {
         self.message == Self::HANG
     }

@@ -106,9 +106,10 @@ pub fn run(
 fn mask_what_tests_read(report: &mut Report) {
     let cases = report.cases.iter_mut().flat_map(|(_, cases)| cases);
     let failures = cases.flat_map(|case| &mut case.failure);
-    let texts = (report.classifications.iter_mut().map(|entry| &mut entry.output))
-        .chain(report.problems.iter_mut().map(|problem| &mut problem.output))
-        .chain(failures.flat_map(|failure| [&mut failure.message, &mut failure.output]));
+    let texts =
+        (report.classifications.iter_mut().flat_map(|it| [&mut it.output, &mut it.excerpt]))
+            .chain(report.problems.iter_mut().map(|problem| &mut problem.output))
+            .chain(failures.flat_map(|failure| [&mut failure.message, &mut failure.output]));
     for text in texts {
         *text = without_credentials(text);
     }
