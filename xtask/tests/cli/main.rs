@@ -4,6 +4,7 @@
 mod support;
 
 mod ai;
+mod fixing;
 mod github;
 mod layering;
 mod observe;

@@ -1,0 +1,7 @@
+//! From a verdict to a fix.
+
+mod debug;
+mod new_tests;
+mod progress;
+mod report;
+mod show;
