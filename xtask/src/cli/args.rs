@@ -77,6 +77,12 @@ pub struct ObserveArgs {
     /// Reruns of a failed test [default: 3]
     #[arg(long, value_name = "N")]
     pub reruns: Option<u32>,
+    /// List the new tests that also pass without the change (the default with --pr)
+    #[arg(long, conflicts_with_all = ["agent", "dispatcher", "no_run_suite"])]
+    pub check_tests: bool,
+    /// Cancel --check-tests
+    #[arg(long, overrides_with = "check_tests")]
+    pub no_check_tests: bool,
     #[command(flatten)]
     pub guest: SandboxFlags,
     #[command(flatten)]

@@ -4,13 +4,14 @@ use super::args::{AiFlags, ObserveArgs, PublishFlags};
 use super::gate::exit_status;
 use super::tool::Tool;
 use crate::config::switch;
-use crate::pipeline::{self, Delivery, Job, Method, Observation, Request};
+use crate::pipeline::{self, Delivery, Job, Method, Observation, Request, TestCheck};
 use anyhow::Result;
 
 pub fn run(args: ObserveArgs) -> Result<u8> {
     let observation = Observation {
         method: method(&args.ai)?,
         dispatcher_args: dispatcher_args(&args),
+        test_check: test_check(&args),
         command: args.command,
         suites: args.suite,
         runs_all: args.all,
@@ -46,6 +47,16 @@ fn method(flags: &AiFlags) -> Result<Method> {
     } else {
         flags.dispatcher.clone().map_or(Method::Configured, Method::Dispatcher)
     })
+}
+
+fn test_check(args: &ObserveArgs) -> TestCheck {
+    if args.check_tests {
+        TestCheck::Asked
+    } else if args.range.pr.is_some() && !args.no_check_tests {
+        TestCheck::ByDefault
+    } else {
+        TestCheck::Off
+    }
 }
 
 fn delivery(flags: &PublishFlags) -> Delivery {

@@ -25,5 +25,5 @@ mod work;
 
 pub use checkup::check_project;
 pub use replay::replay;
-pub use request::{Delivery, Ending, Job, Method, Observation, Request};
+pub use request::{Delivery, Ending, Job, Method, Observation, Request, TestCheck};
 pub use run::run;

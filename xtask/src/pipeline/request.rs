@@ -47,6 +47,7 @@ pub struct Observation {
     pub runs_all: bool,
     pub shard: Option<Shard>,
     pub reruns: Option<u32>,
+    pub test_check: TestCheck,
     pub artifacts: Option<Utf8PathBuf>,
     /// Make the report up. A dispatcher does that itself.
     pub simulate: bool,
@@ -55,6 +56,16 @@ pub struct Observation {
     pub keeps_default_base: bool,
     /// An agent or a dispatcher may take credentials into a pull request's guest.
     pub allow_credentials: bool,
+}
+
+/// Whether the tests that the change adds are also run without it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum TestCheck {
+    #[default]
+    Off,
+    ByDefault,
+    /// The report also says when there is nothing to check.
+    Asked,
 }
 
 #[derive(Default)]

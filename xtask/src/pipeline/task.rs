@@ -92,6 +92,7 @@ fn observe(observation: &Observation, sandbox: &Sandbox, route: Route) -> Result
         runs_all: observation.runs_all,
         shard: observation.shard,
         reruns: observation.reruns,
+        test_check: observation.test_check,
         artifacts: observation.artifacts.as_deref(),
         dirs,
     };

@@ -3,6 +3,7 @@
 use super::boots::Boot;
 use super::coverage::{self, never_reached_the_tests};
 use super::opening::{Opening, Reliance};
+use super::request::TestCheck;
 use super::{first_run, keeping, warm};
 use crate::ecosystems::Suite;
 use crate::exit;
@@ -29,6 +30,7 @@ pub struct Scope<'a> {
     pub runs_all: bool,
     pub shard: Option<Shard>,
     pub reruns: Option<u32>,
+    pub test_check: TestCheck,
     pub artifacts: Option<&'a Utf8Path>,
     /// The name and directory of each of the change's suites.
     pub dirs: Vec<(String, String)>,
@@ -90,6 +92,9 @@ pub fn run(
     }
     if !run.has_called_a_roll {
         run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
+    }
+    if scope.test_check == TestCheck::Asked && change.compared_base().is_none() {
+        run.report.notes.push("No new test was checked: there is no base to compare with.".into());
     }
     run.report.images.dedup();
     run.report.denied_hosts.sort();
