@@ -6,7 +6,7 @@ use super::readers::junit;
 use super::readers::lines::unexplained;
 use super::readers::tap::Tap;
 use super::stops::stops_at_a_failure;
-use super::{Reader, Runner, Selection};
+use super::{Reader, Runner, Score, Selection};
 use crate::change::Tree;
 use crate::model::{Location, Results, TestCase};
 use crate::text::{one_line, quote};
@@ -157,6 +157,10 @@ impl Reader for AnyReader {
 
     fn report(&mut self, file: &mut dyn BufRead) {
         junit::read(file, &self.paths, self.junit.get_or_insert_default());
+    }
+
+    fn score(&self) -> Option<Score> {
+        self.runners.iter().find(|runner| runner.has_tests())?.score()
     }
 
     fn finish(self: Box<Self>, status: Option<u8>, log: &str) -> Results {

@@ -1,6 +1,6 @@
 //! What a test program must provide: its scripts, and a reader of its results.
 
-use super::{Command, Project, Units};
+use super::{Command, Project, Score, Units};
 use crate::change::Tree;
 use crate::model::{Location, Results, Shard, TestCase};
 use std::io::BufRead;
@@ -91,17 +91,19 @@ pub trait Reader {
     /// A line of that script's output.
     fn glimpse(&mut self, _line: &str) {}
 
-    /// What the run is doing just now.
+    /// What the run is doing just now, by which a hang is found.
     fn activity(&self) -> Activity {
         Activity::default()
+    }
+
+    /// `None` until the runner has told anything, and for one that tells only at its end.
+    fn score(&self) -> Option<Score> {
+        None
     }
 
     /// `status` is `None` if the run was stopped. `log` is the start and end of its output.
     fn finish(self: Box<Self>, status: Option<u8>, log: &str) -> Results;
 }
-
-/// Of [`Activity::failed`].
-pub const MAX_FAILED_SO_FAR: usize = 5;
 
 #[derive(Default)]
 pub struct Activity {
@@ -110,8 +112,6 @@ pub struct Activity {
     /// It changes as tests start or end. Without it, any output counts as progress.
     pub progress: Option<usize>,
     pub running: Option<String>,
-    /// The names of the first tests that have failed.
-    pub failed: Vec<String>,
 }
 
 #[derive(Clone, Copy)]

@@ -212,7 +212,10 @@ impl Bench<'_, '_> {
         let (ended, log) =
             self.script(suite, [&script, reader.peek()], deadline, &mut |heard| {
                 match heard {
-                    Heard::Tick => return vigil.tick(reader.activity()),
+                    Heard::Tick => {
+                        vigil.show(reader.score().unwrap_or_default().failed.iter());
+                        return vigil.tick(reader.activity());
+                    }
                     Heard::Glimpse(line) => reader.glimpse(line),
                     Heard::Line(line) => {
                         vigil.hear_output();

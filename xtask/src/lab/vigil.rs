@@ -112,7 +112,6 @@ impl<'a> Vigil<'a> {
     }
 
     pub fn tick(&mut self, activity: Activity) -> ControlFlow<()> {
-        self.show(activity.failed.iter());
         let progress = Some(activity.progress.unwrap_or(self.lines));
         if activity.is_building || progress != self.progress {
             (self.progress, self.since, self.has_remarked) = (progress, Instant::now(), false);

@@ -1,6 +1,6 @@
 //! Progress, as events. The folders that do the work emit them, and `output` listens.
 
-use super::Stream;
+use super::{Status, Stream};
 use std::sync::OnceLock;
 
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +20,29 @@ pub enum Event<'a> {
     Verbatim(Stream, &'a [u8]),
     /// A small step within the current one.
     Detail(&'a str),
+}
+
+/// Of the tests that have ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Counts {
+    pub passed: usize,
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+impl Counts {
+    pub fn add(&mut self, status: Status) {
+        let count = match status {
+            Status::Passed | Status::Flaky => &mut self.passed,
+            Status::Failed => &mut self.failed,
+            Status::Skipped => &mut self.skipped,
+        };
+        *count = count.saturating_add(1);
+    }
+
+    pub fn ended(self) -> usize {
+        self.passed.saturating_add(self.failed).saturating_add(self.skipped)
+    }
 }
 
 pub trait Listener: Sync {

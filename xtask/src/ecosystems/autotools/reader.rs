@@ -5,7 +5,7 @@ use crate::ecosystems::readers::collector::{
     Collector, MAX_CASES, MAX_FAILURE_BYTES, Transcript, failed,
 };
 use crate::ecosystems::readers::lines::{for_each_line, telling_part, uncoloured, unexplained};
-use crate::ecosystems::{Paths, Reader};
+use crate::ecosystems::{Paths, Reader, Score};
 use crate::model::{Results, Status, TestCase};
 use crate::text::{clip, pattern};
 use regex_lite::Regex;
@@ -169,6 +169,17 @@ impl Reader for HarnessReader {
                 log.push(line);
             }
         });
+    }
+
+    fn score(&self) -> Option<Score> {
+        if self.cases.is_empty() {
+            return self.other.score();
+        }
+        let mut score = Score::default();
+        for Listed { case, .. } in &self.cases {
+            score.add(case.status, || case.name.clone());
+        }
+        Some(score)
     }
 
     fn finish(self: Box<Self>, status: Option<u8>, log: &str) -> Results {

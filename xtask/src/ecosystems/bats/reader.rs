@@ -3,7 +3,7 @@
 use crate::ecosystems::project::below;
 use crate::ecosystems::readers::collector::{Collector, Transcript};
 use crate::ecosystems::readers::lines::summary;
-use crate::ecosystems::{Paths, Reader};
+use crate::ecosystems::{Paths, Reader, Score};
 use crate::model::{Failure, Location, Results, Status, TestCase};
 use crate::text::clip;
 
@@ -102,6 +102,12 @@ impl Reader for BatsReader {
         }
     }
 
+    fn score(&self) -> Option<Score> {
+        let score = self.results.score(self.failing.as_ref().map(|(case, _)| case));
+        let running = self.running.as_deref().map(|title| self.case(title).name);
+        self.planned.map(|_| score.running(running))
+    }
+
     fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {
         self.flush();
         let is_whole = self.planned.is_some_and(|it| self.latest >= it || self.has_broken_file);
@@ -116,7 +122,7 @@ impl Reader for BatsReader {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ecosystems::readers::tests::outcomes_of;
+    use crate::ecosystems::readers::tests::{outcomes_of, score_of};
 
     fn outcomes(output: &str, status: u8) -> String {
         outcomes_of(BatsReader::new(Paths::new("/w", "")), output, status)
@@ -133,5 +139,12 @@ mod tests {
     fn a_test_that_never_ends_is_named() {
         assert_eq!(outcomes("1..1\nsuite /w/a.bats\nbegin 1 a", 0), "Crash in a.bats > a");
         assert_eq!(outcomes("", 0), "Crash");
+    }
+
+    #[test]
+    fn a_failure_counts_before_its_diagnostics_end() {
+        let reader = &mut BatsReader::new(Paths::new("/w", ""));
+        assert_eq!(score_of(reader, "1..2\nsuite /w/a.bats\nbegin 1 a"), "0/0/0, > a.bats > a");
+        assert_eq!(score_of(reader, "not ok 1 a"), "0/1/0, a.bats > a");
     }
 }

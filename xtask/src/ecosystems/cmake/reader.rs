@@ -1,8 +1,8 @@
 //! What `ctest --output-on-failure` prints. Its JUnit report calls a missing program skipped.
 
-use crate::ecosystems::Reader;
 use crate::ecosystems::readers::collector::{Collector, Transcript, failed};
 use crate::ecosystems::readers::lines::{telling_part, uncoloured};
+use crate::ecosystems::{Reader, Score};
 use crate::model::{Results, Status, TestCase};
 use crate::text::{clip, pattern};
 use regex_lite::Regex;
@@ -30,7 +30,10 @@ impl CtestReader {
             "Skipped" | "Not Run (Disabled)" => {
                 self.results.add(TestCase { status: Status::Skipped, ..case })
             }
-            _ => self.failing = Some((case, outcome.into(), Transcript::default())),
+            _ => {
+                let case = TestCase { status: Status::Failed, ..case };
+                self.failing = Some((case, outcome.into(), Transcript::default()));
+            }
         }
     }
 
@@ -75,6 +78,11 @@ impl Reader for CtestReader {
         }
     }
 
+    fn score(&self) -> Option<Score> {
+        let score = self.results.score(self.failing.as_ref().map(|(case, ..)| case));
+        (self.seen > 0 || self.running.is_some()).then(|| score.running(self.running.clone()))
+    }
+
     fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {
         self.flush();
         if !self.has_summary {
@@ -87,7 +95,7 @@ impl Reader for CtestReader {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ecosystems::readers::tests::outcomes_of;
+    use crate::ecosystems::readers::tests::{outcomes_of, score_of};
 
     const OUTPUT: &str = "    Start 1: a b\n1/5 Test #1: a b ......   Passed    0.01 sec
 2/5 Test #2: nested ...***Failed  Required regular expression not found. Regex=[x
@@ -105,5 +113,10 @@ mod tests {
     #[test]
     fn a_run_without_its_summary_is_cut_short() {
         assert!(outcomes_of(CtestReader::default(), OUTPUT, 0).ends_with("Crash in last"));
+    }
+
+    #[test]
+    fn results_are_counted_as_they_come() {
+        assert_eq!(score_of(&mut CtestReader::default(), OUTPUT), "1/2/1, nested, absent, > last");
     }
 }

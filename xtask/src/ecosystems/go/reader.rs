@@ -3,7 +3,7 @@
 use crate::ecosystems::project::{Paths, below};
 use crate::ecosystems::readers::collector::{Collector, Transcript, breakage, failure};
 use crate::ecosystems::readers::lines::{MAX_UNEXPLAINED, summary, unexplained};
-use crate::ecosystems::{Activity, MAX_FAILED_SO_FAR, Reader};
+use crate::ecosystems::{Activity, Reader, Score};
 use crate::model::{Breakage, Results, Stage, Status, TestCase};
 use serde::Deserialize;
 use std::collections::HashMap;
@@ -36,7 +36,6 @@ pub struct GoReader {
     rest: Vec<String>,
     /// How often a test or package has started or ended.
     progress: usize,
-    failed_so_far: Vec<String>,
 }
 
 #[derive(Default)]
@@ -98,9 +97,6 @@ impl GoReader {
                 return;
             }
             case.failure = failure(message, output);
-            if self.failed_so_far.len() < MAX_FAILED_SO_FAR {
-                self.failed_so_far.push(case.name.clone());
-            }
         }
         self.results.add(case);
     }
@@ -195,8 +191,11 @@ impl Reader for GoReader {
             is_building: self.open.is_empty(),
             progress: Some(self.progress),
             running: self.running(None).map(|(name, _)| name),
-            failed: self.failed_so_far.clone(),
         }
+    }
+
+    fn score(&self) -> Option<Score> {
+        (self.progress > 0).then(|| self.results.score(None))
     }
 
     fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {

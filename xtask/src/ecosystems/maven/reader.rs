@@ -3,7 +3,8 @@
 use crate::ecosystems::readers::collector::{Collector, breakage};
 use crate::ecosystems::readers::junit;
 use crate::ecosystems::readers::lines::{summary, uncoloured};
-use crate::ecosystems::{Paths, Reader};
+use crate::ecosystems::{Paths, Reader, Score};
+use crate::model::event::Counts;
 use crate::model::{Breakage, Location, Results, Stage};
 use crate::text::clip;
 use std::io::BufRead;
@@ -31,11 +32,25 @@ pub struct MavenReader {
     /// By Surefire's own count.
     has_run_tests: bool,
     has_report: bool,
+    counts: Option<Counts>,
 }
 
 impl MavenReader {
     pub fn new(paths: Paths) -> Self {
         Self { paths, ..Self::default() }
+    }
+
+    /// As in `Tests run: 3, Failures: 1, Errors: 0, Skipped: 0, Time elapsed: 1 s -- in A`.
+    fn count_class(&mut self, line: &str) -> Option<()> {
+        let (numbers, _) = line.split_once("Tests run: ")?.1.split_once(", Time elapsed")?;
+        let number = |part: &str| part.rsplit(' ').next()?.parse::<u32>().ok().map(|n| n as usize);
+        let numbers: Vec<usize> = numbers.split(", ").take(4).map(number).collect::<Option<_>>()?;
+        let [run, failures, errors, skipped] = numbers[..] else { return None };
+        let counts = self.counts.get_or_insert_default();
+        counts.passed += run.saturating_sub(failures + errors + skipped);
+        counts.failed += failures + errors;
+        counts.skipped += skipped;
+        Some(())
     }
 
     fn error(&mut self, text: &str) {
@@ -76,6 +91,11 @@ impl Reader for MavenReader {
         self.has_verdict |=
             ["] BUILD SUCCESS", "] BUILD FAILURE"].iter().any(|it| line.ends_with(it));
         self.has_run_tests |= line.contains("Tests run: ") && !line.contains("Tests run: 0,");
+        self.count_class(line);
+    }
+
+    fn score(&self) -> Option<Score> {
+        Some(Score { counts: self.counts?, ..Score::default() })
     }
 
     fn report(&mut self, file: &mut dyn BufRead) {
@@ -105,7 +125,7 @@ impl Reader for MavenReader {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ecosystems::readers::tests::outcomes_of;
+    use crate::ecosystems::readers::tests::{outcomes_of, score_of};
 
     #[test]
     fn trouble_outside_the_tests_is_never_hidden_by_their_reports() {
@@ -129,5 +149,12 @@ mod tests {
         assert_eq!(outcomes_of(MavenReader::default(), counted, 0), "Crash");
         let ended = format!("{counted}[INFO] BUILD SUCCESS");
         assert_eq!(outcomes_of(MavenReader::default(), &ended, 0), "Report");
+    }
+
+    #[test]
+    fn each_class_is_counted_and_the_sum_is_not() {
+        let counts = "[INFO] Tests run: 5, Failures: 1, Errors: 1, Skipped: 1";
+        let output = format!("{counts}, Time elapsed: 0.1 s -- in A\n{counts}");
+        assert_eq!(score_of(&mut MavenReader::default(), &output), "2/2/1");
     }
 }

@@ -1,17 +1,21 @@
 //! Meson's `testlog.json`: one object for each test.
 
-use crate::ecosystems::Reader;
 use crate::ecosystems::readers::collector::{Collector, failed};
 use crate::ecosystems::readers::lines::{telling_part, uncoloured};
+use crate::ecosystems::{Reader, Score};
 use crate::model::{Results, Status, TestCase};
+use crate::text::pattern;
+use regex_lite::Regex;
 use serde::Deserialize;
 use std::io::BufRead;
+use std::sync::LazyLock;
 
 #[derive(Default)]
 pub struct MesonReader {
     results: Collector,
     has_summary: bool,
     has_report: bool,
+    score: Option<Score>,
 }
 
 #[derive(Deserialize)]
@@ -22,9 +26,31 @@ struct Entry {
     stderr: Option<String>,
 }
 
+fn status_of(result: &str) -> Status {
+    match result {
+        "OK" => Status::Passed,
+        "SKIP" | "IGNORED" | "EXPECTEDFAIL" => Status::Skipped,
+        _ => Status::Failed,
+    }
+}
+
 impl Reader for MesonReader {
     fn line(&mut self, line: &str) {
-        self.has_summary |= uncoloured(line).starts_with("Ok: ");
+        static RESULT: LazyLock<Regex> =
+            LazyLock::new(|| pattern(&[r"^ *(\d+)/\d+ (.+?) +([A-Z]+) +[\d.]+s\b"]));
+        let line = &*uncoloured(line);
+        self.has_summary |= line.starts_with("Ok: ");
+        let is_numbered = line.trim_start().starts_with(|c: char| c.is_ascii_digit());
+        let Some(found) = is_numbered.then(|| RESULT.captures(line)).flatten() else { return };
+        let score = self.score.get_or_insert_default();
+        // A failure's line comes again in the summary.
+        if found[1].parse() == Ok(score.counts.ended() + 1) {
+            score.add(status_of(&found[3]), || found[2].replacen(" / ", " > ", 1));
+        }
+    }
+
+    fn score(&self) -> Option<Score> {
+        self.score.clone()
     }
 
     fn report(&mut self, file: &mut dyn BufRead) {
@@ -37,13 +63,12 @@ impl Reader for MesonReader {
             let key = name.split_once(" / ").map_or(&*name, |(_, test)| test).to_owned();
             let case =
                 TestCase { name: name.replacen(" / ", " > ", 1), key, ..TestCase::default() };
-            self.results.add(match &*result {
-                "OK" => case,
-                "SKIP" | "IGNORED" | "EXPECTEDFAIL" => TestCase { status: Status::Skipped, ..case },
-                _ => {
+            self.results.add(match status_of(&result) {
+                Status::Failed => {
                     let output = stdout.unwrap_or_default() + &stderr.unwrap_or_default();
                     failed(case, format!("{}\n{result}", telling_part(&output)), output)
                 }
+                status => TestCase { status, ..case },
             });
         }
     }
@@ -59,7 +84,7 @@ impl Reader for MesonReader {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ecosystems::readers::tests::outcomes_of;
+    use crate::ecosystems::readers::tests::{outcomes_of, score_of};
 
     #[test]
     fn only_a_whole_log_and_a_summary_make_a_whole_run() {
@@ -71,5 +96,12 @@ mod tests {
             reader.report(&mut log.as_bytes());
             assert_eq!(outcomes_of(reader, output, 1), format!("Passed p:s > a, Failed b{end}"));
         }
+    }
+
+    #[test]
+    fn results_are_counted_once_as_they_come() {
+        let output = "1/3 p:s / a b   OK     0.01s\n2/3 c    FAIL    0.20s   exit status 1\n\
+            3/3 d    SKIP    0.00s\nSummary of Failures:\n2/3 c FAIL 0.20s   exit status 1";
+        assert_eq!(score_of(&mut MesonReader::default(), output), "1/1/1, c");
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::ecosystems::readers::collector::{Collector, Transcript};
 use crate::ecosystems::readers::lines::{for_each_line, summary};
-use crate::ecosystems::{Paths, Reader};
+use crate::ecosystems::{Paths, Reader, Score};
 use crate::model::{Failure, Results, Status, TestCase};
 use crate::text::pattern;
 use regex_lite::Regex;
@@ -24,6 +24,8 @@ pub struct AvaReader {
     seen: u64,
     planned: Option<u64>,
     has_failure: bool,
+    /// From the output, where the report is mixed with what tests print.
+    score: Option<Score>,
 }
 
 impl AvaReader {
@@ -60,13 +62,9 @@ impl AvaReader {
     fn point(&mut self, has_passed: bool, text: &str) {
         self.flush();
         self.seen += 1;
-        let text = text.split_once(" - ").map_or(text, |(_, title)| title);
-        match text.strip_suffix(" # SKIP").or(text.strip_suffix(" # TODO")) {
-            Some(title) => {
-                self.results.add(TestCase { status: Status::Skipped, ..self.test(title) })
-            }
-            None if has_passed => self.results.add(self.test(text)),
-            None => self.failing = Some((text.into(), Transcript::default())),
+        match outcome(has_passed, text) {
+            (Status::Failed, title) => self.failing = Some((title.into(), Transcript::default())),
+            (status, title) => self.results.add(TestCase { status, ..self.test(title) }),
         }
     }
 
@@ -96,6 +94,16 @@ impl AvaReader {
     }
 }
 
+/// The status and the title of a point, from what follows its `ok`.
+fn outcome(has_passed: bool, text: &str) -> (Status, &str) {
+    let text = text.split_once(" - ").map_or(text, |(_, title)| title);
+    match text.strip_suffix(" # SKIP").or(text.strip_suffix(" # TODO")) {
+        Some(title) => (Status::Skipped, title),
+        None if has_passed => (Status::Passed, text),
+        None => (Status::Failed, text),
+    }
+}
+
 /// AVA drops the directories that all files share, and the usual marks of a test.
 fn short_forms(file: &str) -> Vec<String> {
     let mut parts: Vec<&str> = file.split('/').filter(|part| *part != "__tests__").collect();
@@ -106,6 +114,21 @@ fn short_forms(file: &str) -> Vec<String> {
 }
 
 impl Reader for AvaReader {
+    fn line(&mut self, line: &str) {
+        let point = line.strip_prefix("not ").unwrap_or(line).strip_prefix("ok ");
+        let Some(text) = point.filter(|it| it.starts_with(|c: char| c.is_ascii_digit())) else {
+            return;
+        };
+        let (status, title) = outcome(line.starts_with("ok "), text);
+        let mut score = self.score.take().unwrap_or_default();
+        score.add(status, || self.test(title).name);
+        self.score = Some(score);
+    }
+
+    fn score(&self) -> Option<Score> {
+        self.score.clone()
+    }
+
     fn report(&mut self, file: &mut dyn BufRead) {
         for_each_line(file, |line| {
             if let Some(text) = line.strip_prefix("ok ") {
@@ -135,7 +158,7 @@ impl Reader for AvaReader {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ecosystems::readers::tests::outcomes_of;
+    use crate::ecosystems::readers::tests::{outcomes_of, score_of};
 
     fn outcomes(files: &[&str], report: &str, status: u8) -> String {
         let mut reader = AvaReader::new(Paths::default(), files.iter().copied());
@@ -158,5 +181,12 @@ mod tests {
         for report in ["ok 1 - x", "ok 1 - x\n1..2"] {
             assert_eq!(outcomes(&[], report, 0), "Passed x, Crash");
         }
+    }
+
+    #[test]
+    fn results_are_counted_as_they_are_printed() {
+        let reader = &mut AvaReader::new(Paths::default(), ["t.js"]);
+        let output = "ok then\nok 1 - x\nnot ok 2 - y\nok 3 - z # SKIP";
+        assert_eq!(score_of(reader, output), "1/1/1, t.js > y");
     }
 }

@@ -3,7 +3,7 @@
 use crate::change::Tree;
 use crate::ecosystems::readers::collector::Collector;
 use crate::ecosystems::reporting::Reporting;
-use crate::ecosystems::{Activity, Reader, Runner, Selection};
+use crate::ecosystems::{Activity, Reader, Runner, Score, Selection};
 use crate::model::{Location, Results, TestCase};
 use crate::text::one_line;
 use std::io::BufRead;
@@ -58,6 +58,10 @@ impl Reader for Either {
 
     fn activity(&self) -> Activity {
         self.events.activity()
+    }
+
+    fn score(&self) -> Option<Score> {
+        self.events.score()
     }
 
     fn report(&mut self, file: &mut dyn BufRead) {

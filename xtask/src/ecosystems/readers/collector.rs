@@ -1,6 +1,7 @@
 //! Gathers one run's results within limits, and checks them against its exit status.
 
 use super::lines::telling_part;
+use crate::ecosystems::Score;
 use crate::model::{Breakage, Failure, Results, Stage, Status, TestCase};
 use crate::text::{Excerpt, clip, digest};
 use std::collections::HashMap;
@@ -24,6 +25,7 @@ pub struct Collector {
     uses: HashMap<u64, u32>,
     name_bytes: usize,
     failure_bytes: usize,
+    score: Score,
 }
 
 impl Collector {
@@ -56,7 +58,17 @@ impl Collector {
             self.failure_bytes += failure.message.len() + failure.output.len();
             case.failure = Some(failure);
         }
+        self.score.add(case.status, || case.name.clone());
         self.results.cases.push(case);
+    }
+
+    /// With the test, if any, that has ended and waits for its output.
+    pub fn score(&self, pending: Option<&TestCase>) -> Score {
+        let mut score = self.score.clone();
+        if let Some(case) = pending {
+            score.add(case.status, || case.name.clone());
+        }
+        score
     }
 
     /// The results of a command that named no tests, and so is one itself.

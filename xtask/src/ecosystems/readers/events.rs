@@ -2,7 +2,8 @@
 
 use super::collector::{Collector, MAX_CASES, breakage};
 use super::lines::for_each_line;
-use crate::ecosystems::{Activity, MAX_FAILED_SO_FAR, Paths, Reader};
+use crate::ecosystems::{Activity, MAX_FAILED_SO_FAR, Paths, Reader, Score};
+use crate::model::event::Counts;
 use crate::model::{Failure, Results, Stage, Status, TestCase};
 use serde::Deserialize;
 use std::collections::HashSet;
@@ -46,6 +47,7 @@ pub struct EventReader {
     glimpsed: HashSet<u64>,
     latest_start: Option<String>,
     failed_so_far: Vec<String>,
+    counts: Option<Counts>,
 }
 
 impl EventReader {
@@ -81,20 +83,28 @@ impl EventReader {
 
 impl Reader for EventReader {
     fn peek(&self) -> &'static str {
-        r#"cd "$OBSERVE_REPORTS" && { grep -h -m 5 '"status": *"failed"' ./*.events; tail -qn 1 ./*.events; }"#
+        include_str!("guest/peek-events.sh")
     }
 
     fn glimpse(&mut self, line: &str) {
-        let Ok(event) = serde_json::from_str::<Event>(line) else { return };
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(line);
-        if self.glimpsed.len() >= MAX_CASES || !self.glimpsed.insert(hash) {
+        if let Some(numbers) = line.strip_prefix("score ") {
+            let numbers = Vec::from_iter(numbers.splitn(4, ' ').map(str::parse));
+            if let [Ok(passed), Ok(failed), Ok(skipped)] = numbers[..] {
+                self.counts = Some(Counts { passed, failed, skipped });
+            }
             return;
         }
+        let failure = line.strip_prefix("failure ");
+        let Ok(event) = serde_json::from_str::<Event>(failure.unwrap_or(line)) else { return };
         let name = crate::text::clip(&event.name, 1000);
-        if event.status == "failed" && self.failed_so_far.len() < MAX_FAILED_SO_FAR {
-            self.failed_so_far.push(name.clone());
+        if failure.is_some() {
+            self.failed_so_far.push(name);
+            return self.failed_so_far.truncate(MAX_FAILED_SO_FAR);
         }
-        self.latest_start = (event.event == "start").then_some(name);
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(line);
+        if self.glimpsed.len() < MAX_CASES && self.glimpsed.insert(hash) {
+            self.latest_start = (event.event == "start").then_some(name);
+        }
     }
 
     fn activity(&self) -> Activity {
@@ -102,8 +112,12 @@ impl Reader for EventReader {
             is_building: false,
             progress: Some(self.glimpsed.len()).filter(|&lines| lines > 0),
             running: self.latest_start.clone(),
-            failed: self.failed_so_far.clone(),
         }
+    }
+
+    fn score(&self) -> Option<Score> {
+        let counts = self.counts.filter(|_| !self.glimpsed.is_empty())?;
+        Some(Score { counts, failed: self.failed_so_far.clone(), running: None })
     }
 
     fn report(&mut self, file: &mut dyn BufRead) {

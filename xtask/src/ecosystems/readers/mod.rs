@@ -4,6 +4,8 @@ pub mod collector;
 pub mod events;
 pub mod junit;
 pub mod lines;
+#[cfg(test)]
+mod score_tests;
 pub mod tap;
 #[cfg(test)]
 pub mod tests;

@@ -2,7 +2,7 @@
 
 use super::collector::{Collector, Transcript, failure};
 use super::lines::uncoloured;
-use crate::ecosystems::{Paths, Reader};
+use crate::ecosystems::{Paths, Reader, Score};
 use crate::model::{Results, Status, TestCase};
 use crate::text::clip;
 
@@ -201,6 +201,10 @@ impl Reader for Tap {
         } else if text.starts_with("Bail out!") {
             self.results.unreadable(text.into());
         }
+    }
+
+    fn score(&self) -> Option<Score> {
+        self.has_tests().then(|| self.results.score(self.pending.as_ref().map(|(case, _)| case)))
     }
 
     fn finish(mut self: Box<Self>, status: Option<u8>, log: &str) -> Results {

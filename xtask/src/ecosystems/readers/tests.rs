@@ -3,7 +3,7 @@ use super::events::EventReader;
 use crate::ecosystems::command::AnyReader;
 use crate::ecosystems::go::reader::GoReader;
 use crate::ecosystems::rust::{self, cargo_reader::CargoReader, nextest::NextestReader};
-use crate::ecosystems::{Paths, Reader};
+use crate::ecosystems::{Paths, Reader, Score};
 use crate::model::{Results, Stage, Status};
 use proptest::prelude::*;
 
@@ -15,7 +15,7 @@ const JUNIT: &str = r#"<?xml version="1.0"?>
 <testcase classname="a.B" name="four"><flakyFailure message="once"><stackTrace>at x</stackTrace></flakyFailure></testcase>
 </testsuite></testsuites>"#;
 
-const TAP: &str = "TAP version 13
+pub const TAP: &str = "TAP version 13
 # Subtest: cart
     ok 1 - adds
     not ok 2 - sums
@@ -31,7 +31,7 @@ ok 2 - later # SKIP not yet
 not ok 3 - some day # TODO
 1..3";
 
-const LIBTEST: &str = "     Running unittests src/lib.rs (/t/deps/a-1)
+pub const LIBTEST: &str = "     Running unittests src/lib.rs (/t/deps/a-1)
 observe: starts a a-1 /guest
 
 running 3 tests
@@ -62,7 +62,7 @@ const EVENTS: &str = r#"{"event":"start","name":"a"}
 {"event":"case","name":"b","status":"failed","message":"no"}
 {"event":"end"}"#;
 
-const GO: &str = r#"{"Action":"start","Package":"m/p"}
+pub const GO: &str = r#"{"Action":"start","Package":"m/p"}
 {"Action":"run","Package":"m/p","Test":"TestA"}
 {"Action":"run","Package":"m/p","Test":"TestA/x"}
 {"Action":"output","Package":"m/p","Test":"TestA/x","Output":"    a_test.go:3: no\n"}
@@ -70,7 +70,7 @@ const GO: &str = r#"{"Action":"start","Package":"m/p"}
 {"Action":"fail","Package":"m/p","Test":"TestA"}
 {"Action":"fail","Package":"m/p"}"#;
 
-fn reader(kind: &str) -> Box<dyn Reader> {
+pub fn reader(kind: &str) -> Box<dyn Reader> {
     let paths = Paths::new("/guest", "");
     match kind {
         "cargo" => Box::new(CargoReader::new(paths)),
@@ -332,4 +332,13 @@ proptest! {
         let results = from_report("any", format!("<testsuite><testcase name='{escaped}'/></testsuite>"), Some(0));
         prop_assert_eq!(&results.cases[0].name, &name);
     }
+}
+
+/// The counts as passed/failed/skipped, the failures, and after `>` the test that is running.
+pub fn score_of(reader: &mut dyn Reader, output: &str) -> String {
+    output.lines().for_each(|line| reader.line(line));
+    let Some(Score { counts, failed, running }) = reader.score() else { return "none".into() };
+    let counts = format!("{}/{}/{}", counts.passed, counts.failed, counts.skipped);
+    let running = running.map(|name| format!("> {name}"));
+    Vec::from_iter([counts].into_iter().chain(failed).chain(running)).join(", ")
 }

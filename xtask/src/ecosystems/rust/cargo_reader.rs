@@ -7,7 +7,7 @@ use crate::ecosystems::readers::collector::{
     Collector, MAX_CASES, MAX_FAILURE_BYTES, MAX_NAME_BYTES, Transcript, failed,
 };
 use crate::ecosystems::readers::lines::{for_each_line, uncoloured};
-use crate::ecosystems::{Activity, MAX_FAILED_SO_FAR, Reader};
+use crate::ecosystems::{Activity, Reader, Score};
 use crate::model::{Results, Status, TestCase};
 use crate::text::clip;
 use std::collections::HashSet;
@@ -39,6 +39,9 @@ pub struct CargoReader {
     /// The last one is the one running.
     binaries: Vec<Binary>,
     kept: Kept,
+    /// A binary's file name, then its tests in the order in which they start.
+    queue: Vec<String>,
+    queue_bytes: usize,
 }
 
 /// What the finished binaries hold.
@@ -141,17 +144,41 @@ impl Reader for CargoReader {
         let Some(binary) = self.binaries.last().filter(|binary| binary.is_busy()) else {
             return Activity { is_building: true, ..Activity::default() };
         };
-        let failed = self.binaries.iter().flat_map(|binary| {
-            let outcomes = binary.runs.iter().flat_map(|run| &run.outcomes);
-            let failed = outcomes.filter(|(_, status)| *status == Status::Failed);
-            failed.map(|(name, _)| binary.prefix(&self.paths) + name)
-        });
         let ended = binary.runs.last().map(|run| run.outcomes.len());
         Activity {
             progress: ended.map(|ended| self.binaries.len() + self.kept.names + ended),
-            failed: failed.take(MAX_FAILED_SO_FAR).collect(),
             ..Activity::default()
         }
+    }
+
+    /// Prints the list of the binary that has begun since the last peek, if one has.
+    fn peek(&self) -> &'static str {
+        r#"cd "$OBSERVE_REPORTS" && [ -s begun ] && mv begun taken && read -r list <taken &&
+            echo 'list follows' && cat "$list""#
+    }
+
+    fn glimpse(&mut self, line: &str) {
+        if line == "list follows" {
+            (self.queue, self.queue_bytes) = Default::default();
+        } else if line != "\0" && self.queue_bytes < MAX_NAME_BYTES {
+            self.queue_bytes += line.len() + 50;
+            self.queue.push(line.into());
+        }
+    }
+
+    fn score(&self) -> Option<Score> {
+        let (last, mut score) = (self.binaries.last()?, Score::default());
+        for binary in &self.binaries {
+            for (test, status) in binary.runs.iter().flat_map(|run| &run.outcomes) {
+                score.add(*status, || {
+                    let mut case = TestCase::default();
+                    let is_doc = doc_test(test, &self.paths, &mut case).is_some();
+                    if is_doc { case.name } else { binary.prefix(&self.paths) + test }
+                });
+            }
+        }
+        let running = last.longest_running(&self.queue);
+        Some(score.running(running.map(|test| last.prefix(&self.paths) + test)))
     }
 
     fn has_tests(&self) -> bool {
@@ -198,6 +225,17 @@ impl Binary {
     fn is_busy(&self) -> bool {
         let is_in_harness = self.runs.last().is_some_and(|run| run.failed.is_none());
         self.status.is_none() && (self.package.is_some() || is_in_harness)
+    }
+
+    /// The harness names a test only as it ends, but starts them in order.
+    fn longest_running<'q>(&self, queue: &'q [String]) -> Option<&'q str> {
+        let (run, (file, tests)) = self.runs.last().zip(queue.split_first())?;
+        // Stray output may have garbled a result.
+        if *file != self.file || run.failed.is_some() || !self.stray.text().is_empty() {
+            return None;
+        }
+        let ended: HashSet<&str> = run.outcomes.iter().map(|(name, _)| name.as_str()).collect();
+        tests.iter().map(String::as_str).find(|test| !ended.contains(test))
     }
 
     fn is_over(&self) -> bool {

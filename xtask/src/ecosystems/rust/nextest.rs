@@ -8,8 +8,8 @@ use crate::ecosystems::project::{Paths, Project, file_name, lookup, parent};
 use crate::ecosystems::readers::collector::Collector;
 use crate::ecosystems::readers::junit;
 use crate::ecosystems::readers::lines::uncoloured;
-use crate::ecosystems::{Activity, Command, Kind, MAX_FAILED_SO_FAR, Reader, Runner, Selection};
-use crate::model::{Location, Results, Shard, TestCase};
+use crate::ecosystems::{Activity, Command, Kind, Reader, Runner, Score, Selection};
+use crate::model::{Location, Results, Shard, Status, TestCase};
 use crate::text::quote;
 use std::io::BufRead;
 
@@ -124,7 +124,9 @@ pub struct NextestReader {
     has_report: bool,
     slow: Option<String>,
     ended: usize,
-    failed_so_far: Vec<String>,
+    score: Score,
+    /// The failures come again after it.
+    has_summary: bool,
 }
 
 impl NextestReader {
@@ -142,10 +144,22 @@ fn status_line(line: &str) -> Option<(&str, String)> {
     Some((status, crate::text::clip(&format!("{binary}::{test}"), 1000)))
 }
 
+/// `None` for a try that another may follow.
+fn outcome(status: &str) -> Option<Status> {
+    match status {
+        "SKIP" => Some(Status::Skipped),
+        "PASS" | "LEAK" => Some(Status::Passed),
+        "FAIL" | "FAIL + LEAK" | "LEAK-FAIL" | "TIMEOUT" | "ABORT" => Some(Status::Failed),
+        _ if status.starts_with("SIG") => Some(Status::Failed),
+        _ => status.ends_with(" PASS").then_some(Status::Passed),
+    }
+}
+
 impl Reader for NextestReader {
     fn line(&mut self, line: &str) {
         let line = uncoloured(line);
         self.has_started |= line.starts_with("    Starting ");
+        self.has_summary |= self.has_started && line.starts_with("     Summary [");
         if !self.has_started {
             self.errors.line(&line);
         } else if let Some((status, name)) = status_line(&line) {
@@ -154,8 +168,8 @@ impl Reader for NextestReader {
             }
             self.ended += 1;
             self.slow.take_if(|slow| *slow == name);
-            if status == "FAIL" && self.failed_so_far.len() < MAX_FAILED_SO_FAR {
-                self.failed_so_far.push(name);
+            if let Some(status) = outcome(status).filter(|_| !self.has_summary) {
+                self.score.add(status, || name);
             }
         }
     }
@@ -165,8 +179,11 @@ impl Reader for NextestReader {
             is_building: !self.has_started,
             progress: Some(self.ended),
             running: self.slow.clone(),
-            failed: self.failed_so_far.clone(),
         }
+    }
+
+    fn score(&self) -> Option<Score> {
+        self.has_started.then(|| self.score.clone())
     }
 
     fn report(&mut self, file: &mut dyn BufRead) {

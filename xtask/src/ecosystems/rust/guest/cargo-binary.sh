@@ -74,6 +74,7 @@ else
     unset IFS
 fi
 
+[ -z "$list" ] || echo "$list" >"$OBSERVE_REPORTS/begun"
 echo "observe: starts $CARGO_PKG_NAME $target $CARGO_MANIFEST_DIR"
 "$binary" "$@"
 status=$?
