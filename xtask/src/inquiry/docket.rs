@@ -6,8 +6,9 @@ use super::diff::Diff;
 use super::identity::align;
 use super::subject::{Kind, Subject};
 use crate::lab::Lab;
+use crate::model::event::{self, Event};
 use crate::model::{
-    Experiment, Ledger, Question, Results, Sources, Stage, TestCase, Tests, Trial, Version, event,
+    Experiment, Ledger, Question, Results, Sources, Stage, TestCase, Tests, Trial, Version,
 };
 use crate::text::count;
 use anyhow::Result;
@@ -146,8 +147,24 @@ impl<'a> Docket<'a> {
         if !self.has_time() {
             return Ok(None);
         }
-        let trial = self.lab.run(&experiment, limit.min(self.time_left()))?;
-        Ok(Some(self.record(experiment, trial)))
+        event::emit(Event::Purpose(&self.purpose_of(&experiment)));
+        let trial = self.lab.run(&experiment, limit.min(self.time_left()));
+        event::emit(Event::Purpose(""));
+        Ok(Some(self.record(experiment, trial?)))
+    }
+
+    fn purpose_of(&self, experiment: &Experiment) -> String {
+        let kind = discriminant(&experiment.version);
+        let later = self.ledger.entries().iter().skip(1);
+        let number = 1 + later.filter(|it| discriminant(&it.experiment.version) == kind).count();
+        match experiment.version {
+            _ if !experiment.decoys.is_empty() => {
+                "seeing which missing programs are started".into()
+            }
+            Version::Change => format!("rerun {number}"),
+            Version::Base => format!("comparing with the base, run {number}"),
+            Version::Partial(_) => format!("looking for the culprit, step {number}"),
+        }
     }
 
     /// Returns the new entry's index.
@@ -246,7 +263,7 @@ impl<'a> Docket<'a> {
     }
 
     pub fn announce(&self, doing: &str) {
-        event::status(&format!("{}: {doing}", self.brief.suite));
+        event::aside(&format!("{}: {doing}", self.brief.suite));
     }
 
     pub fn announce_for(&self, doing: &str, number: usize, noun: &str) {

@@ -1,5 +1,6 @@
 //! One trial in a guest: set-up, the build, the services and the tests.
 
+use super::commentary::Commentary;
 use super::layer::StepId;
 use super::recording::Recording;
 use super::signs;
@@ -10,7 +11,8 @@ use super::watch::Watch;
 use crate::boundary::{Ended, artifacts};
 use crate::change::Tree;
 use crate::ecosystems::{Selection, Suite, Used};
-use crate::model::{Breakage, Experiment, Results, Stage, Status, TestCase, Tests, Trial};
+use crate::model::event::Phase;
+use crate::model::{Breakage, Experiment, Results, Stage, TestCase, Tests, Trial};
 use crate::text::{digest, masked, quote, quote_all};
 use anyhow::Result;
 use camino::Utf8Path;
@@ -25,6 +27,7 @@ pub struct Gauges<'a> {
     /// Of the suite's trials, from 1.
     pub number: u32,
     pub vigil: Vigil<'a>,
+    pub commentary: Commentary<'a>,
     pub watch: Option<&'a mut Watch>,
     pub recording: Option<Recording>,
 }
@@ -60,6 +63,7 @@ impl Bench<'_, '_> {
         };
         let ids = StepId::all_of(suite, &self.suite.state);
         let is_new_guest = self.workspace.has_run_only(&[]);
+        gauges.commentary.enter(Phase::Restore);
         self.workspace.restore(tree, &self.suite.state, &ids)?;
         let layout = &self.workspace.guest.layout;
         for (name, content) in suite.runner.files().iter().chain([&SERVICE, &uses::FILE]) {
@@ -70,6 +74,7 @@ impl Bench<'_, '_> {
         if let Some(recording) = &mut gauges.recording {
             recording.begin(self, tree)?;
         }
+        gauges.commentary.enter(Phase::SetUp);
         let mut failed = self.set_up(suite, ids, deadline)?;
         let after_set_up = if needs_set_up { signs(self)? } else { before.clone() };
         if needs_set_up && gauges.recording.is_some() {
@@ -79,7 +84,7 @@ impl Bench<'_, '_> {
             self.begin_watch(watch)?;
         }
         if failed.is_none() {
-            failed = self.build(suite, deadline)?;
+            failed = self.build(suite, deadline, &mut gauges.commentary)?;
         }
         let trial = match failed {
             Some(breakage) => broken(breakage),
@@ -157,11 +162,17 @@ impl Bench<'_, '_> {
     }
 
     /// Also starts the services. Returns the step that failed.
-    fn build(&mut self, suite: &Suite, deadline: Instant) -> Result<Option<Breakage>> {
+    fn build(
+        &mut self,
+        suite: &Suite,
+        deadline: Instant,
+        commentary: &mut Commentary,
+    ) -> Result<Option<Breakage>> {
         let start = |command| format!("exec sh \"$OBSERVE_FILES/service.sh\" {}", quote(command));
         let build = suite.build.iter().map(|script| (Stage::Build, script.clone()));
         let services = suite.services.iter().map(|command| (Stage::Service, start(command)));
         for (stage, script) in build.chain(services) {
+            commentary.enter(if stage == Stage::Build { Phase::Build } else { Phase::Services });
             if let Some(failed) = self.step(suite, stage, &script, deadline)? {
                 return Ok(Some(failed));
             }
@@ -207,14 +218,16 @@ impl Bench<'_, '_> {
         });
 
         let mut reader = runner.reader(self.workspace.guest.layout.guest.workspace.as_str());
-        let (vigil, began) = (&mut gauges.vigil, Instant::now());
+        let (Gauges { vigil, commentary, .. }, began) = (gauges, Instant::now());
+        commentary.follow(&reader.activity(), None, began);
         vigil.begin();
         let (ended, log) =
             self.script(suite, [&script, reader.peek()], deadline, &mut |heard| {
                 match heard {
                     Heard::Tick => {
-                        vigil.show(reader.score().unwrap_or_default().failed.iter());
-                        return vigil.tick(reader.activity());
+                        let activity = reader.activity();
+                        commentary.follow(&activity, reader.score(), Instant::now());
+                        return vigil.tick(&activity);
                     }
                     Heard::Glimpse(line) => reader.glimpse(line),
                     Heard::Line(line) => {
@@ -240,8 +253,7 @@ impl Bench<'_, '_> {
             let cause = "the test reports are over the limit of 256 MiB or 20,000 files";
             results.breakage = Some(breakage(Stage::Report, cause));
         }
-        let failed = results.cases.iter().filter(|case| case.status == Status::Failed);
-        vigil.show(failed.map(|case| &case.name));
+        commentary.conclude(&results);
         let mut started_decoys = Vec::new();
         for name in &experiment.decoys {
             if !self.fails(&format!("[ -f \"$OBSERVE_STATE\"/decoys/{}.started ]", quote(name)))? {

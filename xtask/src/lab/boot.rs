@@ -39,6 +39,7 @@ impl<'a> Sandbox<'a> {
         for note in missing_content(&self.change.head.tree, &booted.lfs_pointers) {
             event::warn(&note);
         }
+        event::end_progress();
         let ended = booted.guest.attend(input, self.settings.timeout, output)?;
         let incidents = booted.guest.incidents();
         for limit in incidents.limits.keys() {
@@ -59,6 +60,7 @@ impl<'a> Sandbox<'a> {
         layers: Layers,
         once: Option<&str>,
     ) -> Result<Booted<'a>> {
+        event::phase(event::Phase::Sandbox, "the sandbox");
         let (change, is_microvm) = (self.change, self.backend.isolation() == Isolation::Microvm);
         // It is written while the rest is prepared, on the file system where it will end up.
         let repository = match &layers {

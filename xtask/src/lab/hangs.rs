@@ -3,7 +3,7 @@
 
 use super::vigil::Patience;
 use crate::model::{Breakage, Failure, Stage, Status, TestCase, Tests, Trial, event};
-use crate::text::{count, one_line};
+use crate::text::{count, safe_line};
 use anyhow::Result;
 use std::collections::HashSet;
 use std::time::Duration;
@@ -109,7 +109,7 @@ impl Hangs {
         if self.confirmed.contains(&name) {
             return Ok((first.trial, true));
         }
-        let what = if name.is_empty() { "the run".into() } else { one_line(&name, 200) };
+        let what = if name.is_empty() { "the run".into() } else { safe_line(&name, 200) };
         let (suite, seconds) = (wanted.suite, wait.as_secs());
         event::warn(&format!(
             "{suite}: {what} seems to hang, after {seconds} s; trying again with more time"

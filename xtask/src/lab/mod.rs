@@ -4,6 +4,7 @@ mod authorities;
 mod bench;
 mod boot;
 mod clean;
+mod commentary;
 mod contract;
 mod finder;
 mod given;

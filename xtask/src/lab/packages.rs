@@ -6,7 +6,7 @@ use super::{GuestSpec, Sandbox};
 use crate::boundary::{Ended, Guest};
 use crate::config::{Allowlist, endpoint_of};
 use crate::exit::{cannot_observe, usage};
-use crate::model::event::{self};
+use crate::model::event::{self, Phase};
 use crate::text::{Excerpt, digest, quote_all};
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -42,6 +42,7 @@ pub fn provide(sandbox: &Sandbox, spec: &GuestSpec, image: &Image) -> Result<Opt
             install(guest, &names)?;
             pack(guest, &draft.dir.join("files.tar"))
         })?;
+        event::phase(Phase::Sandbox, "the sandbox");
         // Another run may have got there first.
         if let Err(error) = fs::rename(&draft.dir, &dir) {
             anyhow::ensure!(dir.is_dir(), "cannot create {dir}: {error}");

@@ -1,6 +1,7 @@
 //! The real lab: one suite, and a guest that boots when a trial first needs it.
 
 use super::bench::Gauges;
+use super::commentary::{Commentary, Told};
 use super::contract::Lab;
 use super::finder::{Counterpart, Finder};
 use super::hangs::{Go, Hangs, Wanted};
@@ -12,13 +13,13 @@ use super::steps::{Bench, breakage};
 use super::vigil::{Times, Vigil};
 use super::watch::Watch;
 use crate::boundary::GUEST_ROOT;
-use crate::change::Tree;
+use crate::change::{Change, Tree};
 use crate::ecosystems::Suite;
 use crate::model::{
     Experiment, Isolation, Location, Question, Results, Stage, Status, TestCase, Tests, Trial,
     Version, event,
 };
-use crate::text::quote;
+use crate::text::{count, quote};
 use anyhow::{Context, Result};
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
@@ -33,7 +34,7 @@ pub struct Station<'a, 'w> {
     base: Option<(&'a Record, &'a Times)>,
     trials: u32,
     hangs: Hangs,
-    shown: HashSet<String>,
+    told: Told,
     unread: Option<BTreeSet<String>>,
 }
 
@@ -100,7 +101,7 @@ impl Lab for Station<'_, '_> {
 
 impl<'a, 'w> Station<'a, 'w> {
     pub fn new(site: &'a mut Site<'w>, suite: &'a Suite, finder: &'a Finder) -> Self {
-        let (hangs, shown) = Default::default();
+        let (hangs, told) = Default::default();
         Self {
             site,
             suite,
@@ -109,7 +110,7 @@ impl<'a, 'w> Station<'a, 'w> {
             base: None,
             trials: 0,
             hangs,
-            shown,
+            told,
             unread: None,
         }
     }
@@ -228,17 +229,24 @@ impl<'a, 'w> Station<'a, 'w> {
         };
         let is_sandboxed = self.site.sandbox.backend.isolation() != Isolation::None;
         let has_agent = self.site.sandbox.settings.ssh_agent;
+        let version = name_of(&experiment.version, self.site.sandbox.change);
         let (mut last, times) = (None, self.base.map(|(_, times)| times));
         let trial = self.hangs.see_through(&wanted, &mut |rest, patience, hung| {
             let hung = if experiment.version == Version::Base { &[] } else { hung };
             let is_shown = experiment.version == Version::Change && wishes.watch.is_some();
             let is_shown = is_shown && !experiment.is_watched;
-            let shown = is_shown.then_some(&mut self.shown);
+            let told = is_shown.then_some(&mut self.told);
+            let total = match rest.as_ref().unwrap_or(&experiment.tests) {
+                Tests::Only(cases) => Some(cases.len()),
+                _ if without.is_empty() => base.map(|(base, _)| base.results.cases.len()),
+                _ => base.map(|(base, _)| split(ours, base, without).1.len()),
+            };
             let is_recorded = wishes.is_recorded && is_sandboxed && rest.is_none();
             self.trials += 1;
             let mut gauges = Gauges {
                 number: self.trials,
-                vigil: Vigil::new(wanted.suite, times, patience, hung, shown),
+                vigil: Vigil::new(wanted.suite, times, patience, hung),
+                commentary: Commentary::new(wanted.suite, &version, total, told),
                 watch: wishes.watch.as_deref_mut(),
                 recording: is_recorded.then(|| Recording::without(wishes.without)),
             };
@@ -264,6 +272,14 @@ impl<'a, 'w> Station<'a, 'w> {
             record.inputs = recording.and_then(|it| it.inputs);
         }
         Ok(Recorded { trial, record, unaffected: HashSet::new() })
+    }
+}
+
+fn name_of(version: &Version, change: &Change) -> String {
+    match version {
+        Version::Change => change.head.name.clone(),
+        Version::Base => "the base".into(),
+        Version::Partial(hunks) => format!("the base with {}", count(hunks.len(), "hunk")),
     }
 }
 

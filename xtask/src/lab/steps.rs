@@ -13,6 +13,7 @@ use std::time::Instant;
 
 const PREAMBLE: &str = include_str!("guest/suite.sh");
 const LOG_BYTES: usize = 32 << 10;
+const MAX_SHOWN_LINE: usize = 16 << 10;
 
 /// One suite's place in a guest.
 pub struct Bench<'a, 'w> {
@@ -76,6 +77,7 @@ impl<'a, 'w> Bench<'a, 'w> {
         let (mut lines, mut glimpses) = (Lines::default(), Lines::default());
         let verbose = self.workspace.sandbox.settings.verbose;
         let is_on_host = self.is_on_host();
+        let mut last_line = String::new();
         let take = |line: &str, hear: &mut dyn FnMut(Heard) -> ControlFlow<()>| {
             let _ = hear(Heard::Line(line));
             if verbose {
@@ -87,17 +89,25 @@ impl<'a, 'w> Bench<'a, 'w> {
         let guest = self.workspace.for_project_code();
         let ended = guest.run_peeking(&script, &peek, deadline, &mut |news| {
             match news {
-                News::Tick => return hear(Heard::Tick),
+                News::Tick => {
+                    if !verbose {
+                        // A progress bar starts its line again and again.
+                        let latest = last_line.trim_end().rsplit('\r').next().unwrap_or_default();
+                        event::tick(&shown(latest, is_on_host));
+                    }
+                    return hear(Heard::Tick);
+                }
                 News::Peeked(bytes) => glimpses.push(bytes, |line| {
                     let _ = hear(Heard::Glimpse(line));
                 }),
                 News::Output(bytes) => {
                     log.push(bytes);
-                    lines.push(bytes, |line| take(line, hear));
-                    if !verbose {
-                        let last = bytes.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
-                        event::tick(&String::from_utf8_lossy(last.unwrap_or_default()));
-                    }
+                    lines.push(bytes, |line| {
+                        take(line, hear);
+                        if !line.trim_ascii().is_empty() && line.len() <= MAX_SHOWN_LINE {
+                            line.clone_into(&mut last_line);
+                        }
+                    });
                 }
             }
             ControlFlow::Continue(())

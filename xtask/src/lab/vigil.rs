@@ -1,10 +1,10 @@
-//! Watches one run of the tests as it goes: it shows the first failures, and stops a hang.
+//! Watches one run of the tests as it goes, and stops a hang.
 
 use super::memory::{History, Record};
 use crate::ecosystems::Activity;
 use crate::model::event;
-use crate::text::one_line;
-use std::collections::{HashMap, HashSet};
+use crate::text::safe_line;
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -66,8 +66,6 @@ pub struct Vigil<'a> {
     patience: Patience,
     /// The tests of this run that have been shown to hang.
     pub hung: &'a [String],
-    /// The failures that have been shown, if any are to be.
-    shown: Option<&'a mut HashSet<String>>,
     lines: usize,
     progress: Option<usize>,
     since: Instant,
@@ -85,14 +83,12 @@ impl<'a> Vigil<'a> {
         times: Option<&'a Times>,
         patience: Patience,
         hung: &'a [String],
-        shown: Option<&'a mut HashSet<String>>,
     ) -> Self {
         Self {
             suite,
             times,
             patience,
             hung,
-            shown,
             lines: 0,
             progress: None,
             since: Instant::now(),
@@ -111,7 +107,7 @@ impl<'a> Vigil<'a> {
         self.lines += 1;
     }
 
-    pub fn tick(&mut self, activity: Activity) -> ControlFlow<()> {
+    pub fn tick(&mut self, activity: &Activity) -> ControlFlow<()> {
         let progress = Some(activity.progress.unwrap_or(self.lines));
         if activity.is_building || progress != self.progress {
             (self.progress, self.since, self.has_remarked) = (progress, Instant::now(), false);
@@ -128,18 +124,9 @@ impl<'a> Vigil<'a> {
             return ControlFlow::Break(());
         }
         if wait > REMARK_AFTER && !std::mem::replace(&mut self.has_remarked, true) {
-            let what = running.map_or("the tests".into(), |name| one_line(name, 200));
-            event::status(&format!("{}: waited {} s for {what}", self.suite, wait.as_secs()));
+            let what = running.map_or("the tests".into(), |name| safe_line(name, 200));
+            event::aside(&format!("{}: waited {} s for {what}", self.suite, wait.as_secs()));
         }
         ControlFlow::Continue(())
-    }
-
-    pub fn show<'n>(&mut self, failed: impl Iterator<Item = &'n String>) {
-        let Some(shown) = &mut self.shown else { return };
-        for name in failed {
-            if shown.len() < crate::ecosystems::MAX_FAILED_SO_FAR && shown.insert(name.clone()) {
-                event::status(&format!("{}: failed: {}", self.suite, one_line(name, 200)));
-            }
-        }
     }
 }

@@ -2,15 +2,42 @@
 
 use super::{Status, Stream};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
-    /// A step begins.
+    /// A step begins. Unless progress has ended, it stands for the phase until the next one.
     Status(&'a str),
+    /// The same, for a log only. A terminal shows the phases instead.
+    Aside(&'a str),
     Warning(&'a str),
-    /// What a guest is doing just now. The next one replaces it, and no log keeps it.
+    /// A phase begins, with what it works on. From now on the run is never silent for long.
+    Phase(Phase, &'a str),
+    /// Why the inquiry runs the trial that follows. Empty once that is over.
+    Purpose(&'a str),
+    /// How far the tests of this phase have come, and for how long one has been running.
+    Tests {
+        counts: Option<Counts>,
+        total: Option<usize>,
+        running: Option<(&'a str, Duration)>,
+    },
+    Failed {
+        suite: &'a str,
+        test: &'a str,
+    },
+    /// Further failures go unnamed until the report.
+    MoreFailed {
+        suite: &'a str,
+    },
+    Slow {
+        suite: &'a str,
+        test: &'a str,
+        seconds: u64,
+    },
+    EndOfProgress,
+    /// A guest's latest line of output. The next one replaces it.
     Tick(&'a str),
-    /// How far long work has come. A log keeps one now and then.
+    /// How far long work has come. Like a phase, it ends silence.
     Progress(&'a str),
     /// A line of a guest's output, for `--verbose`.
     GuestLine(&'a str),
@@ -20,6 +47,21 @@ pub enum Event<'a> {
     Verbatim(Stream, &'a [u8]),
     /// A small step within the current one.
     Detail(&'a str),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Phase {
+    #[default]
+    Other,
+    Image,
+    /// Staging the tree, and booting.
+    Sandbox,
+    /// Going back to a snapshot.
+    Restore,
+    SetUp,
+    Build,
+    Services,
+    Tests,
 }
 
 /// Of the tests that have ended.
@@ -78,6 +120,20 @@ pub fn status(text: &str) {
 
 pub fn warn(text: &str) {
     emit(Event::Warning(text));
+}
+
+pub fn aside(text: &str) {
+    emit(Event::Aside(text));
+}
+
+pub fn phase(phase: Phase, subject: &str) {
+    emit(Event::Phase(phase, subject));
+}
+
+/// Erases the live area and stops the heartbeat until the next phase, so that the streams or the
+/// terminal can be somebody else's. Any thread may call it, and any output but events implies it.
+pub fn end_progress() {
+    emit(Event::EndOfProgress);
 }
 
 pub fn tick(text: &str) {

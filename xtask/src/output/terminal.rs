@@ -2,13 +2,12 @@
 //! stream is never a panic.
 
 use crate::config::is_ci;
-use crate::model::Stream;
-use crate::text::{Masker, inert, masked, safe_line};
+use crate::model::{Stream, event};
+use crate::text::{Masker, inert, masked};
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 pub const OUT: Sink = Sink(Stream::Out);
 pub const ERR: Sink = Sink(Stream::Err);
@@ -20,11 +19,8 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
-const ERASE_LINE: &str = "\r\x1b[2K";
-
 /// Why the first write to stdout that failed did so.
 pub static LOSS: OnceLock<String> = OnceLock::new();
-static TICKER_SHOWN: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 pub struct Sink(pub Stream);
@@ -55,11 +51,14 @@ impl Sink {
         self.is_live() && choice != ColorChoice::Never
     }
 
-    /// Writes bytes as they are. The caller answers for what is in them.
+    /// Writes bytes as they are, and so ends progress. The caller answers for what is in them.
     pub fn write_raw(self, bytes: &[u8]) -> io::Result<()> {
-        if TICKER_SHOWN.swap(false, Ordering::Relaxed) {
-            let _ = io::stderr().write_all(ERASE_LINE.as_bytes());
-        }
+        event::end_progress();
+        self.write_beside_progress(bytes)
+    }
+
+    /// Only for the console, which knows where its live area is.
+    pub fn write_beside_progress(self, bytes: &[u8]) -> io::Result<()> {
         match self.0 {
             Stream::Out => {
                 let written = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
@@ -78,7 +77,12 @@ impl Sink {
     }
 
     pub fn styled(self, parts: &[(Style, &str)]) {
-        let _ = self.write_raw(painted(parts, self.has_colour()).as_bytes());
+        let _ = self.write_raw(self.painted(parts).as_bytes());
+    }
+
+    /// The line that [`Self::styled`] writes.
+    pub fn painted(self, parts: &[(Style, &str)]) -> String {
+        painted(parts, self.has_colour())
     }
 }
 
@@ -108,13 +112,6 @@ impl Passthrough {
     }
 }
 
-/// Shows text on a line of stderr that the next output replaces.
-pub fn show_briefly(text: &str) {
-    let line = format!("  {}", safe_line(text, 76));
-    let _ = ERR.write_raw(line.as_bytes());
-    TICKER_SHOWN.store(true, Ordering::Relaxed);
-}
-
 fn painted(parts: &[(Style, &str)], has_colour: bool) -> String {
     let mut line = String::new();
     for &(style, text) in parts {
@@ -125,7 +122,7 @@ fn painted(parts: &[(Style, &str)], has_colour: bool) -> String {
 }
 
 /// CI runners obey `::name::` at the start of a log line, and `##[name]` anywhere in one.
-fn without_workflow_commands(text: &str) -> String {
+pub fn without_workflow_commands(text: &str) -> String {
     let defuse = |line: &str| {
         if line.trim_start().starts_with("::") {
             line.replacen("::", ": :", 1)

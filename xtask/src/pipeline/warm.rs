@@ -10,10 +10,13 @@ use crate::exit;
 use crate::lab::memory::{Conditions, History, Key, Record};
 use crate::lab::warm::{self, Draft};
 use crate::lab::{Finder, GuestSpec, Recorded, Sandbox, Site, Station, Watch, Wishes, Workspace};
-use crate::model::{Experiment, Isolation, Report, Stage, Status, Tests, Version, event};
+use crate::model::event::{self, Phase};
+use crate::model::{Experiment, Isolation, Report, Stage, Status, Tests, Version};
 use crate::text::Excerpt;
 use anyhow::Result;
 use std::time::{Duration, Instant};
+
+const KEEPING: &str = "saving the warm cache";
 
 /// Brings the cache up to the base if that is due, in a guest that never holds the change. What
 /// the base's suites do there is told to their openings. Returns the time that they took.
@@ -90,6 +93,7 @@ pub fn follow_base(
         openings.iter_mut().flat_map(|it| &mut it.base).for_each(|base| base.trial = None);
     }
     let is_from_nothing = draft.is_from_nothing;
+    event::phase(Phase::Other, KEEPING);
     match site.seal().and_then(|contents| draft.publish(&sandbox, contents)) {
         // A registry may be back by the next run.
         Ok(_) if lacks_set_up => standing.mark(SEEN),
@@ -177,5 +181,6 @@ fn build_entry(sandbox: &Sandbox, finder: &Finder, (spec, suites): &Boot) -> Res
             history.remember(&sandbox.change.repo, &suite.name);
         }
     }
+    event::phase(Phase::Other, KEEPING);
     draft.publish(sandbox, site.seal()?)
 }

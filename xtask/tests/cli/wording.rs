@@ -21,7 +21,7 @@ check 2 charges "$(price)" 10
 /// What differs between machines or runs, and the JSON for scripts, which has tests of its own.
 const VARYING: &[(&str, &str)] = &[
     (r"\b[0-9a-f]{9,40}\b", "[commit]"),
-    (r"observe: starting the sandbox .*\n", ""),
+    (r"observe: \[\d+:\d\d\] .*\n", ""),
     (r"fatal: .*", "[git's words]"),
     (r"(?m)^\{.*\}$", "[json]"),
 ];

@@ -10,7 +10,7 @@ use camino::Utf8Path;
 use std::io::Write;
 use toml_edit::{DocumentMut, Item};
 
-pub const ALIAS: &str = "run --quiet --manifest-path xtask/Cargo.toml --";
+pub const ALIAS: &str = "run --manifest-path xtask/Cargo.toml --";
 
 /// `path` is from the top of the checkout, and must be free.
 pub fn create(repo: &Repo, path: &str, content: &str) -> Result<()> {

@@ -14,7 +14,7 @@ use crate::boundary::RunDir;
 use crate::config::is_local_image;
 use crate::ecosystems::Host;
 use crate::exit::usage;
-use crate::model::event;
+use crate::model::event::{self, Phase};
 use anyhow::Result;
 use camino::Utf8Path;
 use reference::Reference;
@@ -51,8 +51,11 @@ pub fn obtain(
         let mut registry = Registry::new(name, location, &user);
         event::status(&format!("fetching the image {name} from {}, once", registry.host()));
         let manifest = manifest::resolve(&mut registry, &reference)?;
+        event::phase(Phase::Image, &format!("the image {name}"));
         let write = |file: &mut _| archive::write(&mut registry, &manifest, file);
-        store::add(&reference, &manifest.digest, run_dir, write)
+        let image = store::add(&reference, &manifest.digest, run_dir, write);
+        event::phase(Phase::Sandbox, "the sandbox");
+        image
     };
     for mirror in user.mirrors(&reference) {
         match download(mirror) {

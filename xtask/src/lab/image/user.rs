@@ -122,6 +122,7 @@ fn login_in(file: &Utf8PathBuf, registry: &str, repository: &str) -> Option<Logi
     servers.push(registry.into());
     if text.contains("\"credsStore\"") || text.contains("\"credHelpers\"") {
         event::status(&format!("asking the credential helper in {file}, which may prompt you"));
+        event::end_progress();
     }
     for server in &servers {
         match docker_credential::get_credential_from_reader(text.as_bytes(), server) {

@@ -80,7 +80,7 @@ fn the_alias_is_added_without_disturbing_any_file() {
         "\u{feff}# ours\r\n[alias]\r\nb   = 'build' # short\r\n\r\n[build]\r\njobs = 2\r\n";
     world.write(".cargo/config.toml", before);
     write_only(&world, &["--git", TOOL]).exits(0);
-    let alias = "xtask = \"run --quiet --manifest-path xtask/Cargo.toml --\"\r\n";
+    let alias = "xtask = \"run --manifest-path xtask/Cargo.toml --\"\r\n";
     assert_eq!(
         world.text_of(".cargo/config.toml"),
         before.replace("short\r\n", &format!("short\r\n{alias}"))

@@ -94,7 +94,8 @@ fn a_guest_holds_no_terminal_and_its_escapes_do_not_reach_ours() {
     let script = r"printf '\033]0;title\007\033[2Jtext\n'; for fd in 0 1 2; do [ -t $fd ] && echo has-a-terminal; done; (echo has-a-terminal >/dev/tty) 2>&-; exit 1";
     let (_, shown) =
         on_terminal(&world, &["exec", "--backend=namespace", "--", "sh", "-c", script], "");
-    assert_eq!(shown, "text\r\n");
+    // A slow boot has drawn the live area, and erased it.
+    assert_eq!(shown.rsplit("\r\x1b[J").next(), Some("text\r\n"));
 
     world.set("TERM", "xterm").write("suite.sh", script);
     world.commit("Add", &[]);
