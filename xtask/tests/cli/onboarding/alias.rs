@@ -20,7 +20,7 @@ pub fn with_alias() -> World {
         "Add an xtask",
         &[
             (".gitignore", "target\nCargo.lock\n"),
-            (".cargo/config.toml", "alias.xtask = 'run --quiet --package xtask --'"),
+            (".cargo/config.toml", "alias.xtask = 'run --package xtask --'"),
             ("Cargo.toml", "workspace = { members = ['xtask'], resolver = '2' }"),
             ("xtask/Cargo.toml", "package = { name = 'xtask', edition = '2021' }"),
             ("xtask/src/main.rs", &main),
@@ -34,7 +34,7 @@ pub fn with_alias() -> World {
 
 fn hooked_through_alias() -> World {
     let world = with_alias();
-    world.sh("cd xtask/src; cargo xtask hook install").exits(0);
+    world.sh("cd xtask/src; cargo xtask hook install").exits(0).says("Compiling xtask");
     world
 }
 

@@ -92,9 +92,12 @@ fn the_alias_is_added_without_disturbing_any_file() {
             .contains(&format!("xtask-observe = {{ git = \"{TOOL}\" }}"))
     );
 
-    world.commit("Adopt", &[]);
-    write_only(&world, &["--git", TOOL]).exits(0).says("has the tool already");
-    assert_eq!(world.git(&["status", "--short"]), "");
+    // Earlier releases wrote the second.
+    for alias in [alias, &alias.replace("run", "run --quiet")] {
+        world.commit("Adopt", &[(".cargo/config.toml", &format!("[alias]\r\n{alias}"))]);
+        write_only(&world, &["--git", TOOL]).exits(0).says("has the tool already");
+        assert_eq!(world.git(&["status", "--short"]), "");
+    }
 }
 
 #[test]
