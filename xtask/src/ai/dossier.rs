@@ -80,8 +80,10 @@ fn source_of(change: &Change, path: &str, line: u32) -> Option<String> {
 fn is_culprit(hunk: &Hunk, entry: &Classification) -> bool {
     let others = entry.evidence.culprit_hunks.iter().filter(|_| entry.evidence.culprit_is_minimal);
     let lines = hunk.line..hunk.line + (hunk.added.len() as u32).max(1);
-    let mut places = entry.culprit.iter().chain(others.map(|it| &it.at));
-    entry.culprit.is_some() && places.any(|at| at.path == hunk.path && lines.contains(&at.line))
+    let first = entry.culprit.iter().map(|it| (&it.path, it.line));
+    let mut places = first.chain(others.map(|it| (&it.at.path, it.at.line)));
+    entry.culprit.is_some()
+        && places.any(|(path, line)| *path == hunk.path && lines.contains(&line))
 }
 
 fn edit_of(hunk: &Hunk) -> String {

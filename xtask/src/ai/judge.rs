@@ -177,7 +177,7 @@ mod tests {
 
     #[test]
     fn many_cases_of_one_test_share_a_verdict_and_leave_room_for_others() {
-        let culprit = Some(crate::model::Location { path: "code".into(), line: 1 });
+        let culprit = Some(crate::model::Location { path: "code".into(), line: 1 }.into());
         let case = |line| Classification { line, culprit: culprit.clone(), ..Default::default() };
         let mut entries = vec![case(1); 2 * MAX_FAILURES];
         entries.push(case(9));

@@ -29,6 +29,7 @@ pub use dispatcher::Dispatcher;
 pub use dossier::outline as judge_s_outline;
 pub use infer::{predict, prompt as prediction_prompt};
 pub use judge::{prompt as judge_s_prompt, refine as judge};
+pub use prompt::is_private_file;
 
 use anyhow::Result;
 

@@ -30,9 +30,12 @@ struct Piece {
     file: Arc<Difference>,
     /// How many pieces that file has.
     of_file: usize,
-    /// The base's lines, from 0, and the lines that replace them. `None` is the whole file.
-    splice: Option<(Range<usize>, Range<usize>)>,
+    /// `None` is the whole file.
+    splice: Option<Splice>,
 }
+
+/// The base's lines, from 0, and the lines that replace them.
+type Splice = (Range<usize>, Range<usize>);
 
 impl Patch {
     pub fn between(base: &Tree, head: &Tree) -> Result<Self> {
@@ -117,17 +120,9 @@ fn split(file: Arc<Difference>, patch: &str) -> Vec<Piece> {
         _ => Fate::Edited,
     };
     let mut whole = Hunk { path, line: 1, old_line: 1, fate, ..Hunk::default() };
-    let first = |lines: &Range<usize>| (lines.start + usize::from(!lines.is_empty())).max(1) as u32;
-    let mut pieces: Vec<Piece> = Vec::new();
-    for line in patch.lines() {
-        if let Some((old, new)) = header(line) {
-            let hunk = Hunk { line: first(&new), old_line: old.start as u32 + 1, ..whole.clone() };
-            pieces.push(Piece { hunk, file: file.clone(), of_file: 0, splice: Some((old, new)) });
-        } else if let Some(Piece { hunk, .. }) = pieces.last_mut() {
-            hunk.added.extend(line.strip_prefix('+').map(str::to_owned));
-            hunk.removed.extend(line.strip_prefix('-').map(str::to_owned));
-        }
-    }
+    let piece =
+        |(hunk, splice)| Piece { hunk, file: file.clone(), of_file: 0, splice: Some(splice) };
+    let pieces: Vec<Piece> = lines_of(&whole, patch).into_iter().map(piece).collect();
     let is_edited_text = file.old_mode == file.new.mode && file.old_mode.starts_with("100");
     if is_edited_text && !pieces.is_empty() {
         let of_file = pieces.len();
@@ -140,8 +135,24 @@ fn split(file: Arc<Difference>, patch: &str) -> Vec<Piece> {
     vec![Piece { hunk: whole, file, of_file: 1, splice: None }]
 }
 
+/// The hunks of one file's patch without context. `file` has their path and fate.
+pub(super) fn lines_of(file: &Hunk, patch: &str) -> Vec<(Hunk, Splice)> {
+    let first = |lines: &Range<usize>| (lines.start + usize::from(!lines.is_empty())).max(1) as u32;
+    let mut hunks: Vec<(Hunk, Splice)> = Vec::new();
+    for line in patch.lines() {
+        if let Some((old, new)) = header(line) {
+            let hunk = Hunk { line: first(&new), old_line: old.start as u32 + 1, ..file.clone() };
+            hunks.push((hunk, (old, new)));
+        } else if let Some((hunk, _)) = hunks.last_mut() {
+            hunk.added.extend(line.strip_prefix('+').map(str::to_owned));
+            hunk.removed.extend(line.strip_prefix('-').map(str::to_owned));
+        }
+    }
+    hunks
+}
+
 /// `@@ -START,COUNT +START,COUNT @@` as ranges from 0. An empty range follows line START.
-fn header(line: &str) -> Option<(Range<usize>, Range<usize>)> {
+pub(super) fn header(line: &str) -> Option<Splice> {
     let range = |text: &str| {
         let (start, count) = text.split_once(',').unwrap_or((text, "1"));
         let (start, count): (usize, usize) = (start.parse().ok()?, count.parse().ok()?);

@@ -65,7 +65,7 @@ pub fn run(args: &DemoArgs) -> Result<u8> {
         "made a small Cargo project whose tests fail in five ways; a sixth test hunts for a made-up secret",
     );
     std::env::set_current_dir(&project)?;
-    let ending = pipeline::run(&Request {
+    let ending = pipeline::run_and_forget(&Request {
         selector: Selector { target: Target::Head, base: Base::Named("main".into()) },
         sandboxed: Some(true),
         // No later run could use a cache of this project.

@@ -9,11 +9,13 @@ mod hook;
 mod init;
 mod manifests;
 mod observe;
+mod show;
 mod tool;
 mod warm;
 
-use crate::exit;
 use crate::output::message;
+use crate::text::quote;
+use crate::{exit, pipeline};
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use clap::{CommandFactory, Parser};
@@ -33,6 +35,8 @@ struct Cli {
 enum Command {
     /// Run a change's tests and say whose fault each failure is
     Observe(Box<args::ObserveArgs>),
+    /// Print the last report again, or one test's whole output
+    Show(show::ShowArgs),
     /// Run one command, or a shell, in the sandbox
     Exec(exec::ExecArgs),
     /// Observe a small generated project that has each kind of failure
@@ -78,8 +82,13 @@ fn dispatch(cli: Cli) -> Result<u8> {
             exit::usage(format!("cannot enter {dir}: {error}"), "check the path after -C")
         })?;
     }
+    pipeline::spell_tool_with(move || {
+        let tool = hook::tool_of_the_user().spelling();
+        cli.dir.iter().fold(tool, |tool, dir| format!("{tool} -C {}", quote(dir.as_str())))
+    });
     match cli.command {
         Command::Observe(args) => observe::run(*args),
+        Command::Show(args) => show::run(&args),
         Command::Exec(args) => exec::run(args),
         Command::Demo(args) => demo::run(&args),
         Command::Doctor(args) => doctor::run(args),

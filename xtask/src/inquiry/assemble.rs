@@ -3,8 +3,8 @@
 use super::explain;
 use super::rules::{is_inconclusive, rule_on};
 use crate::model::{
-    Category, Classification, Counts, Finding, Observation, OnBase, Problem, Report, Stage, Status,
-    Symptom, Verdict,
+    Category, Classification, Counts, Finding, Observation, OnBase, Outputs, Problem, Report,
+    Stage, Status, Symptom, Verdict,
 };
 use crate::text::{clip, count};
 
@@ -140,13 +140,17 @@ fn classify(suite: &str, runner: &str, finding: Finding) -> Classification {
         confidence: ruling.confidence,
         in_scope: ruling.in_scope,
         rationale: explain::rationale(ruling.rule, &finding.evidence),
-        culprit: finding.evidence.culprit_hunks.first().map(|hunk| hunk.at.clone()),
+        culprit: finding.evidence.culprit_hunks.first().map(|hunk| hunk.at.clone().into()),
         suite: suite.into(),
-        advice: String::new(),
         output: shortened(finding.failure.text()),
         excerpt: shortened(&finding.excerpt),
+        whole_output: Outputs {
+            with_change: finding.failure.text().into(),
+            on_base: finding.base_output,
+        },
         evidence: finding.evidence,
         test: finding.test,
+        ..Classification::default()
     };
     entry.advice = explain::advise(&entry);
     entry

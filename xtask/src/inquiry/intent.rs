@@ -21,7 +21,8 @@ const ACCIDENTS: &str = "SyntaxError,IndentationError,NameError,UnboundLocalErro
 pub struct Statements<'a> {
     sources: &'a dyn Sources,
     hunks: &'a [Hunk],
-    all: Vec<Statement>,
+    /// Each with its hunk, if that is a file of text whose every line may be data as well.
+    all: Vec<(Statement, Option<usize>)>,
     release: Option<String>,
     weighed: usize,
 }
@@ -58,13 +59,17 @@ impl<'a> Statements<'a> {
         for hunk in others.map(|(_, hunk)| hunk).filter(is_code).take(MAX_BYSTANDERS) {
             topic.learn_of_bystander(hunk);
         }
-        let about_it = self.all.iter().filter(|statement| topic.is_described_by(statement));
+        // Text that the failure depends on is the new behaviour, and no description of it.
+        let apart =
+            self.all.iter().filter(|(_, hunk)| !hunk.is_some_and(|at| culprit.contains(&at)));
+        let about_it = apart.map(|it| &it.0).filter(|statement| topic.is_described_by(statement));
         evidence.intent = about_it.map(|statement| statement.place.clone()).collect();
         evidence.intent.dedup();
         evidence.intent.truncate(3);
         evidence.breaking_release = self.release.clone();
 
-        let mut commits = self.all.iter().filter(|it| it.kind == Kind::Commit).peekable();
+        let mut commits =
+            self.all.iter().map(|it| &it.0).filter(|it| it.kind == Kind::Commit).peekable();
         let claims_no_change = commits.peek().is_some() && commits.all(Statement::disclaims_change);
         if claims_no_change && evidence.intent.is_empty() && self.release.is_none() {
             evidence.slip = Some(Slip::ClaimsNoChange);
@@ -113,17 +118,21 @@ fn breaking_version(hunk: &Hunk) -> Option<String> {
     (is_own && new > old).then_some(shown)
 }
 
-fn statements(sources: &dyn Sources, hunks: &[Hunk], subjects: &[Subject]) -> Vec<Statement> {
+fn statements(
+    sources: &dyn Sources,
+    hunks: &[Hunk],
+    subjects: &[Subject],
+) -> Vec<(Statement, Option<usize>)> {
     let mut found = Vec::new();
-    let mut add = |place: String, kind, text: String| {
+    let mut add = |place: String, kind, text: String, hunk| {
         if found.len() < MAX_STATEMENTS && !text.trim().is_empty() {
-            found.push(Statement::new(place, kind, &text));
+            found.push((Statement::new(place, kind, &text), hunk));
         }
     };
     for message in sources.commit_messages() {
-        add("the commit message".into(), Kind::Commit, message);
+        add("the commit message".into(), Kind::Commit, message, None);
     }
-    for hunk in hunks {
+    for (at, hunk) in hunks.iter().enumerate().filter(|(_, it)| !is_for_a_program(&it.path)) {
         let is_changelog = ["change", "history", "news", "release", "migrat", "upgrad"]
             .iter()
             .any(|word| hunk.path.to_lowercase().contains(word));
@@ -136,20 +145,30 @@ fn statements(sources: &dyn Sources, hunks: &[Hunk], subjects: &[Subject]) -> Ve
                 } else {
                     Kind::OtherTest
                 };
-                add(place(0), kind, hunk.added.join("\n"));
+                add(place(0), kind, hunk.added.join("\n"), None);
             }
         } else if source::is_prose_path(&hunk.path) {
             let kind = if is_changelog { Kind::Changelog } else { Kind::Prose };
-            paragraphs(&hunk.added)
-                .into_iter()
-                .for_each(|(line, text)| add(place(line), kind, text));
+            paragraphs(&hunk.added).into_iter().for_each(|(line, text)| {
+                add(place(line), kind, text, (!is_changelog).then_some(at))
+            });
         } else {
             let comments: Vec<&str> =
                 hunk.added.iter().map(String::as_str).filter(|line| is_doc_comment(line)).collect();
-            add(place(0), Kind::Prose, comments.join("\n"));
+            add(place(0), Kind::Prose, comments.join("\n"), None);
         }
     }
     found
+}
+
+/// Lists of dependencies and build files, which only their ending makes look like prose.
+fn is_for_a_program(path: &str) -> bool {
+    let path = path.to_lowercase();
+    let is_named = |part: &str| {
+        part.split(['-', '_', '.'])
+            .any(|word| ["requirements", "constraints", "cmakelists"].contains(&word))
+    };
+    path.ends_with(".txt") && path.rsplit('/').take(2).any(is_named)
 }
 
 /// Whether an assertion has other values than before. An edited import or set-up line says nothing.

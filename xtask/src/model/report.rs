@@ -1,6 +1,6 @@
 //! The report: what every output format is made from, and the JSON schema itself.
 
-use super::{Evidence, ImageId, Isolation, Location, TestCase, Untested};
+use super::{Asked, Evidence, ImageId, Isolation, Location, TestCase, Untested};
 use serde::{Deserialize, Serialize};
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -24,6 +24,8 @@ pub struct Report {
     pub uncommitted: bool,
     /// `I/N`.
     pub shard: Option<String>,
+    /// Set for a run that `debug` can repeat.
+    pub asked: Option<Asked>,
     pub tests: Counts,
     pub classifications: Vec<Classification>,
     /// With `--check-tests`, the tests that the change adds.
@@ -37,6 +39,12 @@ pub struct Report {
     /// Every test of the change's first run, by suite.
     #[serde(skip)]
     pub cases: Vec<(String, Vec<TestCase>)>,
+    /// What the user types to start this tool. Set if there are failures.
+    #[serde(skip)]
+    pub tool: String,
+    /// It is its repository's last report, which `show` has.
+    #[serde(skip)]
+    pub is_kept: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -92,7 +100,7 @@ pub struct Classification {
     pub in_scope: bool,
     pub rationale: String,
     pub evidence: Evidence,
-    pub culprit: Option<Location>,
+    pub culprit: Option<Culprit>,
     pub suite: String,
     /// What to do about it.
     pub advice: String,
@@ -100,6 +108,45 @@ pub struct Classification {
     pub output: String,
     /// Of that, the assertion with its values, and the project's own frames.
     pub excerpt: String,
+    /// A line for a shell that reproduces the failure, or empty.
+    pub command: String,
+    /// What picks the test in such a line.
+    #[serde(skip)]
+    pub part_of_name: String,
+    #[serde(skip)]
+    pub whole_output: Outputs,
+}
+
+/// All that a test printed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outputs {
+    pub with_change: String,
+    pub on_base: String,
+}
+
+/// The edit that brings a failure about.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Culprit {
+    pub path: String,
+    pub line: u32,
+    /// The commit that brought it, or most of it. `None` if that is uncommitted or unknown.
+    pub commit: Option<String>,
+    /// That commit's first line.
+    pub subject: String,
+    /// Those that also have a share in it.
+    pub other_commits: Vec<String>,
+    /// Uncommitted edits have a share in it.
+    pub uncommitted: bool,
+    /// Its hunks as in a unified diff, with the path after each `@@ … @@`. A line that starts with
+    /// a backslash says what is left out.
+    pub diff: String,
+}
+
+impl From<Location> for Culprit {
+    fn from(Location { path, line }: Location) -> Self {
+        Self { path, line, ..Self::default() }
+    }
 }
 
 impl Default for Classification {
@@ -119,6 +166,9 @@ impl Default for Classification {
             advice: String::new(),
             output: String::new(),
             excerpt: String::new(),
+            command: String::new(),
+            part_of_name: String::new(),
+            whole_output: Outputs::default(),
         }
     }
 }
@@ -133,7 +183,7 @@ pub struct NewTest {
 }
 
 /// Highest rank first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Verdict {
     ApplicationBug,

@@ -1,7 +1,10 @@
 //! The report as Markdown: a pull request's comment, and a CI job's summary.
 
-use super::markdown::{code, prose};
-use super::{by_urgency, json, within};
+use super::audience::{self, Audience};
+use super::causes::{self, Cause, Causes, excerpt, names, origin, place};
+use super::layout::listed;
+use super::markdown::{block, code, prose};
+use super::{decision, json, within};
 use crate::github::Comment;
 use crate::model::{Classification, Isolation, Mode, Outcome, Problem, Report, label};
 use crate::text::{count, digest};
@@ -11,19 +14,34 @@ const MAX_IMAGES: usize = 5;
 const LABEL: &str = "test-classifier: AI triage of failing tests";
 /// GitHub refuses more than 65,536 characters, and no character is shorter than a byte.
 const MAX_COMMENT: usize = 64_000;
-const MAX_ROWS: usize = 100;
+const MAX_ROWS: usize = 30;
+const MAX_TESTS_OF_CAUSE: usize = 5;
+const MAX_EXCERPT_LINES: usize = 16;
+const MAX_DIFF_LINES: usize = 30;
+/// The causes after these are folded.
+const MAX_UNFOLDED: usize = 3;
+/// In columns, of a list of names.
+const NAMES_WIDTH: usize = 300;
 
 /// The bytes that each section may take. In a comment, the JSON block gets what is left.
-const TABLE_BUDGET: usize = 12_000;
-const REASONS_BUDGET: usize = 14_000;
+const TABLE_BUDGET: usize = 6_000;
+const REASONS_BUDGET: usize = 20_000;
 const PROBLEMS_BUDGET: usize = 8_000;
+const OUTSIDE_BUDGET: usize = 4_000;
 const NOTES_BUDGET: usize = 3_000;
 
 /// `pull_head` is the pull request's newest commit.
-pub fn comment(report: &Report, pull_head: &str, asks_for_reactions: bool) -> Comment {
-    let mut body = format!("{LABEL}\n\n{}", summary(report));
+pub fn comment(
+    report: &Report,
+    to: &Audience,
+    pull_head: &str,
+    asks_for_reactions: bool,
+) -> Comment {
+    let mut body = format!("{LABEL}\n\n{}", summary(report, to));
     let subject = report.commit.as_deref().unwrap_or(pull_head);
-    let identity = digest([&body, subject, &json::block(report, usize::MAX)].concat());
+    // Without the commands, which differ when the same report is posted from a file.
+    let said = summary(report, &Audience::default());
+    let identity = digest([&said, subject, &json::block(report, usize::MAX)].concat());
     let stamp = format!("<!-- observe-report: {} -->", &identity[..32]);
     if subject != pull_head {
         body += &format!("This pull request's head is another commit, {}.\n\n", short(pull_head));
@@ -38,16 +56,20 @@ pub fn comment(report: &Report, pull_head: &str, asks_for_reactions: bool) -> Co
 }
 
 /// The part for people, in bounded size.
-pub fn summary(report: &Report) -> String {
-    let entries = by_urgency(report);
+pub fn summary(report: &Report, to: &Audience) -> String {
+    let causes = Causes::of(report);
     let sections = [
         format!("## {}\n", heading(report)),
         format!("> {}\n", banner(report)),
         prose(&report.summary, 600) + "\n",
         list(PROBLEMS_BUDGET, "problem", report.problems.iter().map(problem)),
-        table(&entries),
-        reasons(&entries),
+        table(&Vec::from_iter(causes.own.iter().chain(&causes.outside))),
+        reasons(&causes.own, to),
+        list(OUTSIDE_BUDGET, "outside cause", causes.outside.iter().map(outside)),
+        old(&causes),
+        new_tests(report),
         list(NOTES_BUDGET, "note", notes(report).into_iter()),
+        format!("**{}**\n", prose(&decision::of(report, to.pull.is_some()).1, 200)),
     ];
     let filled = sections.iter().filter(|section| !section.trim().is_empty());
     filled.map(|section| format!("{section}\n")).collect()
@@ -132,55 +154,110 @@ fn list(budget: usize, noun: &str, items: impl ExactSizeIterator<Item = String>)
     }
 }
 
-fn table(entries: &[&Classification]) -> String {
-    if entries.is_empty() {
+fn table(causes: &[&Cause]) -> String {
+    if causes.is_empty() {
         return String::new();
     }
-    let row = |entry: &&Classification| {
-        let scope = if entry.in_scope { "change" } else { "pre-existing" };
-        let (verdict, confidence) = (label(entry.verdict), label(entry.confidence));
-        format!("| {verdict} | {} | {confidence} | {scope} |\n", code(&entry.test, 200))
+    let row = |Cause { first, all }: &Cause| {
+        let scope = if first.in_scope { "change" } else { "pre-existing" };
+        let (verdict, confidence) = (label(first.verdict), label(first.confidence));
+        let tests = code(&first.test, 200) + &and_more(all.len() - 1);
+        format!("| {verdict} | {tests} | {confidence} | {scope} |\n")
     };
-    let rows = within(TABLE_BUDGET, entries.iter().take(MAX_ROWS).map(row));
-    let rest = match entries.len() - rows.len() {
-        0 => String::new(),
+    let rows = within(TABLE_BUDGET, causes.iter().take(MAX_ROWS).map(|it| row(it)));
+    let rest = match causes[rows.len()..].iter().map(|cause| cause.all.len()).sum() {
+        0usize => String::new(),
         more => format!("\n… and {more} more; `--json-out FILE` has them all.\n"),
     };
     format!("| Verdict | Test | Confidence | Scope |\n|---|---|---|---|\n{}{rest}", rows.concat())
 }
 
-fn reasons(entries: &[&Classification]) -> String {
-    if entries.is_empty() {
+fn and_more(more: usize) -> String {
+    if more == 0 { String::new() } else { format!(" and {more} more") }
+}
+
+fn reasons(causes: &[Cause], to: &Audience) -> String {
+    let shown = within(REASONS_BUDGET, causes.iter().map(|cause| reason(cause, to)));
+    let (open, folded) = shown.split_at(shown.len().min(MAX_UNFOLDED));
+    let mut text = open.concat();
+    if !folded.is_empty() {
+        let title = count(folded.len(), "more cause");
+        text +=
+            &format!("<details><summary>{title}</summary>\n\n{}</details>\n\n", folded.concat());
+    }
+    if causes.len() > shown.len() {
+        text += &format!("… and {}.\n", count(causes.len() - shown.len(), "more cause"));
+    }
+    text.trim_end().to_owned() + "\n"
+}
+
+fn reason(Cause { first, all }: &Cause, to: &Audience) -> String {
+    let test = |entry: &&Classification| match place(&entry.path, entry.line).as_str() {
+        "" => code(&entry.test, 200),
+        at => format!("{} in {}", code(&entry.test, 200), code(at, 220)),
+    };
+    let tests = within(REASONS_BUDGET / 5, all.iter().take(MAX_TESTS_OF_CAUSE).map(test));
+    let verdict = label(first.verdict);
+    let mut paragraphs =
+        vec![format!("**{verdict}**: {}{}", tests.join(", "), and_more(all.len() - tests.len()))];
+    // So that one cause alone always fits.
+    let quote = |language, lines: Vec<String>| {
+        let cuts = (1..=lines.len()).rev().map(|kept| block(language, &lines[..kept]));
+        cuts.into_iter().find(|html| html.len() <= REASONS_BUDGET / 5)
+    };
+    paragraphs.extend(quote("text", excerpt(first, MAX_EXCERPT_LINES)));
+    if let Some(culprit) = &first.culprit {
+        let commit = origin(culprit).map(|it| format!("<br>Commit: {}", code(&it, 300)));
+        let at = code(&place(&culprit.path, culprit.line), 220);
+        paragraphs.push(format!("Culprit: {at}{}", commit.unwrap_or_default()));
+        paragraphs.extend(quote("diff", audience::diff(first, MAX_DIFF_LINES)));
+    }
+    paragraphs.push(why_and_next(first));
+    paragraphs.extend(quote("sh", Vec::from_iter(to.command(first))));
+    paragraphs.iter().map(|text| format!("{text}\n\n")).collect()
+}
+
+fn why_and_next(entry: &Classification) -> String {
+    let why = prose(&entry.rationale, 700);
+    match entry.advice.as_str() {
+        "" => why,
+        advice => format!("{why}<br>Next: {}", prose(advice, 400)),
+    }
+}
+
+fn outside(Cause { first, all }: &Cause) -> String {
+    format!("{}{}<br>{}", code(&first.test, 200), and_more(all.len() - 1), why_and_next(first))
+}
+
+fn old(causes: &Causes) -> String {
+    let failures = causes.old_failures();
+    if failures.is_empty() {
         return String::new();
     }
-    let place = |path: &str, line: u32| match line {
-        0 => code(path, 200),
-        _ => code(&format!("{path}:{line}"), 200),
-    };
-    let reason = |entry: &&Classification| {
-        let mut text = code(&entry.test, 200);
-        if !entry.path.is_empty() {
-            text += &format!(" in {}", place(&entry.path, entry.line));
-        }
-        text += &format!("<br>{}", prose(&entry.rationale, 700));
-        if let Some(culprit) = &entry.culprit {
-            text += &format!("<br>Culprit: {}", place(&culprit.path, culprit.line));
-        }
-        if !entry.advice.is_empty() {
-            text += &format!("<br>Next: {}", prose(&entry.advice, 400));
-        }
-        text
-    };
-    let list = list(REASONS_BUDGET, "failure", entries.iter().map(reason));
-    format!("<details><summary>Why</summary>\n\n{list}\n</details>\n")
+    let names = code(&listed(names(&failures), NAMES_WIDTH), 2 * NAMES_WIDTH);
+    format!("{}, not this change: {names}\n", count(failures.len(), "old failure"))
+}
+
+fn new_tests(report: &Report) -> String {
+    let Some((sentence, passing)) = causes::new_tests(report) else { return String::new() };
+    let names = list(NOTES_BUDGET, "new test", passing.iter().map(|it| code(&it.test, 200)));
+    // The comment ends the list, so that the notes do not join it.
+    format!(
+        "{sentence}\n{}",
+        if passing.is_empty() { names } else { format!("\n{names}\n<!-- -->\n") }
+    )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Verdict;
+    use crate::model::{Asked, Culprit, NewTest, Verdict};
     use crate::output::json::{BEGIN, END, last_block};
     use proptest::prelude::*;
+
+    fn comment(report: &Report, head: &str, asks: bool) -> Comment {
+        super::comment(report, &Audience::of(report, Some(7), false), head, asks)
+    }
 
     fn filled_with(text: &str, entries: usize) -> Report {
         let text = || text.to_owned();
@@ -189,15 +266,31 @@ mod tests {
             path: text(),
             rationale: text(),
             advice: text(),
+            excerpt: text(),
+            part_of_name: text(),
+            culprit: Some(Culprit {
+                path: text(),
+                commit: Some(text()),
+                subject: text(),
+                diff: text(),
+                ..Default::default()
+            }),
             verdict: Verdict::FlakyFailure,
             ..Default::default()
+        };
+        let numbered = |at: usize| {
+            let culprit = entry.culprit.clone().map(|it| Culprit { line: at as u32, ..it });
+            let verdict = if at % 4 == 3 { Verdict::TestBug } else { entry.verdict };
+            Classification { culprit, verdict, in_scope: at % 2 == 0, ..entry.clone() }
         };
         Report {
             summary: text(),
             commit: Some(text()),
             base: Some(text()),
             shard: Some(text()),
-            classifications: vec![entry; entries],
+            asked: Some(Asked { test_command: Some(text()), ..Default::default() }),
+            classifications: (0..entries).map(numbered).collect(),
+            new_tests: vec![NewTest { test: text(), ..Default::default() }; entries],
             denied_hosts: vec![text(); entries],
             notes: vec![text(); entries],
             problems: vec![Problem { cause: text(), hint: text(), ..Default::default() }; entries],

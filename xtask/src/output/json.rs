@@ -48,6 +48,12 @@ pub fn trailer(report: &Report) -> String {
     format!("\n{block}<<<AI_REVIEW_RESULT:{}>>>\n", label(report.result))
 }
 
+/// For text beside the trailer, where a test's output must not pass for a marker.
+pub fn without_markers(text: &str) -> String {
+    text.replace("AI_REVIEW_RESULT:", "AI_REVIEW_RESULT :")
+        .replace("AI_CLASSIFIER_JSON_", "AI_CLASSIFIER_JSON ")
+}
+
 /// What the last closed block holds.
 pub fn last_block(text: &str) -> Option<&str> {
     Some(text.rsplit_once(END)?.0.rsplit_once(BEGIN)?.1)

@@ -1,6 +1,6 @@
 //! Foreign text as GitHub-flavoured Markdown that renders as that text and nothing more.
 
-use crate::text::safe_line;
+use crate::text::{inert, masked, safe_line};
 
 /// GitHub looks for mentions and references after it has decoded entities, so escaping `@` is not
 /// enough. A character without width has to split the word.
@@ -22,6 +22,21 @@ pub fn prose(text: &str, limit: usize) -> String {
         _ => format!("<code>{}</code>", escaped(part)),
     };
     line.split('`').enumerate().map(render).collect()
+}
+
+/// Lines of code or output. Nothing splits a word here, since GitHub links nothing in a block, and
+/// a command must be copied as it is.
+pub fn block(language: &str, lines: &[String]) -> String {
+    let mut html = String::new();
+    for c in masked(&inert(&lines.join("\n"))).chars() {
+        match c {
+            '\n' | '<' | '>' | '&' | '`' | '@' | '|' | '#' => {
+                html += &format!("&#{};", u32::from(c))
+            }
+            _ => html.push(c),
+        }
+    }
+    format!("<pre lang=\"{language}\"><code>{html}</code></pre>")
 }
 
 /// Entities, unlike backslashes, work alike in a table, a paragraph and an HTML block.

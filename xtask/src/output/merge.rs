@@ -1,7 +1,7 @@
 //! Makes one report of several, such as those of a CI job's shards.
 
 use crate::model::{
-    Classification, Counts, ImageId, Isolation, Mode, Problem, Report, SKIPPED_SUITE, Shard,
+    Asked, Classification, Counts, ImageId, Isolation, Mode, Problem, Report, SKIPPED_SUITE, Shard,
     Untested,
 };
 use crate::text::count;
@@ -48,6 +48,10 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
             unaffected: sum(|tests| tests.unaffected),
         },
         classifications: failures(&parts),
+        asked: asked(&parts),
+        new_tests: distinct(parts.iter().flat_map(|part| part.new_tests.clone()), |it| {
+            format!("{}\n{}", it.suite, it.test)
+        }),
         denied_hosts: texts(|part| part.denied_hosts.clone()),
         notes: texts(|part| part.notes.clone()),
         untested: Untested::of_all(parts.iter().map(|part| &part.untested)),
@@ -65,6 +69,15 @@ pub fn merge(mut parts: Vec<Report>) -> Report {
     merged.summary = summary(&merged, &parts);
     merged.settle();
     merged
+}
+
+/// The parts may each have run their own suites.
+fn asked(parts: &[Report]) -> Option<Asked> {
+    let all = || parts.iter().filter_map(|part| part.asked.as_ref());
+    let suites = distinct(all().flat_map(|it| it.suites.clone()), String::clone);
+    let has_several_suites = all().any(|it| it.has_several_suites);
+    let suites = if all().all(|it| !it.suites.is_empty()) { suites } else { Vec::new() };
+    Some(Asked { suites, has_several_suites, ..all().next()?.clone() })
 }
 
 /// Every shard reports a broken build, and it is listed once.

@@ -1,32 +1,30 @@
 //! Events, messages, and a report in each of its forms. No other folder prints.
 
 mod actions;
+mod audience;
+mod causes;
 mod checklist;
 pub mod comment;
 mod console;
+mod decision;
+mod entry;
 pub mod files;
 pub mod json;
 pub mod junit;
+mod layout;
 mod markdown;
 pub mod merge;
 pub mod message;
+pub mod recall;
 pub mod report;
 pub mod saved;
 mod screen;
 mod terminal;
 
+pub use audience::Audience;
 pub use checklist::Checklist;
 pub use console::Console;
 pub use terminal::Passthrough;
-
-use crate::model::{Classification, Report};
-
-/// The change's own failures first, then by the verdict's rank.
-fn by_urgency(report: &Report) -> Vec<&Classification> {
-    let mut entries: Vec<_> = report.classifications.iter().collect();
-    entries.sort_by_key(|entry| (!entry.in_scope, entry.verdict));
-    entries
-}
 
 /// The leading pieces that fit in `budget` bytes.
 fn within(mut budget: usize, pieces: impl Iterator<Item = String>) -> Vec<String> {

@@ -15,6 +15,8 @@ use std::io::Read;
 const MAX_BYTES: u64 = 128 << 20;
 /// The Bash dispatcher's status for a file that is not a report.
 const INVALID: u8 = 1;
+/// The fields whose blanks matter.
+const VERBATIM: [&str; 3] = ["output", "excerpt", "diff"];
 
 pub fn read(path: &Utf8Path) -> Result<Report> {
     let mut bytes = Vec::new();
@@ -119,7 +121,7 @@ fn tidied(key: &str, value: Value) -> Result<Value, String> {
         }
         Value::Array(items) => return items.into_iter().map(|item| tidied(key, item)).collect(),
         Value::Null => return Ok(Value::Null),
-        Value::String(text) if key == "output" => return Ok(text.into()),
+        Value::String(text) if VERBATIM.contains(&key) => return Ok(text.into()),
         Value::String(text) => text.trim().to_owned(),
         other => other.to_string(),
     };
@@ -131,7 +133,7 @@ fn tidied(key: &str, value: Value) -> Result<Value, String> {
         "commit" | "base" | "stage" | "kind" => words(&text, "_").into(),
         "line" => whole_number(text.split(['-', ':']).next().unwrap_or("")).unwrap_or(0).into(),
         "schema_version" | "passed" | "failed" | "skipped" | "blocked" | "unaffected"
-        | "omitted" => whole_number(&text).ok_or_else(|| wrong("a whole number"))?.into(),
+        | "omitted" | "pr" => whole_number(&text).ok_or_else(|| wrong("a whole number"))?.into(),
         "in_scope"
         | "uncommitted"
         | "timed_out"
@@ -141,6 +143,10 @@ fn tidied(key: &str, value: Value) -> Result<Value, String> {
         | "test_edited"
         | "culprit_is_minimal"
         | "culprit_has_several_causes"
+        | "fails_without_change"
+        | "worktree"
+        | "ssh_agent"
+        | "has_several_suites"
         | "is_test_code" => match text.to_lowercase().as_str() {
             "true" | "yes" | "1" => true.into(),
             "false" | "no" | "0" => false.into(),
@@ -167,7 +173,10 @@ fn whole_number(text: &str) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Classification, CulpritHunk, Evidence, Location, Mode, OutsideCause};
+    use crate::model::{
+        Asked, Classification, Culprit, CulpritHunk, Evidence, Location, Mode, NewTest,
+        OutsideCause,
+    };
     use crate::output::json;
 
     #[test]
@@ -181,12 +190,19 @@ mod tests {
         let entry = Classification {
             test: "123".into(),
             output: "  indented\n".into(),
-            culprit: Some(at),
+            excerpt: "  left: 1".into(),
+            culprit: Some(Culprit {
+                commit: Some("1234".into()),
+                diff: "@@ -1,2 +1,1 @@ a.rs\n-a\n \n".into(),
+                ..at.into()
+            }),
             evidence,
             ..Default::default()
         };
         let mut report = Report::new(Mode::Observed, crate::model::Isolation::Microvm);
         report.classifications.push(entry);
+        report.new_tests.push(NewTest { fails_without_change: true, ..Default::default() });
+        report.asked = Some(Asked { pr: Some(7), rev: Some("12".into()), ..Default::default() });
         report.settle();
         let saved = json::whole(&report).unwrap();
         assert_eq!(json::whole(&parse(&saved).unwrap()).unwrap(), saved);

@@ -6,7 +6,7 @@ use crate::config::cache;
 use crate::exit::{self, UNPOSTED, usage};
 use crate::github::{self, Posted, Posting, Pull, feedback};
 use crate::model::{Report, event};
-use crate::output::{self, comment, files, json, junit, message};
+use crate::output::{self, Audience, comment, files, json, junit, message};
 use crate::text::{digest, quote};
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -60,7 +60,8 @@ impl<'a> Publisher<'a> {
         }
         errors.extend(output::report::print(report, self.to.json_only, self.to.for_people).err());
         if !self.to.for_people {
-            output::report::tell_actions(report, self.to.json_only);
+            let to = self.audience(report, change);
+            output::report::tell_actions(report, &to, self.to.json_only);
         }
         let posted = match &self.pull {
             Some(pull) if self.to.posts => self.post(pull, report, change).map(Some),
@@ -79,6 +80,10 @@ impl<'a> Publisher<'a> {
         errors.into_iter().next().map_or(Ok(()), Err)
     }
 
+    fn audience(&self, report: &Report, change: Option<&Change>) -> Audience {
+        Audience::of(report, self.pull.as_ref().map(|pull| pull.number), change.is_none())
+    }
+
     fn asks(&self) -> bool {
         let is_wanted = self.to.submit || feedback::has_webhook();
         is_wanted && !self.to.post_only && !self.to.for_people && event::can_ask()
@@ -88,7 +93,12 @@ impl<'a> Publisher<'a> {
         let wants_reactions = self.to.post_only || !(self.to.submit || self.asks());
         let posting = Posting {
             pull,
-            comment: &comment::comment(report, &pull.head, wants_reactions),
+            comment: &comment::comment(
+                report,
+                &self.audience(report, change),
+                &pull.head,
+                wants_reactions,
+            ),
             files: change.map(|change| &change.files[..]),
             is_saved: change.is_none(),
         };

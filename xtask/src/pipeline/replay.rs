@@ -1,5 +1,6 @@
 //! `--json-in` and `--post-only`: saved reports in place of a run.
 
+use super::commands;
 use super::delivery::Publisher;
 use super::request::{Ending, Request};
 use super::run::resolve;
@@ -21,7 +22,8 @@ const MAX_TOTAL_BYTES: u64 = 512 << 20;
 /// Only the request's delivery matters, and its pull request.
 pub fn replay(saved: &[Utf8PathBuf], request: &Request) -> Result<Ending> {
     let paths = report_files(saved)?;
-    let report = merge(paths.iter().map(|path| saved::read(path)).collect::<Result<_>>()?);
+    let mut report = merge(paths.iter().map(|path| saved::read(path)).collect::<Result<_>>()?);
+    commands::write(&mut report);
     // A job that only posts needs no checkout.
     let repo = Repo::discover().ok();
     let pr = if request.delivery.posts { request.pr } else { None };

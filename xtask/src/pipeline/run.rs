@@ -4,7 +4,7 @@ use super::delivery::Publisher;
 use super::request::{Delivery, Ending, Job, Observation, Request};
 use super::task::Task;
 use super::work::Work;
-use super::{plan, proof, settings, simulate, trials};
+use super::{commands, culprits, last, plan, proof, settings, simulate, trials};
 use crate::boundary::{Backend, RunDir};
 use crate::change::{Change, LeftOut, Repo, Selector, Store, both, trust};
 use crate::config::{Route, Settings};
@@ -17,6 +17,15 @@ use crate::{ai, inquiry, output};
 use anyhow::{Error, Result};
 
 pub fn run(request: &Request) -> Result<Ending> {
+    run_in(request, true)
+}
+
+/// For a project that is about to be deleted: its report is not kept, and has no commands.
+pub fn run_and_forget(request: &Request) -> Result<Ending> {
+    run_in(request, false)
+}
+
+fn run_in(request: &Request, is_lasting: bool) -> Result<Ending> {
     let repo = Repo::discover()?;
     repo.read_ahead();
     let settings = settings::of(request, &repo)?;
@@ -79,6 +88,14 @@ pub fn run(request: &Request) -> Result<Ending> {
         output::report::warn_of_problems(&report);
     }
     if !is_proof {
+        culprits::describe(&mut report, &change);
+        if is_lasting && !matches!(work, Work::Simulate) {
+            if let Work::Execute(route, _) = work {
+                report.asked = commands::asked(request, route, &settings, &change, &report);
+            }
+            commands::write(&mut report);
+            report.is_kept = last::keep(&mut report, &change);
+        }
         publisher.deliver(&report, Some(&change))?;
     }
     Ok(Ending::Report(report.into()))

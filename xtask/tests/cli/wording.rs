@@ -1,7 +1,7 @@
 //! What users read, word for word. `cargo insta review` accepts a change of wording.
 
 use crate::support::dice::Dice;
-use crate::support::{Run, World};
+use crate::support::{Run, World, XTASK};
 use insta::assert_snapshot;
 use regex_lite::Regex;
 
@@ -38,7 +38,7 @@ fn observe(world: &World, flags: &[&str]) -> String {
 fn shown(world: &World, args: &[&str]) -> String {
     let Run { status, stdout, stderr } = world.xtask(args);
     let mut text = format!("exit {status}\n--- stderr\n{stderr}--- stdout\n{stdout}");
-    text = text.replace(world.dir.to_str().unwrap(), "[world]");
+    text = text.replace(world.dir.to_str().unwrap(), "[world]").replace(XTASK, "xtask");
     for (pattern, stand_in) in VARYING {
         text = Regex::new(pattern).unwrap().replace_all(&text, *stand_in).into_owned();
     }
@@ -61,6 +61,7 @@ fn a_green_run() {
 
     note: Not tested: the change to README, which no suite built or loaded.
     PASSED  2 tests passed.  [isolation: namespace]
+    Safe to push.
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
     [json]
@@ -87,12 +88,18 @@ fn an_application_bug() {
 
     APPLICATION_BUG  this change, medium confidence
       test     charges
+      | message: expected 10, got 12
       culprit  src/shop.sh:1
+      commit   [commit] Edit
+             | - price() { echo 10; }
+           1 | + price() { echo 12; }
       why      It failed in all 6 runs. It passes on the base. The edit at src/shop.sh:1 is enough to cause it.
       next     Fix the code at src/shop.sh:1. If the new behaviour is meant, update the test instead.
-      | message: expected 10, got 12
+      debug    xtask debug 'charges' --against main --backend namespace
 
+    `xtask show TEST` has a test's whole output, and `show --all` every failure.
     FAILED  1 passed, 1 failed; this change answers for 1 failure.  [isolation: namespace]
+    Do not push: 1 failure to fix first.
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
     [json]
@@ -104,7 +111,7 @@ fn an_application_bug() {
 #[test]
 fn a_test_bug() {
     let world = shop(&[], &[("tests/shop.sh", &TESTS.replace(" 10\n", " 11\n"))]);
-    assert_snapshot!(observe(&world, &[]), @r"
+    assert_snapshot!(observe(&world, &[]), @r#"
     exit 1
     --- stderr
     observe: testing HEAD ([commit]) against main ([commit])
@@ -119,18 +126,26 @@ fn a_test_bug() {
 
     TEST_BUG  this change, high confidence
       test     charges
+      | message: expected 11, got 10
       culprit  tests/shop.sh:8
+      commit   [commit] Edit
+           6 |   echo 1..2
+           7 |   check 1 opens yes yes
+             | - check 2 charges "$(price)" 10
+           8 | + check 2 charges "$(price)" 11
       why      It failed in all 6 runs. It passes on the base. The edit at tests/shop.sh:8, in test code, is enough to cause it.
       next     Correct the test at tests/shop.sh:8.
-      | message: expected 11, got 10
+      debug    xtask debug 'charges' --against main --backend namespace
 
+    `xtask show TEST` has a test's whole output, and `show --all` every failure.
     FAILED  1 passed, 1 failed; this change answers for 1 failure.  [isolation: namespace]
+    Do not push: 1 failure to fix first.
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
     [json]
     <!-- AI_CLASSIFIER_JSON_END -->
     <<<AI_REVIEW_RESULT:CLASSIFIED>>>
-    ");
+    "#);
 }
 
 #[test]
@@ -149,14 +164,13 @@ fn an_old_failure() {
     observe: shop: rerunning 1 failed test
     --- stdout
 
-    APPLICATION_BUG  not this change, low confidence
-      test     charges
-      why      It failed in all 4 runs. It fails the same way on the base.
-      next     Nothing in this change. It is worth fixing separately.
-      | message: expected 10, got 12
+    1 old failure, not this change: charges
 
     note: Not tested: the change to README, which no suite built or loaded.
+    `xtask show TEST` has a test's whole output, and `show --all` every failure.
     FAILED  1 passed, 1 failed; none of it is this change's doing.  [isolation: namespace]
+    The hook and --gate=change let these pass; a plain --gate does not.
+    Safe to push: no failure is this change's.
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
     [json]
@@ -186,12 +200,14 @@ fn an_environment_issue() {
       test     charges
       why      It failed in all 5 runs. It asked for prices.test, which the sandbox denied. It fails the same way on the base.
       next     If you trust it, pass --allow-host prices.test or add it to `allow_hosts`.
-      | message: expected 10, got none
 
     denied hosts: prices.test
     note: Not tested: the change to README, which no suite built or loaded.
     1 test could not run here, so this run does not cover them.
+    `xtask show TEST` has a test's whole output, and `show --all` every failure.
     FAILED  1 passed, 1 failed (1 blocked by the environment); none of it is this change's doing.  [isolation: namespace]
+    The hook and --gate=change let these pass; a plain --gate does not.
+    Safe to push: no failure is this change's.
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
     [json]
@@ -223,10 +239,12 @@ fn a_flake() {
       test     charges
       why      On the same code it failed 1 time and passed 20 times. It passes on the base, and fails too seldom to point at the change.
       next     Nothing in this change. It is worth fixing separately.
-      | message: expected 10, got none
 
     note: Not tested: the change to README, which no suite built or loaded.
+    `xtask show TEST` has a test's whole output, and `show --all` every failure.
     FAILED  1 passed, 1 failed; none of it is this change's doing.  [isolation: namespace]
+    The hook and --gate=change let these pass; a plain --gate does not.
+    Safe to push: no failure is this change's.
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
     [json]
@@ -256,6 +274,7 @@ fn an_inconclusive_run() {
       | out of stock
 
     INCONCLUSIVE  The run did not finish (0 passed, 0 failed): shop: Set-up fails. It fails the same way on the base.  [isolation: namespace]
+    Cannot tell whether to push: the run is inconclusive.
 
     <!-- AI_CLASSIFIER_JSON_BEGIN -->
     [json]

@@ -79,7 +79,7 @@ pub fn a_failing_suite_gets_verdicts_whatever_it_plants(boundary: &Boundary) {
     // One makes the warm cache, and one runs every trial.
     assert_eq!(boots, if boundary.isolation == "microvm" { 2 } else { 0 });
     let entry = run.blames("regressed", "APPLICATION_BUG", true);
-    assert_eq!(entry["culprit"], serde_json::json!({"path": "app.sh", "line": 15}));
+    assert!(entry["culprit"]["path"] == "app.sh" && entry["culprit"]["line"] == 15, "{entry:#}");
     run.blames("old", "APPLICATION_BUG", false);
     let mut saved: Vec<_> = fs::read_dir(out.join("reports"))
         .unwrap()

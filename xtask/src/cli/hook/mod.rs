@@ -144,12 +144,15 @@ fn fix_for_no_sandbox(repo: &Repo, backend: Option<BackendName>) -> Option<Strin
     })
 }
 
+/// What the user starts, even where the hook's copy is what runs.
+pub fn tool_of_the_user() -> Tool {
+    Repo::discover().map_or_else(|_| Tool::running(None), |repo| Copy::of(&repo).original())
+}
+
 fn explain(status: u8, backend: Option<BackendName>) {
     let repo = || Repo::discover().ok();
-    let see_above = || {
-        let tool = repo().map_or(Tool::running(None), |it| Copy::of(&it).original());
-        format!("Fix the cause above (`{} doctor` may help)", tool.spelling())
-    };
+    let see_above =
+        || format!("Fix the cause above (`{} doctor` may help)", tool_of_the_user().spelling());
     let next = match status {
         exit::OK => return,
         exit::GATE_FAILED => "these commits break tests. Commit a fix".into(),

@@ -44,7 +44,7 @@ fn a_failure_of_the_change_is_never_remembered() {
     for _ in 0..2 {
         gate(&world, &[]).exits(1).says("25 said");
     }
-    world.sh("grep -r '25 said' ~/.cache").exits(1);
+    world.sh("grep -r --exclude-dir=reports-v1 '25 said' ~/.cache").exits(1);
 }
 
 #[test]

@@ -106,7 +106,7 @@ impl Regression<'_> {
         let (path, text) = self.source;
         let line = text.lines().position(|line| line.contains("42")).unwrap() + 1;
         let entry = run.blames("alue", "APPLICATION_BUG", true);
-        assert_eq!(entry["culprit"], serde_json::json!({ "path": path, "line": line }));
+        assert!(entry["culprit"]["path"] == path && entry["culprit"]["line"] == line, "{entry:#}");
         let report = run.json();
         assert_eq!(report["classifications"], serde_json::json!([entry]));
         assert_eq!(report["isolation"], "microvm");
