@@ -4,7 +4,7 @@ use super::git::first_bytes;
 use super::memo::Memo;
 use super::store::{Difference, Edit};
 use super::{Store, Tree};
-use crate::model::{Fate, Hunk, Subset};
+use crate::model::{Fate, Hunk, Rewrite, Subset};
 use anyhow::{Context, Result};
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -69,6 +69,8 @@ impl Patch {
         for &index in subset.range(..self.pieces.len()) {
             by_file.entry(&self.pieces[index].file.new.path).or_default().push(index);
         }
+        let rewrites = Rewrite::all_in(subset);
+        by_file.retain(|path, _| rewrites.iter().all(|it| it.path.as_bytes() != *path));
         let store = self.base.store();
         let edit = |indices: Vec<usize>| {
             let pieces: Vec<&Piece> = indices.iter().map(|&index| &self.pieces[index]).collect();
@@ -77,7 +79,13 @@ impl Patch {
             }
             self.files.get(indices, || spliced(store, pieces))
         };
-        let edits: Result<Vec<Edit>> = by_file.into_values().map(edit).collect();
+        let written = |Rewrite { path, text }: &Rewrite| {
+            let piece = self.pieces.iter().find(|piece| piece.hunk.path == *path);
+            let file = &piece.with_context(|| format!("the change leaves {path} alone"))?.file;
+            Ok(Edit { object: store.write_blob(text.as_bytes())?, ..file.new.clone() })
+        };
+        let edits: Result<Vec<Edit>> =
+            by_file.into_values().map(edit).chain(rewrites.iter().map(written)).collect();
         store.edited(self.base.id(), &edits?)
     }
 }

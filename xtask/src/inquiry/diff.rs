@@ -3,7 +3,7 @@
 use super::names::words;
 use super::source::{self, is_prose_path};
 use crate::ecosystems::file_name;
-use crate::model::{Fate, Hunk, Location, SourceFile, Sources, Version};
+use crate::model::{Fate, Hunk, Location, Rewrite, SourceFile, Sources, Version};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -42,7 +42,7 @@ impl<'a> Diff<'a> {
         self.indices_in(path).iter().map(|&at| &self.hunks()[at])
     }
 
-    fn indices_in(&self, path: &str) -> &[usize] {
+    pub fn indices_in(&self, path: &str) -> &[usize] {
         let by_path = self.by_path.get_or_init(|| {
             let mut by_path: HashMap<String, Vec<usize>> = HashMap::new();
             for (at, hunk) in self.hunks().iter().enumerate() {
@@ -127,6 +127,9 @@ impl<'a> Diff<'a> {
             Version::Base => return self.sources.read_base(path),
             Version::Partial(subset) => subset,
         };
+        if let Some(rewrite) = Rewrite::all_in(subset).into_iter().find(|it| it.path == path) {
+            return rewrite.text.into();
+        }
         let own = self.indices_in(path);
         let applied: Vec<usize> = own.iter().copied().filter(|at| subset.contains(at)).collect();
         if applied.len() == own.len() {

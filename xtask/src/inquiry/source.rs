@@ -71,7 +71,7 @@ fn is_in_inline_test(file: &SourceFile, line: u32) -> bool {
 }
 
 /// The lines of each outermost Rust item under `#[cfg(test)]` or `#[test]`, in order.
-fn inline_tests(file: &SourceFile) -> Vec<RangeInclusive<u32>> {
+pub fn inline_tests(file: &SourceFile) -> Vec<RangeInclusive<u32>> {
     let marks_tests = |line: &str| {
         let line = line.trim_start();
         ["#[cfg(test)]", "#[cfg(all(test", "#[test]"].iter().any(|mark| line.starts_with(mark))

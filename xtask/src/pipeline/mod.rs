@@ -12,6 +12,7 @@ mod delivery;
 mod first_run;
 mod keeping;
 mod last;
+mod new_tests;
 mod opening;
 mod plan;
 mod proof;

@@ -2,12 +2,13 @@
 
 use super::boots::Boot;
 use super::coverage::{self, never_reached_the_tests};
+use super::new_tests::{Checker, Due};
 use super::opening::{Opening, Reliance};
 use super::request::TestCheck;
 use super::{first_run, keeping, warm};
 use crate::ecosystems::Suite;
 use crate::exit;
-use crate::inquiry::{self, Brief, Prior};
+use crate::inquiry::{self, Brief, Prior, Sitting};
 use crate::lab::memory::Conditions;
 use crate::lab::{
     Bench, Finder, GuestSpec, Recorded, Sandbox, Site, Station, Times, Watch, Wishes,
@@ -51,6 +52,7 @@ struct Run<'a> {
     /// The tests so far that the base does not have.
     newcomers: Vec<String>,
     watch: Watch,
+    checker: Checker,
 }
 
 /// `lost` has the suites that only the base has.
@@ -80,6 +82,7 @@ pub fn run(
         has_called_a_roll: false,
         newcomers: Vec::new(),
         watch: coverage::watch(change, boots.iter().flat_map(|(_, suites)| suites)),
+        checker: Checker::new(scope.test_check, settings.evidence_budget),
     };
     for (boot, is_lost) in
         boots.iter().map(|it| (it, false)).chain(lost.iter().map(|it| (it, true)))
@@ -93,9 +96,7 @@ pub fn run(
     if !run.has_called_a_roll {
         run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
     }
-    if scope.test_check == TestCheck::Asked && change.compared_base().is_none() {
-        run.report.notes.push("No new test was checked: there is no base to compare with.".into());
-    }
+    run.checker.conclude(change, &mut run.report);
     run.report.images.dedup();
     run.report.denied_hosts.sort();
     run.report.denied_hosts.dedup();
@@ -123,8 +124,17 @@ fn mask_what_tests_read(report: &mut Report) {
 impl Run<'_> {
     fn boot(&mut self, (spec, suites): &Boot, is_lost: bool) -> Result<()> {
         let mut site = Site::new(self.sandbox, spec, None);
-        let ended = self.observe_all(&mut site, spec, suites, is_lost);
-        let (Some(workspace), report) = (&site.booted, &mut self.report) else { return ended };
+        let mut due = Vec::new();
+        let ended = self.observe_all(&mut site, spec, suites, is_lost, &mut due);
+        self.take_in_guest(&site);
+        for due in due {
+            self.checker.check(&mut site, self.finder, due, &mut self.report);
+        }
+        ended
+    }
+
+    fn take_in_guest(&mut self, site: &Site) {
+        let (Some(workspace), report) = (&site.booted, &mut self.report) else { return };
         report.images.extend(workspace.image().cloned());
         for note in workspace.missing_content() {
             if !report.notes.contains(&note) {
@@ -132,19 +142,19 @@ impl Run<'_> {
             }
         }
         report.denied_hosts.extend(workspace.guest.incidents().denied.into_keys());
-        ended
     }
 
-    fn observe_all(
+    fn observe_all<'s>(
         &mut self,
         site: &mut Site,
         spec: &GuestSpec,
-        suites: &[Suite],
+        suites: &'s [Suite],
         is_lost: bool,
+        due: &mut Vec<Due<'s>>,
     ) -> Result<()> {
         for opening in self.open_all(site, spec, suites, is_lost)? {
             let (suite, name) = (opening.suite, &opening.suite.name);
-            let Some((mut observation, unaffected)) = self.observe(site, opening)? else {
+            let Some((mut observation, unaffected)) = self.observe(site, opening, due)? else {
                 continue;
             };
             let is_empty = observation.cases.is_empty() && observation.findings.is_empty();
@@ -225,10 +235,11 @@ impl Run<'_> {
 
     /// With the names of the tests that were left out. `None` for an optional suite that turns out
     /// not to build here.
-    fn observe(
+    fn observe<'s>(
         &mut self,
         site: &mut Site,
-        mut opening: Opening,
+        mut opening: Opening<'s>,
+        due: &mut Vec<Due<'s>>,
     ) -> Result<Option<(Observation, HashSet<String>)>> {
         let (Sandbox { change, settings, .. }, reliance) = (self.sandbox, self.reliance);
         let (suite, is_lost) = (opening.suite, opening.is_lost);
@@ -273,11 +284,28 @@ impl Run<'_> {
             self.report.notes.push(note.into());
         }
         let brief = self.brief(&station, &opening);
+        let roll = (self.checker.is_on(change) && !is_lost).then(|| match &prior {
+            Prior::Trial(base) | Prior::Remembered(base) => Some(base.results.clone()),
+            Prior::Nothing => None,
+        });
+        let (is_nameless, pace) = (trial.results.is_nameless, trial.elapsed.max(brief.pace));
         let ledger = Ledger::begin(Experiment::new(Version::Change, opening.tests.clone()), trial);
         let mut observation = inquiry::investigate(&mut station, *change, &brief, prior, ledger);
         observation.notes.extend(station.take_notes());
         self.take_in(&observation);
         keeping::keep(&opening, reliance, &observation, record, &self.watch);
+        if let Some(roll) = roll {
+            let (cases, is_shard) =
+                (observation.cases.clone(), !matches!(opening.tests, Tests::All));
+            let sitting = Sitting {
+                brief: Brief { pace, ..brief },
+                cases,
+                is_nameless,
+                base: roll,
+                is_shard,
+            };
+            due.push(Due { suite, sitting, base: base.cloned().zip(times) });
+        }
         Ok(Some((observation, unaffected)))
     }
 

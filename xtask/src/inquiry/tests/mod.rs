@@ -10,6 +10,7 @@ use std::time::Duration;
 
 mod differential;
 mod made_up;
+mod new_tests;
 mod simulated;
 
 const HUNKS: usize = 8;

@@ -1,6 +1,7 @@
 //! Finding and fetching a pull request.
 
 use super::{Scene, isolated};
+use crate::support::Run;
 
 const CHECKSUMS: &str = "find . -type f | sort | xargs cksum";
 
@@ -28,6 +29,11 @@ fn a_forks_pull_request_is_tested_and_the_checkout_is_untouched() {
         let run =
             scene.observe("--pr 7 --backend namespace --post-comment --gate --json-only").exits(1);
         assert_eq!(run.json()["classifications"][0]["evidence"]["base"], "passes");
+        let checks_tests = |run: &Run| run.stdout.contains("no new test was checked");
+        assert!(checks_tests(&run), "the script names no tests: {}", run.stdout);
+        assert!(!checks_tests(
+            &scene.observe("--pr 7 --backend namespace --no-check-tests --json-only")
+        ));
         assert_eq!(scene.world.sh(CHECKSUMS).stdout, before);
         let body = scene.comment_body();
         for expected in ["**OBSERVED**", &scene.head[..12], "isolation: namespace", "| change |"] {

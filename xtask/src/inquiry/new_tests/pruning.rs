@@ -1,0 +1,136 @@
+//! Takes out the test code that does not build or load on the base, so that the rest can run.
+//!
+//! Whatever needed that code then fails in its turn, so no test is judged by its looks.
+
+use super::draft::{Draft, head, indent, item_around};
+use crate::inquiry::names::mentions;
+use crate::text::{escape_pattern, pattern};
+use regex_lite::Regex;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+/// What was taken out, by the numbers of its lines with the change.
+#[derive(Debug, PartialEq)]
+pub enum Cut {
+    Import,
+    Item(Vec<u32>),
+    /// One line of a table, in the item that has these.
+    Row(Vec<u32>),
+}
+
+/// Takes out what the line at `index` is part of. The other lines keep their numbers. `names` are
+/// those that imports lack, and `holds_several` tells whether an item is more than one new test.
+pub fn cut(
+    (path, draft): (&str, &mut Draft),
+    index: usize,
+    names: &[&str],
+    holds_several: &dyn Fn(&[u32]) -> bool,
+) -> Option<Cut> {
+    let line = draft.0.get(index).filter(|it| it.origin.is_some() && !it.text.trim().is_empty())?;
+    let (file, text) = (draft.source(), line.text.trim().to_owned());
+    let item = item_around(&file, index)?;
+    let first = head(&file, &item);
+    let origins: Vec<u32> = draft.0[item.clone()].iter().filter_map(|line| line.origin).collect();
+    // A block of Python cannot be empty, and a program has to have a start.
+    let filler = match path.rsplit('.').next() {
+        Some("py") => "pass",
+        Some("c" | "cc" | "cpp") if file[first].contains("int main(") => "int main() { return 1; }",
+        _ => "",
+    };
+    if is_import(&file[first]) {
+        let code = |at: usize| file[at].split(" #").next()?.split(" //").next().map(str::trim);
+        let statement = Vec::from_iter((first..item.end).filter_map(code)).join(" ");
+        let rest = without_names(&statement, names).filter(|rest| *rest != statement);
+        replace(
+            draft,
+            if rest.is_some() { first..item.end } else { item },
+            rest.as_deref().unwrap_or(filler),
+        );
+        return Some(Cut::Import);
+    }
+    let is_balanced =
+        text.matches(['(', '{', '[']).count() == text.matches([')', '}', ']']).count();
+    let is_row = is_balanced && ["},", "),", "],", ")]"].iter().any(|end| text.ends_with(end));
+    if is_row && index != first && holds_several(&origins) {
+        replace(draft, index..index + 1, "");
+        return Some(Cut::Row(origins));
+    }
+    let above = (0..item.start).rev().take_while(|&at| file[at].trim_start().starts_with("///"));
+    replace(draft, item.start - above.count()..item.end, filler);
+    Some(Cut::Item(origins))
+}
+
+fn replace(draft: &mut Draft, lines: Range<usize>, text: &str) {
+    let first = &draft.0[lines.start].text;
+    let first = format!("{}{text}", &first[..indent(first)]);
+    draft.0[lines.clone()].iter_mut().for_each(|line| line.text.clear());
+    draft.0[lines.start].text = first;
+}
+
+pub fn is_import(line: &str) -> bool {
+    static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(&[
+            r"^\s*(?:#\[.*\] )?(?:pub\S* )?(?:use|import|from|#include|require\w*) ",
+            r"^\s*(?:const|let|var) .*= require\(",
+            r#"^\s+(?:[\w.]+ )?"[^"]+"$"#,
+        ])
+    });
+    IMPORT.is_match(line)
+}
+
+/// Where an import lists its names.
+fn list_in(statement: &str) -> Option<Range<usize>> {
+    if let Some((open, close)) = statement.find('{').zip(statement.rfind('}')) {
+        return Some(open + 1..close).filter(|list| list.start <= list.end);
+    }
+    let start = match statement.find(" import ") {
+        Some(at) => at + " import ".len(),
+        None => statement.rfind("::")? + 2,
+    };
+    let start = start + usize::from(statement[start..].starts_with('('));
+    Some(start..statement.trim_end_matches([')', ';']).len().max(start))
+}
+
+pub fn imported_names(statement: &str) -> Vec<&str> {
+    let list = list_in(statement).map_or("", |list| &statement[list]);
+    let last = |entry| str::rsplit(entry, [':', ' ', '{']).next();
+    list.split([',', '}']).map(str::trim).filter_map(last).filter(|it| !it.is_empty()).collect()
+}
+
+/// An import on one line, less these names. `None` if nothing is left of it.
+pub fn without_names(statement: &str, names: &[&str]) -> Option<String> {
+    let list = list_in(statement)?;
+    let mut entries = statement[list.clone()].to_owned();
+    for name in names.iter().filter(|name| mentions(&statement[list.clone()], name)) {
+        let (name, below) = (escape_pattern(name), r"(?:::(?:\w+|\*|\{[^{}]*\}))*");
+        let entry =
+            format!(r"(?:^|([{{,]))\s*(?:\w+::|\w+ as )*{name}{below}(?: as \w+)?\s*(?:,|$|(\}}))");
+        entries = Regex::new(&entry).ok()?.replace(&entries, "${1}${2}").into();
+    }
+    if entries == statement[list.clone()] {
+        return Some(statement.into());
+    }
+    let entries = entries.trim().trim_end_matches(',');
+    let rest = [&statement[..list.start], entries, &statement[list.end..]].concat();
+    (!imported_names(&rest).is_empty()).then_some(rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_import_loses_only_the_name_that_is_missing() {
+        for (statement, rest) in [
+            ("from a import b, new", Some("from a import b")),
+            ("from a import ( new as n, b, )", Some("from a import (b)")),
+            ("from new import new", None),
+            ("import { b, new, renew } from './a.js';", Some("import {b, renew} from './a.js';")),
+            ("use a::{b::{C, new}, D};", Some("use a::{b::{C,}, D};")),
+            ("use a::{new::{D, E}, F};", Some("use a::{F};")),
+            ("use a::new;", None),
+        ] {
+            assert_eq!(without_names(statement, &["new"]).as_deref(), rest);
+        }
+    }
+}
