@@ -140,7 +140,7 @@ impl Backend {
                 };
                 start(namespace.command(launch)?, explain)
             }
-            Self::Host => start(host::command(launch), |log| {
+            Self::Host => start(host::command(launch)?, |log| {
                 exit::cannot_observe(format!("cannot start a shell: {log}"), "check /bin/sh")
             }),
         }

@@ -1,7 +1,7 @@
 //! A running guest: a shell that takes scripts from the inbox, the same on every backend.
 
 use super::disk::Meter;
-use super::launch::{Launch, Started};
+use super::launch::{Entrance, Launch, Started};
 use super::layout::Layout;
 use super::markers::Scanner;
 use super::pipes::{forward, pump};
@@ -77,7 +77,8 @@ enum Peek {
 
 pub struct Guest<'a> {
     pub layout: Layout,
-    run_dir: &'a RunDir,
+    pub(super) run_dir: &'a RunDir,
+    pub(super) entrance: Entrance,
     is_kept: bool,
     process: duct::Handle,
     stdin: Option<PipeWriter>,
@@ -86,7 +87,7 @@ pub struct Guest<'a> {
     incidents: Box<dyn Fn(&str) -> Incidents>,
     /// `None` while the limit is lifted.
     disk: Option<Meter>,
-    boot_log: String,
+    pub(super) boot_log: String,
     steps: u32,
     disk_stops: u64,
     /// Between steps, when closing stdin is enough to end it.
@@ -101,7 +102,7 @@ impl<'a> Guest<'a> {
         started: Started,
         boot_limit: Duration,
     ) -> Result<Self> {
-        let Started { command, incidents, disk } = started;
+        let Started { command, incidents, disk, entrance } = started;
         let layout = launch.layout.clone();
         let (input, stdin) = io::pipe()?;
         let (sender, events) = mpsc::sync_channel(16);
@@ -113,6 +114,7 @@ impl<'a> Guest<'a> {
         drop(sender);
         let mut guest = Self {
             run_dir: launch.run_dir,
+            entrance,
             is_kept: launch.settings.keep,
             scanners: [Scanner::new(&layout.marker), Scanner::new(&layout.marker)],
             layout,

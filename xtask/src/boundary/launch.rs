@@ -1,6 +1,7 @@
 //! Everything that one guest is given. What is not named here does not cross the boundary.
 
 use super::layout::{Layers, Layout};
+use super::pty::Pty;
 use super::teardown::RunDir;
 use crate::change::LOCAL_VARIABLES;
 use crate::config::{Allowlist, Settings, is_our_credential};
@@ -8,6 +9,7 @@ use crate::model::Incidents;
 use camino::Utf8PathBuf;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::time::Duration;
 use zeroize::Zeroizing;
 
 pub struct Launch<'a> {
@@ -26,6 +28,8 @@ pub struct Launch<'a> {
     pub prelude: String,
     /// The one script to run on its streams. Without it, the guest takes steps.
     pub once: Option<String>,
+    /// A person will work in it, on a terminal, for as long as they like.
+    pub has_terminal: bool,
 }
 
 /// What a guest may read of the host. None of it holds a credential.
@@ -93,7 +97,26 @@ pub struct Started {
     pub incidents: Box<dyn Fn(&str) -> Incidents>,
     /// The directories on the host's disk that the guest's writes fill.
     pub disk: Vec<Utf8PathBuf>,
+    pub entrance: Entrance,
 }
+
+/// How a session gets its streams.
+#[derive(Default)]
+pub enum Entrance {
+    /// The guest opens pipes that the host makes in its inbox.
+    #[default]
+    Pipes,
+    /// It opens this terminal, by this path.
+    Terminal(Pty, Utf8PathBuf),
+    /// A program of the backend's runs the session in the guest.
+    Carried(Box<Carrier>),
+}
+
+/// From what the backend printed while booting, a script, and whether that needs a terminal.
+pub type Carrier = dyn Fn(&str, &str, bool) -> anyhow::Result<duct::Expression>;
+
+/// Then a forgotten shell ends.
+pub const LONGEST_SESSION: Duration = Duration::from_secs(7 * 24 * 3600);
 
 impl Launch<'_> {
     pub fn first_process(&self) -> [String; 4] {

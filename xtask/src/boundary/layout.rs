@@ -163,6 +163,13 @@ impl Layout {
         Ok(())
     }
 
+    /// The same, for a file of the host's, with its permissions.
+    pub(super) fn send_file(&self, name: &str, original: &std::path::Path) -> Result<()> {
+        let path = self.host.inbox.join(name);
+        self.make_parents(&path)?;
+        fs::copy(original, &path).map(drop).with_context(|| format!("cannot write {path}"))
+    }
+
     pub(super) fn write(&self, path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
         self.make_parents(path)?;
         fs::write(path, content).with_context(|| format!("cannot write {path}"))?;

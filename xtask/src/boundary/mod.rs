@@ -21,16 +21,18 @@ mod markers;
 #[cfg(target_os = "linux")]
 mod namespace;
 mod pipes;
+mod pty;
 mod roles;
+pub mod session;
 mod smolvm;
 pub mod stage;
 mod teardown;
 
 pub use backend::Backend;
 pub use guest::{Ended, Guest, News, Output, WarmCacheUnusable};
-pub use launch::{BootImage, HeldKey, Launch, Secrets, Shares};
+pub use launch::{BootImage, HeldKey, LONGEST_SESSION, Launch, Secrets, Shares};
 pub use layout::{GUEST_ROOT, Layers, Layout};
 pub use pipes::forward;
 pub use roles::run_internal_role;
 pub use smolvm::MACHINES;
-pub use teardown::{RunDir, sweep};
+pub use teardown::{RunDir, on_interrupt, sweep};

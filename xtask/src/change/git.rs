@@ -58,6 +58,10 @@ impl Git {
         Self { dir: dir.into(), env, options: Vec::new() }.with_config("core.fsmonitor=false")
     }
 
+    pub(super) fn moved_to(self, dir: &Utf8Path) -> Self {
+        Self { dir: dir.into(), ..self }
+    }
+
     pub fn with_env(mut self, name: &str, value: impl Into<String>) -> Self {
         self.env.push((name.into(), value.into()));
         self

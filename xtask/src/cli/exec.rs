@@ -11,7 +11,14 @@ pub struct ExecArgs {
     /// The command; without one, a shell that reads stdin
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
-    /// Accepted for symmetry: exec is always sandboxed
+    #[command(flatten)]
+    guest: GuestArgs,
+}
+
+/// What `exec` and `debug` share.
+#[derive(clap::Args)]
+pub struct GuestArgs {
+    /// Accepted for symmetry: this is always sandboxed
     #[arg(long, hide = true)]
     sandbox: bool,
     /// Run on this machine, in a staged copy
@@ -27,14 +34,20 @@ pub struct ExecArgs {
 }
 
 pub fn run(args: ExecArgs) -> Result<u8> {
-    let ending = pipeline::run(&Request {
-        job: Job::Command(args.command),
-        selector: args.range.selector(None),
-        pr: args.range.pr,
-        sandboxed: Some(!args.no_sandbox),
-        guest: args.guest,
-        dry_run: args.dry_run,
-        ..Request::default()
-    })?;
-    Ok(exit_status(&ending, None))
+    args.guest.run(Job::Command(args.command))
+}
+
+impl GuestArgs {
+    pub fn run(self, job: Job) -> Result<u8> {
+        let ending = pipeline::run(&Request {
+            job,
+            selector: self.range.selector(None),
+            pr: self.range.pr,
+            sandboxed: Some(!self.no_sandbox),
+            guest: self.guest,
+            dry_run: self.dry_run,
+            ..Request::default()
+        })?;
+        Ok(exit_status(&ending, None))
+    }
 }

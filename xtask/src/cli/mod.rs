@@ -1,6 +1,7 @@
 //! The command line.
 
 mod args;
+mod debug;
 mod demo;
 mod doctor;
 mod exec;
@@ -37,6 +38,8 @@ enum Command {
     Observe(Box<args::ObserveArgs>),
     /// Print the last report again, or one test's whole output
     Show(show::ShowArgs),
+    /// Open a shell in the sandbox, in the state in which a test runs
+    Debug(debug::DebugArgs),
     /// Run one command, or a shell, in the sandbox
     Exec(exec::ExecArgs),
     /// Observe a small generated project that has each kind of failure
@@ -89,6 +92,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
     match cli.command {
         Command::Observe(args) => observe::run(*args),
         Command::Show(args) => show::run(&args),
+        Command::Debug(args) => debug::run(args),
         Command::Exec(args) => exec::run(args),
         Command::Demo(args) => demo::run(&args),
         Command::Doctor(args) => doctor::run(args),

@@ -60,6 +60,11 @@ impl Runner for Reporting {
         format!("({first}\n)\nstatus=$?\n({second}\n) && exit $status")
     }
 
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        let by_hand = Self { command: self.command.taking_flags(), dir: self.dir.clone(), ..*self };
+        Some(by_hand.script(Selection::one_or_all(&case)))
+    }
+
     fn files(&self) -> &[(&'static str, &'static str)] {
         self.files
     }

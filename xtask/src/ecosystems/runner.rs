@@ -28,6 +28,12 @@ pub trait Runner {
         self.script(Selection::Only(cases))
     }
 
+    /// The script for a person: it has the runner's usual output, and passes `"$@"` on as flags.
+    /// Without one, [`Self::script`] serves, and takes no flags.
+    fn script_by_hand(&self, _case: Option<&TestCase>) -> Option<String> {
+        None
+    }
+
     /// If not, [`Selection::Only`] is never asked for.
     fn can_select(&self) -> bool {
         true
@@ -120,6 +126,12 @@ pub enum Selection<'a> {
     Shard(Shard),
     /// In the order in which they first ran.
     Only(&'a [&'a TestCase]),
+}
+
+impl<'a> Selection<'a> {
+    pub fn one_or_all(case: &'a Option<&'a TestCase>) -> Self {
+        if case.is_some() { Self::Only(case.as_slice()) } else { Self::All }
+    }
 }
 
 /// The change, for choosing suites that reach it.

@@ -167,6 +167,13 @@ impl Command {
         self.words.insert(self.end_of_flags(), flag);
     }
 
+    /// The same command, with its script's arguments as further flags.
+    pub fn taking_flags(&self) -> Self {
+        let mut command = self.clone();
+        command.add(Word { source: "\"$@\"".into(), text: "--$@".into() });
+        command
+    }
+
     /// The same command from the word at `index` on.
     pub fn from(&self, index: usize) -> Self {
         let rest = Self::of(self.words[index.min(self.words.len())..].to_vec());

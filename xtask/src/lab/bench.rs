@@ -65,10 +65,7 @@ impl Bench<'_, '_> {
         let is_new_guest = self.workspace.has_run_only(&[]);
         gauges.commentary.enter(Phase::Restore);
         self.workspace.restore(tree, &self.suite.state, &ids)?;
-        let layout = &self.workspace.guest.layout;
-        for (name, content) in suite.runner.files().iter().chain([&SERVICE, &uses::FILE]) {
-            layout.send_program(&format!("files/{name}"), content)?;
-        }
+        self.send_files(suite)?;
         let needs_set_up = !ids.iter().all(|id| self.workspace.has_done(id));
         let before = if is_new_guest { Default::default() } else { signs(self)? };
         if let Some(recording) = &mut gauges.recording {
@@ -102,6 +99,12 @@ impl Bench<'_, '_> {
         let mut signs = now.since(&before);
         signs.outbound = now.since(&after_set_up).outbound;
         Ok(Trial { signs, ..trial })
+    }
+
+    pub(super) fn send_files(&self, suite: &Suite) -> Result<()> {
+        let layout = &self.workspace.guest.layout;
+        let mut files = suite.runner.files().iter().chain([&SERVICE, &uses::FILE]);
+        files.try_for_each(|(name, content)| layout.send_program(&format!("files/{name}"), content))
     }
 
     fn begin_watch(&mut self, watch: &mut Watch) -> Result<()> {
@@ -143,7 +146,7 @@ impl Bench<'_, '_> {
     }
 
     /// Returns the step that failed.
-    fn set_up(
+    pub(super) fn set_up(
         &mut self,
         suite: &Suite,
         ids: Vec<StepId>,
@@ -162,7 +165,7 @@ impl Bench<'_, '_> {
     }
 
     /// Also starts the services. Returns the step that failed.
-    fn build(
+    pub(super) fn build(
         &mut self,
         suite: &Suite,
         deadline: Instant,

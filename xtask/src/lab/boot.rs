@@ -108,6 +108,7 @@ impl<'a> Sandbox<'a> {
         launch.shares.tools = spec.tools.clone();
         let held = spec.held_keys.clone();
         launch.secrets = Secrets { env: spec.env.clone(), logins: spec.logins.clone(), held };
+        launch.has_terminal = spec.has_terminal;
         launch.once = once.map(str::to_owned);
         if once.is_none() && launch.layout.isolation == Isolation::None {
             launch.prelude += &scratch_home::create(&launch.layout)?;

@@ -57,6 +57,11 @@ impl<'a> Finder<'a> {
         }
     }
 
+    /// Where the user is, from the top of the tree.
+    pub fn dir(&self) -> &str {
+        &self.dir
+    }
+
     pub fn all_in(&self, tree: &Tree) -> Result<Vec<Suite>> {
         self.find(tree, &self.settings.suites)
     }

@@ -47,6 +47,8 @@ pub struct GuestSpec {
     pub refs: Vec<(String, String)>,
     /// Such a guest gets every certificate variable, since the CLI must reach its provider.
     pub runs_ai_cli: bool,
+    /// A person will work in it, on a terminal.
+    pub has_terminal: bool,
 }
 
 impl<'a> Sandbox<'a> {
@@ -149,6 +151,7 @@ impl<'a> Sandbox<'a> {
             }),
             prelude,
             once: None,
+            has_terminal: false,
         };
         if let Some(certificates) = &registries.certificates {
             authorities::install(certificates, &mut launch)?;

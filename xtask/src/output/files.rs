@@ -26,7 +26,8 @@ pub fn check(path: &Utf8Path) -> Result<()> {
 }
 
 /// Replaces the file in one step, so that no reader sees half a report and no link is followed.
-pub fn write(path: &Utf8Path, content: &str) -> Result<()> {
+pub fn write(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let content = content.as_ref();
     let replace = || draft(path, content, 0o666)?.persist(path).map(drop).map_err(Into::into);
     let written = if is_stream(path) { append(path.as_str(), content) } else { replace() };
     written.map_err(|error| {
@@ -36,16 +37,16 @@ pub fn write(path: &Utf8Path, content: &str) -> Result<()> {
 }
 
 /// A whole new file beside `path`, ready to take its place. The umask applies to `mode`.
-pub fn draft(path: &Utf8Path, content: &str, mode: u32) -> io::Result<NamedTempFile> {
+pub fn draft(path: &Utf8Path, content: impl AsRef<[u8]>, mode: u32) -> io::Result<NamedTempFile> {
     let (dir, permissions) = (directory_of(path), fs::Permissions::from_mode(mode));
     fs::create_dir_all(dir)?;
     let mut draft = tempfile::Builder::new().permissions(permissions).tempfile_in(dir)?;
-    draft.write_all(content.as_bytes())?;
+    draft.write_all(content.as_ref())?;
     Ok(draft)
 }
 
-pub fn append(path: &str, content: &str) -> io::Result<()> {
-    fs::File::options().create(true).append(true).open(path)?.write_all(content.as_bytes())
+pub fn append(path: &str, content: impl AsRef<[u8]>) -> io::Result<()> {
+    fs::File::options().create(true).append(true).open(path)?.write_all(content.as_ref())
 }
 
 /// A device, a pipe or an open descriptor, which must not be replaced.

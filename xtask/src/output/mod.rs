@@ -3,6 +3,7 @@
 mod actions;
 mod audience;
 mod causes;
+pub mod attendant;
 mod checklist;
 pub mod comment;
 mod console;

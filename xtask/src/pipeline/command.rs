@@ -9,9 +9,10 @@ use crate::text::quote_all;
 use anyhow::Result;
 use std::io::{IsTerminal, stdin};
 use std::ops::ControlFlow;
+use std::time::Duration;
 
 /// What a shell reports for a writer whose reader has gone.
-const BROKEN_PIPE: u8 = 128 + libc::SIGPIPE as u8;
+pub const BROKEN_PIPE: u8 = 128 + libc::SIGPIPE as u8;
 
 /// Returns the command's exit status.
 pub fn run(sandbox: &Sandbox, spec: &GuestSpec, words: &[String]) -> Result<u8> {
@@ -20,24 +21,29 @@ pub fn run(sandbox: &Sandbox, spec: &GuestSpec, words: &[String]) -> Result<u8> 
         is_unread |= output.pass(stream, chunk).is_err();
         if is_unread { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let finished = sandbox.run_script(spec, &script(words), Box::new(stdin()), &mut pass)?;
+    let finished = sandbox.run_script(spec, &line(words), Box::new(stdin()), &mut pass)?;
     output.finish();
-    if !finished.denied_hosts.is_empty() {
-        let hosts = finished.denied_hosts.join(", ");
-        event::warn(&format!("denied hosts: {hosts} (--allow-host admits one)"));
-    }
+    warn_of_denials(&finished.denied_hosts);
     match finished.ended {
         Ended::Exited(status) => Ok(status),
         Ended::TimedOut if is_unread => Ok(BROKEN_PIPE),
-        Ended::TimedOut => {
-            let seconds = sandbox.settings.timeout.as_secs();
-            let cause = format!("the command timed out after {seconds} s");
-            Err(exit::stop(exit::TIMED_OUT, cause, "raise --timeout"))
-        }
+        Ended::TimedOut => Err(timed_out(sandbox.settings.timeout)),
     }
 }
 
-fn script(words: &[String]) -> String {
+pub fn warn_of_denials(hosts: &[String]) {
+    if !hosts.is_empty() {
+        event::warn(&format!("denied hosts: {} (--allow-host admits one)", hosts.join(", ")));
+    }
+}
+
+pub fn timed_out(limit: Duration) -> anyhow::Error {
+    let cause = format!("the command timed out after {} s", limit.as_secs());
+    exit::stop(exit::TIMED_OUT, cause, "raise --timeout")
+}
+
+/// For `sh`.
+pub fn line(words: &[String]) -> String {
     match words {
         [] if stdin().is_terminal() => "PS1='sandbox$ ' exec sh -i +m".into(),
         [] => "exec sh".into(),

@@ -24,6 +24,7 @@ pub enum Job {
     Observe(Observation),
     /// Without words, a shell.
     Command(Vec<String>),
+    Debug(Debugging),
     Warm,
     /// Runs the base's tests in the strongest sandbox that is allowed, with no model and no
     /// dispatcher. The report is only returned.
@@ -77,6 +78,18 @@ pub enum Method {
     Agent,
     /// A model predicts from the diff.
     Inference,
+}
+
+pub struct Debugging {
+    /// A part of its name.
+    pub test: Option<String>,
+    /// Without words, a shell.
+    pub command: Vec<String>,
+    pub is_on_base: bool,
+    pub suite: Option<String>,
+    pub patch: Option<Utf8PathBuf>,
+    /// In place of the detected one.
+    pub test_command: Vec<String>,
 }
 
 /// Where the report goes.

@@ -1,8 +1,8 @@
 //! What is done in a guest.
 
 use super::boots::{self, Boot, Choice};
-use super::request::{Ending, Observation};
-use super::{command, trials, warm};
+use super::request::{Debugging, Ending, Observation};
+use super::{command, debug, trials, warm};
 use crate::ai::{self, Cli, Dispatcher, Grant};
 use crate::change::Change;
 use crate::config::{Route, Settings};
@@ -19,6 +19,7 @@ pub enum Task<'a> {
     Agent(Cli, Grant),
     Dispatcher(Box<Dispatcher>),
     Command(&'a [String]),
+    Debug(&'a Debugging),
     Warm,
 }
 
@@ -36,6 +37,11 @@ impl Task<'_> {
                 let Choice { suites, notes, .. } =
                     boots::choose_suites(&finder, change, observation)?;
                 return Ok((boots::group(suites, change, settings, isolation), notes));
+            }
+            Self::Debug(asked) => {
+                let finder = Finder::new(change, settings, &asked.test_command, isolation);
+                let suites = debug::suites(asked, &finder, change)?;
+                return Ok((boots::group(suites, change, settings, isolation), Vec::new()));
             }
             Self::Agent(_, grant) => boots::spec_with(grant, change, settings),
             Self::Dispatcher(dispatcher) => boots::spec_with(&dispatcher.grant, change, settings),
@@ -68,6 +74,10 @@ impl Task<'_> {
                 }
                 let spec = boots::spec_for_any_command(change, settings);
                 command::run(sandbox, &spec, words).map(Ending::Status)
+            }
+            Self::Debug(asked) => {
+                announce(sandbox, route);
+                debug::run(asked, sandbox).map(Ending::Status)
             }
             Self::Warm => {
                 event::status(&format!("boundary: {}", backend.describe()));

@@ -1,5 +1,6 @@
 //! Decides what a request comes to under the settings, and where that runs.
 
+use super::debug;
 use super::request::{Job, Method, Observation, Request};
 use super::task::Task;
 use crate::ai::{Cli, Dispatcher, Grant};
@@ -21,6 +22,10 @@ impl<'a> Work<'a> {
         let observation = match &request.job {
             Job::Observe(observation) => observation,
             Job::Command(words) => return Ok(Self::Execute(route()?, Task::Command(words))),
+            Job::Debug(asked) => {
+                asked.patch.as_deref().map_or(Ok(()), debug::check_destination)?;
+                return Ok(Self::Execute(route()?, Task::Debug(asked)));
+            }
             Job::Prove(observation) => {
                 let is_kept = |it: &Route| it.is_sandboxed() || *it == Route::InPlace;
                 let route = Some(route()?).filter(is_kept).unwrap_or(Route::SandboxByDefault);

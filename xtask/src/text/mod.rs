@@ -6,6 +6,7 @@ mod lines;
 mod mask;
 mod pattern;
 mod secrets;
+mod sieve;
 mod url;
 
 pub use excerpt::Excerpt;
@@ -14,6 +15,7 @@ pub use lines::Lines;
 pub use mask::{Masker, hide, masked};
 pub use pattern::{escape_pattern, pattern};
 pub use secrets::{path_tokens, secrets_in, without_anything_opaque, without_credentials};
+pub use sieve::Sieve;
 pub use url::{parse_url, url_login, url_logins, without_login};
 
 use sha2::{Digest, Sha256};

@@ -1,6 +1,7 @@
 //! The behaviour that every backend must have. Each function is one or two boots, because an
 //! emulated microVM is slow. [`behaviour_tests!`] makes tests of them.
 
+pub use super::debugging::a_regression_is_mended_on_a_terminal_of_the_guest_s_own;
 pub use super::isolation::no_trial_sees_what_another_left;
 
 use super::boundary::{Boundary, fingerprint, processes_with, signal};
@@ -16,7 +17,8 @@ macro_rules! behaviour_tests {
             a_command_gets_the_tree_and_nothing_else_of_the_host,
             sigkill_leaves_no_guest_secret_or_directory,
             a_warm_cache_is_used_and_never_written,
-            no_trial_sees_what_another_left
+            no_trial_sees_what_another_left,
+            a_regression_is_mended_on_a_terminal_of_the_guest_s_own
         );
     };
     ($boundary:expr => $($name:ident),*) => {

@@ -5,6 +5,7 @@
 
 pub mod behaviour;
 pub mod boundary;
+pub mod debugging;
 pub mod dice;
 pub mod isolation;
 pub mod server;

@@ -6,8 +6,9 @@ use crate::boundary::RunDir;
 use crate::boundary::clients::patiently;
 use crate::boundary::egress::{Proxy, relay};
 use crate::boundary::helper::role_command;
-use crate::boundary::launch::{Launch, Started};
+use crate::boundary::launch::{Entrance, Launch, Started};
 use crate::boundary::layout::GUEST_TOOLS;
+use crate::boundary::pty::Pty;
 use crate::config::{HostRule, cache, var};
 use crate::exit::{cannot_observe, usage};
 use crate::model::event;
@@ -23,6 +24,7 @@ use std::os::unix::net::UnixListener;
 /// Ids that no account has, for a guest started by root. Containers often map only the second.
 const SPARE_IDS: [u32; 2] = [2_000_065_533, 65_533];
 const AGENT_SOCKET: &str = "/observe/agent.sock";
+const TERMINAL: &str = "/dev/console";
 
 pub struct Namespace {
     /// Root's guest runs as this uid. Anyone else's runs as themselves, in a user namespace.
@@ -139,6 +141,13 @@ impl Namespace {
             share_ssh_agent(listen(&host.inbox, AGENT_SOCKET)?)?;
             plan.env.insert("SSH_AUTH_SOCK".into(), AGENT_SOCKET.into());
         }
+        let mut entrance = Entrance::Pipes;
+        if launch.has_terminal {
+            let pty = Pty::open()?;
+            layout.owner.give(&pty.path)?;
+            plan.writable.push((pty.path.clone(), TERMINAL.into()));
+            entrance = Entrance::Terminal(pty, TERMINAL.into());
+        }
         let proxy = Proxy::serve(
             listen(&host.inbox, PROXY_SOCKET)?,
             hosts.clone(),
@@ -148,6 +157,7 @@ impl Namespace {
             command: self.launcher(plan, &layout.dir)?,
             incidents: Box::new(move |_| proxy.incidents().clone()),
             disk: [&host.workspace, &host.state, &host.secrets].map(Clone::clone).into(),
+            entrance,
         })
     }
 

@@ -1,10 +1,11 @@
 //! The hosts that smolvm has denied a machine. Its record exists only while the machine runs, and
 //! shows only the newest few thousand, so the count is kept here.
 
-use super::machine::Machine;
+use super::machine::{Machine, name_in};
 use crate::model::{Incidents, event};
 use serde::Deserialize;
 use std::cell::RefCell;
+use std::rc::Rc;
 
 const MAX_EVENTS: &str = "100000";
 
@@ -16,7 +17,7 @@ struct Event {
 }
 
 pub struct Denials {
-    machine: Machine,
+    machine: Rc<Machine>,
     tally: RefCell<Tally>,
 }
 
@@ -28,7 +29,7 @@ struct Tally {
 }
 
 impl Denials {
-    pub fn of(machine: Machine) -> Self {
+    pub fn of(machine: Rc<Machine>) -> Self {
         Self { machine, tally: RefCell::default() }
     }
 
@@ -47,10 +48,6 @@ impl Denials {
         let listing = super::machine::query(self.machine.command("egress-events", args.into()))?;
         serde_json::from_str(&listing).ok()
     }
-}
-
-fn name_in(boot_log: &str) -> Option<&str> {
-    Some(boot_log.split_once("ephemeral machine (")?.1.split_once(')')?.0)
 }
 
 impl Tally {

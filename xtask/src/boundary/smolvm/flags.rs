@@ -1,6 +1,6 @@
 //! All that a microVM is given: its size, its image, its mounts, its network and the use of keys.
 
-use crate::boundary::launch::{BootImage, Launch, held_variable};
+use crate::boundary::launch::{BootImage, LONGEST_SESSION, Launch, held_variable};
 use crate::boundary::layout::{GUEST_OUT, GUEST_PACKAGES, GUEST_TOOLS, GUEST_WARM};
 use crate::config::{Allowlist, DEFAULT_DISK_MIB, Settings, is_local_address};
 use crate::exit::usage;
@@ -29,7 +29,8 @@ pub fn resources(settings: &Settings, lifetime: Duration) -> Vec<String> {
 
 pub fn of_guest(launch: &Launch, image: &BootImage) -> Result<Vec<String>> {
     let settings = launch.settings;
-    let mut args = resources(settings, settings.timeout + settings.evidence_budget + CHORES);
+    let later = if launch.has_terminal { LONGEST_SESSION } else { settings.evidence_budget };
+    let mut args = resources(settings, settings.timeout + later + CHORES);
     // Root, whatever the image's USER is: the guest mounts and unpacks as it boots.
     args.extend(["--image", image.path.as_str(), "--user", "0"].map(str::to_owned));
     // Any other size makes smolvm prepare a new disk before it boots.
@@ -56,6 +57,14 @@ pub fn of_guest(launch: &Launch, image: &BootImage) -> Result<Vec<String>> {
     }
     args.extend(["-i".to_owned(), "--".to_owned()].into_iter().chain(launch.first_process()));
     Ok(args)
+}
+
+/// For a script beside the guest's own shell. With a terminal, smolvm makes one in the guest.
+pub fn of_session(machine: &str, script: &str, has_terminal: bool) -> Vec<String> {
+    let streams = if has_terminal { "-it" } else { "-i" };
+    ["--name", machine, "--user", "0", streams, "--", "/bin/sh", "-c", script]
+        .map(Into::into)
+        .into()
 }
 
 /// Nothing bounds a writable mount, so there is one only where the user asked to keep files.

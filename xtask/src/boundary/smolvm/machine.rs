@@ -85,6 +85,10 @@ impl Drop for Machine {
     }
 }
 
+pub fn name_in(boot_log: &str) -> Option<&str> {
+    Some(boot_log.split_once("ephemeral machine (")?.1.split_once(')')?.0)
+}
+
 pub fn smolvm<'a>(
     program: &Path,
     args: impl IntoIterator<Item: Into<OsString>>,

@@ -1,6 +1,7 @@
 //! The microVM backend: one ephemeral `smolvm machine run` for each guest.
 
 mod denials;
+mod editor;
 mod failure;
 mod flags;
 mod machine;

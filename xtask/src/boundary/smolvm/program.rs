@@ -2,16 +2,17 @@
 
 use super::denials::Denials;
 use super::machine::{self, Machine, query};
-use super::{failure, flags};
+use super::{editor, failure, flags};
 use crate::boundary::RunDir;
 use crate::boundary::guest::{Guest, NeverBooted};
-use crate::boundary::launch::{Launch, Started, held_variable};
+use crate::boundary::launch::{Entrance, Launch, Started, held_variable};
 use crate::config::{Settings, cache};
 use crate::exit::cannot_observe;
 use crate::model::event;
 use crate::text::{digest, one_line};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 /// The version that the flags used here were checked against.
@@ -109,16 +110,27 @@ impl Smolvm {
             event::status(&format!("unpacking the image {}, once", image.name));
             limit += UNPACK_LIMIT;
         }
+        if launch.has_terminal {
+            for (name, file) in
+                ["busybox", "loader"].iter().zip(editor::find(&self.program).into_iter().flatten())
+            {
+                launch.layout.send_file(&format!("editor/{name}"), &file)?;
+            }
+        }
         let guest = self.despite_stalls(|| {
             let args = flags::of_guest(launch, image)?;
-            let machine = Machine::create(&self.program, launch.run_dir, Some(image))?;
+            let machine = Rc::new(Machine::create(&self.program, launch.run_dir, Some(image))?);
             let keys = launch.secrets.held.iter().enumerate();
             let keys = keys.map(|(index, key)| (held_variable(index), key.value.as_str()));
             let command = machine.command_with("run", args, keys);
             let disk = vec![machine.disks().to_owned()];
-            let denials = Denials::of(machine);
+            let denials = Denials::of(machine.clone());
+            let entrance = Entrance::Carried(Box::new(move |boot_log, script, has_terminal| {
+                let name = machine::name_in(boot_log).context("smolvm did not name its machine")?;
+                Ok(machine.command("exec", flags::of_session(name, script, has_terminal)))
+            }));
             let incidents = Box::new(move |boot_log: &str| denials.read(boot_log));
-            Guest::start(launch, Started { command, incidents, disk }, limit)
+            Guest::start(launch, Started { command, incidents, disk, entrance }, limit)
         })?;
         std::fs::File::create(unpacked)?;
         Ok(guest)

@@ -6,7 +6,7 @@ use crate::boundary::helper::role_command;
 use rustix::process::{Pid, WaitOptions, wait, waitpid};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 use std::time::Duration;
 
 const INTERRUPTED: u8 = 130;
@@ -14,6 +14,12 @@ const INTERRUPTED: u8 = 130;
 const AWAITED: &str = "OBSERVE_AWAITED";
 
 static WATCHDOGS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+static LAST_DEED: OnceLock<fn()> = OnceLock::new();
+
+/// For what no destructor will undo, since an interrupted run is replaced.
+pub fn on_interrupt(deed: fn()) {
+    let _ = LAST_DEED.set(deed);
+}
 
 /// Has Ctrl-C wait for `watchdog`. The first call starts a thread.
 pub fn enlist(watchdog: &Child) {
@@ -36,6 +42,7 @@ fn watchdogs() -> MutexGuard<'static, Vec<u32>> {
 fn abandon_run() {
     // SAFETY: ignoring a signal installs no code. A second Ctrl-C must not cut the wait short.
     unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    LAST_DEED.get().inspect(|deed| deed());
     // Orphans come to us too, since a container's init may be slow to reap them.
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));

@@ -60,6 +60,26 @@ fn recognise(project: &Project, command: &Command) -> Option<Box<dyn Runner>> {
 }
 
 impl Bats {
+    fn script_with(&self, flags: &str, selection: Selection) -> String {
+        let mut flags = String::from(flags);
+        let mut command = self.command.clone();
+        let mut files = String::new();
+        if let Selection::Only(cases) = selection {
+            let chosen = cases.iter().map(|case| file_and_test(case).0);
+            let chosen: BTreeSet<&str> = chosen.filter(|file| self.project.has(file)).collect();
+            if chosen.is_empty() {
+                return "echo 1..0".into();
+            }
+            (command, files) = (command.without_operands(&words(OPTIONS)), quote_all(chosen));
+            if let Some(pattern) = self.filter(cases) {
+                command = command.without(&[], &["-f", "--filter"]);
+                flags += &format!(" --filter {}", quote(&format!("^({pattern})$")));
+            }
+        }
+        let need = if command.word(0) == "bats" { "need bats bats\n" } else { "" };
+        format!("{FUNCTIONS}{need}{} {files} 2>&1", command.line_with(1, &flags))
+    }
+
     /// bats filters on a title as it is written, before it expands any variable.
     fn filter(&self, cases: &[&TestCase]) -> Option<String> {
         let mut titles = BTreeSet::new();
@@ -81,23 +101,11 @@ impl Runner for Bats {
 
     fn script(&self, selection: Selection) -> String {
         // Unlike TAP, the stream that formatters get names each file and each start.
-        let mut flags = String::from("--formatter cat");
-        let mut command = self.command.clone();
-        let mut files = String::new();
-        if let Selection::Only(cases) = selection {
-            let chosen = cases.iter().map(|case| file_and_test(case).0);
-            let chosen: BTreeSet<&str> = chosen.filter(|file| self.project.has(file)).collect();
-            if chosen.is_empty() {
-                return "echo 1..0".into();
-            }
-            (command, files) = (command.without_operands(&words(OPTIONS)), quote_all(chosen));
-            if let Some(pattern) = self.filter(cases) {
-                command = command.without(&[], &["-f", "--filter"]);
-                flags += &format!(" --filter {}", quote(&format!("^({pattern})$")));
-            }
-        }
-        let need = if command.word(0) == "bats" { "need bats bats\n" } else { "" };
-        format!("{FUNCTIONS}{need}{} {files} 2>&1", command.line_with(1, &flags))
+        self.script_with("--formatter cat", selection)
+    }
+
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        Some(self.script_with("\"$@\"", Selection::one_or_all(&case)))
     }
 
     fn can_shard(&self) -> bool {

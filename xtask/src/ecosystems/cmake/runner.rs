@@ -70,6 +70,11 @@ impl Runner for Ctest {
         format!("{enter}{} 2>&1", command.line_ending(&flags))
     }
 
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        let by_hand = Self { command: self.command.taking_flags(), dir: self.dir.clone(), ..*self };
+        Some(by_hand.script(Selection::one_or_all(&case)))
+    }
+
     fn can_shard(&self) -> bool {
         !self.command.has(&["-I", "--tests-information"])
     }

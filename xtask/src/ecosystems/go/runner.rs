@@ -132,6 +132,19 @@ impl Runner for Go {
         self.prelude() + &tests
     }
 
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        let Some((package, test)) = case.and_then(|case| case.key.split_once('\t')) else {
+            return Some(self.command.line_with(2, "-count=1 \"$@\""));
+        };
+        // A subtest may depend on those before it, so its whole function runs, as in a trial.
+        let function = test.split('/').next().unwrap_or(test);
+        let pattern = if test.is_empty() { ".".into() } else { format!("^{function}$") };
+        let command = self.parts.as_ref().map_or_else(|| self.command.clone(), Parts::narrowed);
+        let flags = format!("-count=1 -run {} \"$@\"", quote(&pattern));
+        let line = command.without(&[], &["-run"]).line_with(2, &flags);
+        Some(format!("packages={}\n{line}", quote(package)))
+    }
+
     /// We choose by function, so its subtests all run unless they are skipped.
     fn script_around(&self, cases: &[&TestCase], hung: &[&str]) -> String {
         let pattern = |name: &&str| {

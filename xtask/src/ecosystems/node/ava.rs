@@ -72,6 +72,16 @@ impl Runner for Ava {
         )
     }
 
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        let line = match case.and_then(|case| matching(&[case])) {
+            Some(chosen) => {
+                self.command.without(&[], &["--match", "-m"]).taking_flags().line_ending(&chosen)
+            }
+            None => self.command.taking_flags().line(),
+        };
+        Some(line)
+    }
+
     fn can_shard(&self) -> bool {
         false
     }

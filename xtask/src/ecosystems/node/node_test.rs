@@ -6,7 +6,7 @@ use super::workspace::members;
 use crate::change::Tree;
 use crate::ecosystems::readers::events::file_and_test;
 use crate::ecosystems::reporting::{Files, Reporting};
-use crate::ecosystems::shell::{Command, words};
+use crate::ecosystems::shell::{Command, Word, words};
 use crate::ecosystems::{Kind, Project, Reader, Runner, Seen, Selection, Units, Used};
 use crate::model::{Location, TestCase};
 use crate::text::{escape_pattern, quote, quote_all};
@@ -76,6 +76,14 @@ impl Runner for NodeTest {
         let is_known =
             flags.filter_map(|it| it.text.split('=').next()).all(|it| known.contains(&it));
         (command.program() == "node" && is_known).then_some(self)
+    }
+
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        // Node takes flags only before the files, and those come to be the script's arguments.
+        let mut command = self.0.command.clone();
+        command.words.insert(1, Word { source: "$flags".into(), text: "--$flags".into() });
+        let by_hand = Reporting { command, dir: self.0.dir.clone(), ..self.0 };
+        Some(format!("flags=$*\n{}", by_hand.script(Selection::one_or_all(&case))))
     }
 
     fn files(&self) -> &[(&'static str, &'static str)] {

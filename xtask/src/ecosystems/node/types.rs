@@ -52,6 +52,10 @@ impl Runner for Types {
         self.command.line_ending(if is_compiler { "--pretty false" } else { "" }) + " 2>&1"
     }
 
+    fn script_by_hand(&self, _: Option<&TestCase>) -> Option<String> {
+        Some(self.command.taking_flags().line())
+    }
+
     fn can_select(&self) -> bool {
         false
     }

@@ -23,6 +23,10 @@ impl Runner for Hopeful {
         self.runner.script(selection)
     }
 
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        self.runner.script_by_hand(case)
+    }
+
     fn files(&self) -> &[(&'static str, &'static str)] {
         self.runner.files()
     }

@@ -120,8 +120,7 @@ impl Cargo {
         }
         let mut script = String::from("status=0\n");
         if !chosen.is_empty() {
-            script += "export OBSERVE_CHOSEN=\"$OBSERVE_REPORTS/chosen\"\n";
-            script += &format!("printf '%s\\n' {} >\"$OBSERVE_CHOSEN\"\n", quote_all(chosen));
+            script += &choose(chosen);
             script += &self.only_targets(&targets);
         }
         if !doc_filters.is_empty() {
@@ -143,8 +142,7 @@ impl Cargo {
             let exists = format!("[ -f \"$OBSERVE_ROOT\"/{} ]", quote(source));
             script += &match *flag {
                 "--test" | "--bench" => {
-                    // A binary's name has `_` where its target's may have `-`.
-                    let name = quote(&target.replace('_', "[-_]"));
+                    let name = target_pattern(target);
                     format!("if {exists}; then set -- \"$@\" {flag} {name}; fi\n")
                 }
                 // Cargo refuses these a second time.
@@ -155,6 +153,19 @@ impl Cargo {
         }
         script + &format!("[ $# = 0 ] || {} || status=$?\n", self.line("\"$@\""))
     }
+}
+
+/// Lines that have our wrapper run only these tests, each after its package and target.
+fn choose(tests: impl IntoIterator<Item = String>) -> String {
+    format!(
+        "export OBSERVE_CHOSEN=\"$OBSERVE_REPORTS/chosen\"\nprintf '%s\\n' {} >\"$OBSERVE_CHOSEN\"\n",
+        quote_all(tests)
+    )
+}
+
+/// A binary's name has `_` where its target's may have `-`.
+fn target_pattern(binary: &str) -> String {
+    quote(&binary.replace('_', "[-_]"))
 }
 
 impl Runner for Cargo {
@@ -168,6 +179,27 @@ impl Runner for Cargo {
             Selection::Shard(shard) => self.shard(shard),
             Selection::Only(cases) => self.only(cases),
         }
+    }
+
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        let separator = if self.command.has(&["--"]) { "" } else { "--" };
+        let (chosen, line) = match case.map(|case| Key::parse(&case.key)) {
+            None => (String::new(), self.command.line()),
+            Some(Key::Doc { filter, .. }) => {
+                let flag = if self.command.has(&["--doc"]) { "" } else { "--doc" };
+                let line = self.command.line_ending(flag);
+                return Some(format!("{line} {separator} {} \"$@\"", quote(filter)));
+            }
+            Some(Key::Binary { package, target, flag, test, .. }) => {
+                let flags = match flag {
+                    _ if self.command.has(TARGET_FLAGS) => String::new(),
+                    "--test" | "--bench" => format!("{flag} {}", target_pattern(target)),
+                    _ => quote(flag),
+                };
+                (choose([format!("{package} {target} {test}")]), self.line(&flags))
+            }
+        };
+        Some(format!("export OBSERVE_BY_HAND=1\n{chosen}{line} {separator} \"$@\""))
     }
 
     fn can_select(&self) -> bool {

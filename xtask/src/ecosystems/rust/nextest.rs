@@ -70,6 +70,11 @@ impl Runner for Nextest {
         format!("export NEXTEST_NO_TESTS=pass NEXTEST_STATUS_LEVEL=pass\n{line} 2>&1")
     }
 
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        let (command, workspace) = (self.command.taking_flags(), self.workspace.clone());
+        Some(Self { command, workspace }.script(Selection::one_or_all(&case)))
+    }
+
     fn can_shard(&self) -> bool {
         !self.command.has(&["--partition"])
     }

@@ -75,6 +75,7 @@ else
 fi
 
 [ -z "$list" ] || echo "$list" >"$OBSERVE_REPORTS/begun"
+[ -z "${OBSERVE_BY_HAND-}" ] || exec "$binary" "$@"
 echo "observe: starts $CARGO_PKG_NAME $target $CARGO_MANIFEST_DIR"
 "$binary" "$@"
 status=$?
