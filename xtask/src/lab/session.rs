@@ -1,11 +1,13 @@
 //! Readies a guest for a person: the state in which a trial's tests start, and `rerun`.
 
 use super::authorities;
+use super::commentary::Commentary;
 use super::layer::StepId;
 use super::steps::Bench;
 use crate::change::Tree;
 use crate::config::var;
 use crate::ecosystems::{Selection, Suite};
+use crate::model::event::Phase;
 use crate::model::{Breakage, TestCase};
 use crate::text::quote;
 use anyhow::Result;
@@ -33,15 +35,18 @@ impl Bench<'_, '_> {
     pub fn ready(
         &mut self,
         suite: &Suite,
-        tree: &Tree,
+        (tree, version): (&Tree, &str),
         deadline: Instant,
     ) -> Result<Option<Breakage>> {
         let ids = StepId::all_of(suite, &self.suite.state);
+        let mut commentary = Commentary::new(&self.suite.name, version, None, None);
+        commentary.enter(Phase::Restore);
         self.workspace.restore(tree, &self.suite.state, &ids)?;
         self.send_files(suite)?;
+        commentary.enter(Phase::SetUp);
         let (failed, done) = match self.set_up(suite, ids, deadline)? {
             Some(failed) => (Some(failed), ""),
-            None => match self.build(suite, deadline)? {
+            None => match self.build(suite, deadline, &mut commentary)? {
                 Some(failed) => (Some(failed), "set-up"),
                 None => (None, "set-up services"),
             },

@@ -38,8 +38,8 @@ pub fn a_regression_is_mended_on_a_terminal_of_the_guest_s_own(boundary: &Bounda
     let before = fingerprint(&world);
     let mut user = Terminal::start(command, (30, 90));
     // Each answer differs from the echo of its question.
-    user.sees("sandbox\x1b[0m:").types("rerun; echo $PWD $(cat made.txt) $?-$CI\r");
-    user.sees("is served warm").sees("tax is 02").sees("/shop prepared 1-true");
+    user.sees("sandbox\x1b[0m:").types("rerun; echo $?-$CI $PWD $(cat made.txt)\r");
+    user.sees("is served warm").sees("tax is 02").sees("1-true /workspace/shop prepared");
     user.types("echo ac\x1b[Db\x01echo $((6*7)) \r").sees("42 echo abc");
     user.types("stty size\r").sees("30 90").resize((40, 120));
     user.types("until [ \"$(stty size)\" != '30 90' ]; do sleep 1; done; stty size\r")
@@ -50,9 +50,12 @@ pub fn a_regression_is_mended_on_a_terminal_of_the_guest_s_own(boundary: &Bounda
     user.sees("key ***").sees("listed");
     user.types("printf '\\033]52;c;aGk=\\007\\033[31mred\\033[?1000h\\n'\r").sees("\x1b[31mred");
     if boundary.isolation == "microvm" {
-        user.types("$EDITOR app.sh\r").sees("tax=02").types("$xPA\x1b").types(":wq\r").sees("$ ");
+        // Its image has no editor.
+        user.types("$EDITOR app.sh\r").sees("tax=02").types(":s/02/20/\r:wq\r").sees("shop$ ");
+    } else {
+        user.types("echo tax=20 >app.sh\r");
     }
-    user.types("echo tax=20 >app.sh; rerun; echo mended $?\r").sees("mended 0");
+    user.types("rerun; echo mended $?\r").sees("mended 0");
     user.types("echo $TOKEN >new; echo >a.log; ln -s ~ link; rm old; exit 7\r");
 
     assert_eq!(user.wait(), 7, "{}", user.shown());
@@ -72,7 +75,7 @@ pub fn a_command_follows_the_test_on_streams_of_its_own(boundary: &Boundary) {
     let world = shop();
     world.write(world.home.join("input"), "piped\x1b[1m\n");
     let script = "cat - app.sh; echo aside >&2; exit 3";
-    let mut command = boundary.command(&world, &["debug", "TAX", "--base", "--", script]);
+    let mut command = boundary.command(&world, &["debug", "TAX", "--base", "--against=main", "--", script]);
     let run = Run::of(command.stdin(File::open(world.home.join("input")).unwrap())).exits(3);
     assert_eq!(run.stdout, "piped\x1b[1m\ntax=20\n");
     assert!(run.stderr.ends_with("is served warm\nok 2 - adds tax\naside\n"), "{}", run.stderr);

@@ -3,6 +3,7 @@
 //! SIGTERM and SIGHUP keep their default action, and the watchdog cleans up as after SIGKILL.
 
 use crate::boundary::helper::role_command;
+use crate::model::event;
 use rustix::process::{Pid, WaitOptions, wait, waitpid};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
@@ -42,6 +43,7 @@ fn watchdogs() -> MutexGuard<'static, Vec<u32>> {
 fn abandon_run() {
     // SAFETY: ignoring a signal installs no code. A second Ctrl-C must not cut the wait short.
     unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+    event::end_progress();
     LAST_DEED.get().inspect(|deed| deed());
     // Orphans come to us too, since a container's init may be slow to reap them.
     #[cfg(target_os = "linux")]

@@ -21,6 +21,8 @@ use subject::Subject;
 
 /// Of the output of a step that failed.
 const SHOWN_BYTES: usize = 4 << 10;
+/// What a shell reports when its terminal goes.
+const HUNG_UP: u8 = 128 + libc::SIGHUP as u8;
 
 /// Returns the exit status of the shell or the command.
 pub fn run(asked: &Debugging, sandbox: &Sandbox) -> Result<u8> {
@@ -46,8 +48,8 @@ pub fn run(asked: &Debugging, sandbox: &Sandbox) -> Result<u8> {
 
     let mut bench = Bench::new(Site::workspace(&mut site)?, ours);
     bench.workspace.missing_content().iter().for_each(|note| event::warn(note));
-    event::status(&format!("{}: setting up {}", ours.name, side.name));
-    let failed = bench.ready(suite, &side.tree, Instant::now() + settings.timeout)?;
+    let version = if asked.is_on_base { "the base" } else { "the change" };
+    let failed = bench.ready(suite, (&side.tree, version), Instant::now() + settings.timeout)?;
     let agenda = Agenda {
         case: case.as_ref(),
         reruns_first: asked.test.is_some() && failed.is_none(),
@@ -59,6 +61,7 @@ pub fn run(asked: &Debugging, sandbox: &Sandbox) -> Result<u8> {
     let workspace = bench.workspace;
     let outset = (has_terminal || asked.patch.is_some()).then(|| workspace.mark_outset());
     let outset = outset.transpose()?;
+    event::end_progress();
     failed.iter().for_each(tell_of);
     if has_terminal && agenda.command.is_none() {
         let what = case.as_ref().filter(|_| suite.runner.can_select()).map(|it| &it.name);
@@ -119,6 +122,3 @@ fn attend(
         _ => Err(command::timed_out(if agenda.has_terminal { LONGEST_SESSION } else { timeout })),
     }
 }
-
-/// What a shell reports when its terminal goes.
-const HUNG_UP: u8 = 128 + libc::SIGHUP as u8;

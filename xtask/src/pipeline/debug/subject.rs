@@ -2,7 +2,7 @@
 
 use crate::change::{Change, Side};
 use crate::ecosystems::Suite;
-use crate::exit::usage;
+use crate::exit::{NOT_OBSERVED, cannot_observe, status_of, usage};
 use crate::lab::{Finder, Sandbox, Site, Station, Wishes};
 use crate::model::{Experiment, Stage, TestCase, Tests, Version, event, pick_tests};
 use crate::pipeline::boots::Boot;
@@ -11,6 +11,8 @@ use crate::text::{count, one_line};
 use anyhow::{Context, Error, Result};
 
 const MAX_LISTED: usize = 10;
+const WITHOUT_A_SUITE: &str =
+    "name the test command with --test-command, or use `exec` for a shell without set-up";
 
 pub struct Subject<'b> {
     /// As the change has it.
@@ -26,9 +28,12 @@ pub fn side<'c>(asked: &Debugging, change: &'c Change) -> Result<&'c Side> {
 
 /// Those that the session may be about.
 pub fn suites(asked: &Debugging, finder: &Finder, change: &Change) -> Result<Vec<Suite>> {
-    let mut suites = finder.all_in(&change.head.tree)?;
-    if asked.is_on_base || asked.suite.is_some() {
-        suites.extend(finder.lost(change, &suites).into_iter().filter(|_| asked.is_on_base));
+    let mut suites = finder.all_in(&change.head.tree).map_err(|error| match status_of(&error) {
+        NOT_OBSERVED => cannot_observe(error.to_string(), WITHOUT_A_SUITE),
+        _ => error,
+    })?;
+    if asked.is_on_base {
+        suites.extend(finder.lost(change, &suites));
     }
     let Some(name) = &asked.suite else { return Ok(suites) };
     let hint = format!("choose from: {}", names(suites.iter()));

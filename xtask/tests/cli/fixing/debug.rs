@@ -30,7 +30,7 @@ fn a_command_follows_the_test_on_streams_of_its_own() {
 fn with_nothing_to_do_it_ends_as_the_test_did() {
     let world = shop();
     debug(&world, &["tax"]).exits(1).says("tax is 02");
-    debug(&world, &["tax", "--base"]).exits(0).says("ok 2 - adds tax");
+    debug(&world, &["tax", "--base", "--against=main"]).exits(0).says("ok 2 - adds tax");
     let mended = format!(
         "echo 'echo tax=20 >app.sh; rerun' | {} debug tax --backend namespace",
         crate::support::XTASK

@@ -17,6 +17,14 @@ fn microvm(image: &str, memory_mib: u32) -> Boundary {
 
 crate::behaviour_tests!(microvm("guest", 1024));
 
+mod slow {
+    #[test]
+    fn a_command_follows_the_test_on_streams_of_its_own() {
+        let boundary = super::microvm("guest", 1024);
+        crate::support::debugging::a_command_follows_the_test_on_streams_of_its_own(&boundary);
+    }
+}
+
 #[test]
 fn it_reaches_listed_hosts_and_no_others() {
     if network::is_isolated("boundary::microvm::it_reaches_listed_hosts_and_no_others") {
