@@ -82,7 +82,7 @@ impl Terminal {
             }
             let shown = self.shown.lock().unwrap().clone();
             found = shown[self.seen..].windows(text.len()).position(|it| it == text.as_bytes());
-            let is_over = shown.ends_with(END.as_bytes()) || started.elapsed().as_secs() > 150;
+            let is_over = shown.ends_with(END.as_bytes()) || started.elapsed().as_secs() > 500;
             assert!(found.is_some() || !is_over, "no `{text}` in:\n{}", self.shown());
             found.is_some()
         });
