@@ -9,6 +9,7 @@ pub const UNPOSTED: u8 = 1;
 pub const USAGE: u8 = 2;
 pub const TIMED_OUT: u8 = 124;
 pub const NOT_OBSERVED: u8 = 125;
+pub const INTERRUPTED: u8 = 130;
 
 /// An error with its own exit status and a next step. Any other error exits `NOT_OBSERVED`.
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use super::launch::{Entrance, Launch, Started};
 use super::layout::Layout;
 use super::markers::Scanner;
 use super::pipes::{forward, pump};
-use super::teardown::RunDir;
+use super::teardown::{RunDir, is_interrupted};
 use crate::exit::{self, cannot_observe};
 use crate::model::event;
 use crate::model::{Incidents, Isolation, Limit, Stream};
@@ -323,6 +323,9 @@ impl<'a> Guest<'a> {
             }
             if let [Some(word), Some(_)] = words {
                 return Ok(Some(word));
+            }
+            if is_interrupted() {
+                return Err(exit::stop(exit::INTERRUPTED, "the run was interrupted", ""));
             }
             let now = Instant::now();
             let is_ending = words.iter().any(Option::is_some) && now < deadline + STOP_GRACE;

@@ -3,6 +3,7 @@
 use super::Git;
 use crate::text::decode;
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Read, Write};
+use std::os::unix::process::CommandExt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// No manifest or source file that we look into is larger.
@@ -75,6 +76,8 @@ impl Batch {
         let ((input, questions), (answers, output)) = (io::pipe()?, io::pipe()?);
         let command = git.expression(&["cat-file", "--batch", "--follow-symlinks"]);
         let command = command.stdin_file(input).stdout_file(output).stderr_null().unchecked();
+        // Out of Ctrl-C's reach, since an interrupted run still writes its report. It ends with its input.
+        let command = command.before_spawn(|command| Ok(_ = command.process_group(0)));
         Ok(Self { process: command.start()?, questions, answers: BufReader::new(answers) })
     }
 

@@ -3,11 +3,9 @@
 use crate::change::Repo;
 use crate::exit::{self, usage};
 use crate::output::recall::{self, Occasion};
-use crate::pipeline::{self, LastReport, Picked};
-use crate::text::{count, safe_line};
+use crate::pipeline::{self, LastReport, Picked, not_one_test};
+use crate::text::safe_line;
 use anyhow::Result;
-
-const MAX_LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub struct ShowArgs {
@@ -39,28 +37,15 @@ pub fn run(args: &ShowArgs) -> Result<u8> {
     match &last.pick(part, args.suite.as_deref())[..] {
         [Picked { entry: Some(entry), .. }] => recall::failure(entry, &occasion),
         [Picked { case, .. }] => recall::other_test(&case.name, case.status, &occasion),
-        none_or_many => return Err(not_one(part, none_or_many)),
+        [] => {
+            let cause =
+                format!("no test of the last report has `{}` in its name", safe_line(part, 200));
+            return Err(usage(
+                cause,
+                format!("`{} show --all` names every failure", pipeline::tool()),
+            ));
+        }
+        many => return Err(not_one_test(part, many.iter().map(|it| (it.suite, &*it.case.name)))),
     }
     Ok(exit::OK)
-}
-
-fn not_one(part: &str, picked: &[Picked]) -> anyhow::Error {
-    let part = safe_line(part, 200);
-    let Some(first) = picked.first() else {
-        let hint = format!("`{} show --all` names every failure", pipeline::tool());
-        return usage(format!("no test of the last report has `{part}` in its name"), hint);
-    };
-    let has_suites = picked.iter().any(|it| it.suite != first.suite);
-    let mut cause = format!("`{part}` fits {}:", count(picked.len(), "test"));
-    for Picked { suite, case, .. } in picked.iter().take(MAX_LISTED) {
-        let suite = if has_suites { format!("  (in {})", safe_line(suite, 80)) } else { "".into() };
-        cause += &format!("\n    {}{suite}", safe_line(&case.name, 300));
-    }
-    if picked.len() > MAX_LISTED {
-        cause += &format!("\n    … and {} more", picked.len() - MAX_LISTED);
-    }
-    usage(
-        cause,
-        format!("give more of the name{}", if has_suites { ", or --suite NAME" } else { "" }),
-    )
 }

@@ -41,7 +41,15 @@ pub fn detect(
 
 /// A command takes the place of `test` in its directory's suite, whose services it may need.
 fn config_for(command: &[String], configured: &[SuiteConfig], dir: &str) -> SuiteConfig {
-    let line = match command {
+    let line = command_line(command);
+    let is_here = |config: &&SuiteConfig| dir_of(config) == join("", dir);
+    let config = configured.iter().find(is_here).cloned().unwrap_or_default();
+    SuiteConfig { dir: Some(dir.into()), test: Some(line), runner: None, paths: vec![], ..config }
+}
+
+/// The words that the user gave as a test command, for `sh`.
+pub fn command_line(command: &[String]) -> String {
+    match command {
         [line] if line.contains(char::is_whitespace) => line.clone(),
         _ => {
             let pairs = command.iter().map_while(|word| word.split_once('='));
@@ -50,10 +58,7 @@ fn config_for(command: &[String], configured: &[SuiteConfig], dir: &str) -> Suit
                 pairs.map(|(name, value)| format!("{name}={} ", quote(value))).collect();
             env.concat() + &quote_all(&command[env.len()..])
         }
-    };
-    let is_here = |config: &&SuiteConfig| dir_of(config) == join("", dir);
-    let config = configured.iter().find(is_here).cloned().unwrap_or_default();
-    SuiteConfig { dir: Some(dir.into()), test: Some(line), runner: None, paths: vec![], ..config }
+    }
 }
 
 pub fn dir_of(config: &SuiteConfig) -> String {

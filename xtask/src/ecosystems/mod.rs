@@ -46,7 +46,7 @@ mod versions;
 mod yaml;
 
 pub use companions::with_companions;
-pub use detect::{detect, dir_of};
+pub use detect::{command_line, detect, dir_of};
 pub use discovery::{certificates, web};
 #[cfg(test)]
 pub use host::Fixture;

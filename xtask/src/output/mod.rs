@@ -1,9 +1,9 @@
 //! Events, messages, and a report in each of its forms. No other folder prints.
 
 mod actions;
+pub mod attendant;
 mod audience;
 mod causes;
-pub mod attendant;
 mod checklist;
 pub mod comment;
 mod console;

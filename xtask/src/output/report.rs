@@ -36,7 +36,7 @@ pub fn tell_actions(report: &Report, to: &Audience, after_json: bool) {
     }
     let _ = Sink::beside_report(after_json).write_raw(actions::annotations(report, to).as_bytes());
     if let Some(path) = var("GITHUB_STEP_SUMMARY")
-        && let Err(error) = files::append(&path, &comment::summary(report, to))
+        && let Err(error) = files::append(&path, comment::summary(report, to))
     {
         event::warn(&format!("cannot write the job summary to {path}: {error}"));
     }

@@ -5,7 +5,6 @@ use crate::change::{Base, Change, Target};
 use crate::config::{BackendName, Route, Settings};
 use crate::ecosystems;
 use crate::model::{Asked, Isolation, Report, label, part_that_picks, shown_name};
-use crate::text::quote_all;
 use std::cell::LazyCell;
 use std::sync::OnceLock;
 
@@ -69,7 +68,11 @@ pub fn asked(
             route,
             Route::HostByFlag | Route::HostByVariable | Route::HostByConfig
         ),
-        test_command: (!observation.command.is_empty()).then(|| quote_all(&observation.command)),
+        test_command: match &observation.command[..] {
+            [] => None,
+            [word] => Some(word.clone()),
+            words => Some(ecosystems::command_line(words)),
+        },
         suites: observation.suites.clone(),
         has_several_suites: matters && has_several_suites(),
     })

@@ -56,7 +56,7 @@ impl<'a> Publisher<'a> {
             errors.extend(files::write(path, &json::whole(report)?).err());
         }
         if let Some(path) = &self.to.junit_out {
-            errors.extend(files::write(path, &junit::xml(report)).err());
+            errors.extend(files::write(path, junit::xml(report)).err());
         }
         errors.extend(output::report::print(report, self.to.json_only, self.to.for_people).err());
         if !self.to.for_people {

@@ -8,7 +8,7 @@ use crate::model::{
     Classification, Isolation, Location, Outputs, Report, Status, TestCase, pick_tests,
 };
 use crate::output::files;
-use crate::text::{Excerpt, count, digest, inert, masked, without_credentials};
+use crate::text::{Excerpt, count, digest, inert, masked, safe_line, without_credentials};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -218,4 +218,25 @@ impl LastReport {
         };
         pick_tests(part, names).into_iter().map(picked).collect()
     }
+}
+
+/// For a part that fits several tests, each given as its suite and its name.
+pub fn not_one_test<'a>(
+    part: &str,
+    tests: impl Iterator<Item = (&'a str, &'a str)>,
+) -> anyhow::Error {
+    const MAX_LISTED: usize = 20;
+    let tests = Vec::from_iter(tests);
+    let has_suites = tests.windows(2).any(|pair| pair[0].0 != pair[1].0);
+    let mut cause = format!("`{}` fits {}:", safe_line(part, 200), count(tests.len(), "test"));
+    for (suite, name) in tests.iter().take(MAX_LISTED) {
+        let suite = if has_suites { format!("  (in {})", safe_line(suite, 80)) } else { "".into() };
+        cause += &format!("\n    {}{suite}", safe_line(name, 300));
+    }
+    if tests.len() > MAX_LISTED {
+        cause += &format!("\n    … and {} more", tests.len() - MAX_LISTED);
+    }
+    let hint =
+        format!("give more of the name{}", if has_suites { ", or --suite NAME" } else { "" });
+    usage(cause, hint)
 }

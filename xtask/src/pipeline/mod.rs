@@ -30,7 +30,7 @@ mod work;
 
 pub use checkup::check_project;
 pub use commands::{spell_tool_with, tool};
-pub use last::{LastReport, Picked};
+pub use last::{LastReport, Picked, not_one_test};
 pub use replay::replay;
-pub use run::{run, run_and_forget};
 pub use request::{Debugging, Delivery, Ending, Job, Method, Observation, Request, TestCheck};
+pub use run::{run, run_and_forget};

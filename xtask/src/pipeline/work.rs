@@ -1,13 +1,15 @@
 //! Decides what a request comes to under the settings, and where that runs.
 
 use super::debug;
-use super::request::{Job, Method, Observation, Request};
+use super::last::LastReport;
+use super::request::{Debugging, Job, Method, Observation, Request};
 use super::task::Task;
 use crate::ai::{Cli, Dispatcher, Grant};
 use crate::change::trust::Occasion;
 use crate::change::{Base, Repo, Selector, Target};
 use crate::config::{Route, Settings};
 use crate::exit::usage;
+use crate::model::Asked;
 use anyhow::Result;
 
 pub enum Work<'a> {
@@ -77,7 +79,8 @@ impl<'a> Work<'a> {
         Some(Occasion { route: *route, runs_dispatcher, is_dry_run: request.dry_run })
     }
 
-    /// A dispatcher's own arguments may name the base, where the request leaves it open.
+    /// Where the request leaves the base open, a dispatcher's own arguments may name it, and
+    /// `debug --base` takes that of the commit's last report.
     pub fn selector(&self, request: &Request, repo: &Repo) -> Selector {
         let mut selector = request.selector.clone();
         if let Job::Observe(Observation { keeps_default_base: false, .. }) = request.job
@@ -90,6 +93,16 @@ impl<'a> Work<'a> {
             if matches!(selector.target, Target::Staged) {
                 selector.target = Target::Head;
             }
+        }
+        if let Self::Execute(_, Task::Debug(Debugging { is_on_base: true, .. })) = self
+            && request.pr.is_none()
+            && selector.base == Base::Default
+            && let Ok(Some(LastReport { report, .. })) = LastReport::of(repo)
+            && let (Some(Asked { against: Some(_), .. }), Some(base)) = (report.asked, report.base)
+            && report.commit
+                == repo.commit(if let Target::Rev(it) = &selector.target { it } else { "HEAD" })
+        {
+            selector.base = Base::Named(base);
         }
         selector
     }

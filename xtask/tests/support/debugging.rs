@@ -75,7 +75,8 @@ pub fn a_command_follows_the_test_on_streams_of_its_own(boundary: &Boundary) {
     let world = shop();
     world.write(world.home.join("input"), "piped\x1b[1m\n");
     let script = "cat - app.sh; echo aside >&2; exit 3";
-    let mut command = boundary.command(&world, &["debug", "TAX", "--base", "--against=main", "--", script]);
+    let mut command =
+        boundary.command(&world, &["debug", "TAX", "--base", "--against=main", "--", script]);
     let run = Run::of(command.stdin(File::open(world.home.join("input")).unwrap())).exits(3);
     assert_eq!(run.stdout, "piped\x1b[1m\ntax=20\n");
     assert!(run.stderr.ends_with("is served warm\nok 2 - adds tax\naside\n"), "{}", run.stderr);

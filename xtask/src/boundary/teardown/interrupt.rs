@@ -1,21 +1,57 @@
-//! Ctrl-C: the run stops, teardown completes, and we exit with 130.
+//! Ctrl-C: the run stops, teardown completes, and we exit with 130. A run that has something to
+//! report may ask for the first one to stop only its guest.
 //!
 //! SIGTERM and SIGHUP keep their default action, and the watchdog cleans up as after SIGKILL.
 
 use crate::boundary::helper::role_command;
+use crate::exit::INTERRUPTED;
 use crate::model::event;
 use rustix::process::{Pid, WaitOptions, wait, waitpid};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-const INTERRUPTED: u8 = 130;
+/// A program that passes the terminal's signal on makes two of one.
+const ECHO: Duration = Duration::from_millis(200);
 /// The watchdogs' process ids, in the environment of the helper that replaces a run.
 const AWAITED: &str = "OBSERVE_AWAITED";
 
 static WATCHDOGS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 static LAST_DEED: OnceLock<fn()> = OnceLock::new();
+static STANCE: Mutex<Stance> = Mutex::new(Stance::Abrupt);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stance {
+    Abrupt,
+    Gentle,
+    InterruptedAt(Instant),
+}
+
+/// Sets whether the next Ctrl-C only makes [`is_interrupted`] true, and so every wait for a guest fail.
+pub fn soften_interrupt(is_gentle: bool) {
+    let mut stance = stance();
+    if !matches!(*stance, Stance::InterruptedAt(_)) {
+        *stance = if is_gentle { Stance::Gentle } else { Stance::Abrupt };
+    }
+}
+
+pub fn is_interrupted() -> bool {
+    matches!(*stance(), Stance::InterruptedAt(_))
+}
+
+fn stance() -> MutexGuard<'static, Stance> {
+    STANCE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn interrupt() {
+    let mut stance = stance();
+    match *stance {
+        Stance::Gentle => *stance = Stance::InterruptedAt(Instant::now()),
+        Stance::InterruptedAt(first) if first.elapsed() < ECHO => {}
+        _ => abandon_run(),
+    }
+}
 
 /// For what no destructor will undo, since an interrupted run is replaced.
 pub fn on_interrupt(deed: fn()) {
@@ -27,7 +63,7 @@ pub fn enlist(watchdog: &Child) {
     static HANDLER: Once = Once::new();
     watchdogs().push(watchdog.id());
     // This fails where SIGINT is ignored, as in a script's background job, and it stays so.
-    HANDLER.call_once(|| drop(ctrlc::try_set_handler(abandon_run)));
+    HANDLER.call_once(|| drop(ctrlc::try_set_handler(interrupt)));
 }
 
 pub fn discharge(watchdog: &Child) {
@@ -43,7 +79,10 @@ fn watchdogs() -> MutexGuard<'static, Vec<u32>> {
 fn abandon_run() {
     // SAFETY: ignoring a signal installs no code. A second Ctrl-C must not cut the wait short.
     unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
-    event::end_progress();
+    // A pipe, unlike a terminal, may be full, and the lock on it held.
+    if event::is_watched() {
+        event::end_progress();
+    }
     LAST_DEED.get().inspect(|deed| deed());
     // Orphans come to us too, since a container's init may be slow to reap them.
     #[cfg(target_os = "linux")]

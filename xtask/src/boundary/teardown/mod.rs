@@ -8,7 +8,7 @@ mod machine;
 mod remove;
 mod watchdog;
 
-pub use interrupt::on_interrupt;
+pub use interrupt::{is_interrupted, on_interrupt, soften_interrupt};
 pub use machine::{MACHINE_VARIABLE, end_machine};
 pub use remove::remove_tree;
 

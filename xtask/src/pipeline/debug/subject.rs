@@ -4,13 +4,15 @@ use crate::change::{Change, Side};
 use crate::ecosystems::Suite;
 use crate::exit::{NOT_OBSERVED, cannot_observe, status_of, usage};
 use crate::lab::{Finder, Sandbox, Site, Station, Wishes};
-use crate::model::{Experiment, Stage, TestCase, Tests, Version, event, pick_tests};
+use crate::model::{
+    Evidence, Experiment, Isolation, OnBase, Stage, TestCase, Tests, Version, event, pick_tests,
+};
 use crate::pipeline::boots::Boot;
+use crate::pipeline::last::{LastReport, Picked, not_one_test};
 use crate::pipeline::request::Debugging;
-use crate::text::{count, one_line};
-use anyhow::{Context, Error, Result};
+use crate::text::one_line;
+use anyhow::{Context, Result};
 
-const MAX_LISTED: usize = 10;
 const WITHOUT_A_SUITE: &str =
     "name the test command with --test-command, or use `exec` for a shell without set-up";
 
@@ -57,7 +59,7 @@ pub fn find<'b>(
         None => Subject { suite: nearest(all().collect(), finder)?, case: None },
         Some(part) => match all().find(|suite| stands_for_a_step(part, suite)) {
             Some(suite) => Subject { suite, case: None },
-            None => match remembered(part, sandbox.change, &Vec::from_iter(all()))? {
+            None => match remembered(part, asked, sandbox, &Vec::from_iter(all()))? {
                 Some(subject) => subject,
                 None => by_running(part, asked, sandbox, finder, boots, &mut booted)?,
             },
@@ -87,12 +89,44 @@ fn stands_for_a_step(part: &str, suite: &Suite) -> bool {
     stages.iter().any(|stage| part.trim() == format!("{} ({})", suite.name, stage.noun()))
 }
 
+/// From the last report, which spares a run of the whole suite.
 fn remembered<'b>(
-    _part: &str,
-    _change: &Change,
-    _suites: &[&'b Suite],
+    part: &str,
+    asked: &Debugging,
+    sandbox: &Sandbox,
+    suites: &[&'b Suite],
 ) -> Result<Option<Subject<'b>>> {
-    Ok(None)
+    let Some(last) = LastReport::of(&sandbox.change.repo).ok().flatten() else { return Ok(None) };
+    let is_current = last.report.commit == sandbox.change.commit;
+    let is_foreign =
+        last.report.asked.as_ref().is_none_or(|it| it.pr.is_some() || it.rev.is_some());
+    // Its tests have chosen their own keys, which become a runner's arguments.
+    if sandbox.backend.isolation() == Isolation::None || is_foreign && !is_current {
+        return Ok(None);
+    }
+    let picked = last.pick(part, asked.suite.as_deref());
+    let suite_of = |it: &Picked| suites.iter().copied().find(|suite| suite.name == it.suite);
+    let Some(of) = picked.iter().map(suite_of).collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let (Picked { case, entry, .. }, suite) = match (&picked[..], &of[..]) {
+        ([one], [suite]) => (one, *suite),
+        ([_, ..], _) if is_current => {
+            return Err(not_one_test(part, picked.iter().map(|it| (it.suite, &*it.case.name))));
+        }
+        _ => return Ok(None),
+    };
+    let evidence = entry.map(|entry| &entry.evidence);
+    let is_gone = case.location.as_ref().is_some_and(|at| !sandbox.change.head.tree.has(&at.path));
+    let has_run_on_base = |it: &Evidence| !matches!(it.base, OnBase::Absent | OnBase::NoBase);
+    if is_gone && !is_current || asked.is_on_base && !evidence.is_some_and(has_run_on_base) {
+        return Ok(None);
+    }
+    let needs_suite = evidence.is_some_and(|it| it.order_dependent);
+    if needs_suite {
+        event::status("that test fails only among the others, so `rerun` runs its suite");
+    }
+    // A failure that is no single test's has no key.
+    let case = (!needs_suite && !case.key.is_empty()).then(|| case.clone());
+    Ok(Some(Subject { suite, case }))
 }
 
 /// `booted` gets the last guest, with the index of its boot.
@@ -140,18 +174,11 @@ fn by_running<'b>(
             let (suite, case) = known.swap_remove(at);
             Ok(Subject { suite, case: Some(case) })
         }
-        (several, _) => {
-            Err(ambiguous(part, several.iter().map(|&at| (known[at].0, &*known[at].1.name))))
-        }
+        (several, _) => Err(not_one_test(
+            part,
+            several.iter().map(|&at| (&*known[at].0.name, &*known[at].1.name)),
+        )),
     }
-}
-
-fn ambiguous<'a>(part: &str, tests: impl ExactSizeIterator<Item = (&'a Suite, &'a str)>) -> Error {
-    let mut cause = format!("`{}` fits {}:", one_line(part, 200), count(tests.len(), "test"));
-    for (suite, name) in tests.take(MAX_LISTED) {
-        cause += &format!("\n  {}  ({})", one_line(name, 200), suite.name);
-    }
-    usage(cause, "give more of the name, or --suite")
 }
 
 fn names<'a>(suites: impl Iterator<Item = &'a Suite>) -> String {

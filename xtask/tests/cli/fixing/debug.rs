@@ -139,3 +139,14 @@ fn a_patch_never_goes_to_a_terminal() {
         crate::support::terminal::on_terminal(&world, &["debug", "--patch=/dev/stdout"], "");
     assert!(status == 2 && shown.contains("is a terminal"), "{shown}");
 }
+
+#[test]
+fn the_report_s_command_reproduces_the_failure_with_no_run_to_find_it() {
+    let world = World::with_change(&[("it's", "20\n")], &[("it's", "02\n")]);
+    let line = r#"cat it?s; grep -q 20 it?s && echo 'ok 1 - $(a) "b"' || { echo 'not ok 1 - $(a) "b"'; false; }; s=$?; echo 1..1; exit $s"#;
+    let run = world.xtask(&["observe", "main", "--json-only", "--", line]).exits(0);
+    let command = run.entry("$(a)")["command"].as_str().unwrap().to_owned();
+    world.sh(&command).exits(1).says("02\nnot ok").never_says("learn their names");
+    let on_base = command.replace("--against main", "--base");
+    world.sh(&on_base).exits(0).says("20\nok");
+}
