@@ -1,11 +1,83 @@
-//! The few lines of a failure that a person needs first.
+//! The few lines of a failure that a person needs first: what went wrong, and where in the project.
+
+mod chain;
+mod diagnostic;
+mod frames;
+mod log;
+mod message;
+mod places;
+mod shorten;
+#[cfg(test)]
+mod tests;
+mod thrown;
+mod values;
 
 use super::docket::Docket;
+use super::names::undoubled;
 use super::subject::Subject;
+use crate::model::{Failure, Stage};
+use crate::text::{clip, inert, masked, without_credentials};
+use frames::Frame;
+use places::Places;
 
 const MAX_LINES: usize = 12;
+/// In bytes.
+const MAX_WIDTH: usize = 240;
 
-pub fn of(_docket: &Docket, subject: &Subject) -> String {
-    let lines = subject.failure.message.lines().filter(|line| !line.trim().is_empty());
-    lines.take(MAX_LINES).collect::<Vec<_>>().join("\n")
+pub fn of(docket: &Docket, subject: &Subject) -> String {
+    let places = Places {
+        read: &|path| docket.sources.read(path),
+        root: &docket.brief.root,
+        dir: &docket.brief.dir,
+        test_file: subject.location.as_ref().map_or("", |at| &at.path),
+        is_doc_test: undoubled(&subject.test).ends_with("(doc)"),
+    };
+    excerpt(&subject.failure, subject.stage(), &places)
+}
+
+fn excerpt(failure: &Failure, stage: Option<Stage>, places: &Places) -> String {
+    let [message, output] = [&failure.message, failure.text()].map(safe_to_cut);
+    let [message, output] = [&message, &output].map(|text| Vec::from_iter(text.lines()));
+    let is_log = stage.is_some() || log::is_summary(&message);
+    let may_be_compiler_s = is_log
+        || failure.is_load_error
+        || message.first().is_some_and(|it| it.starts_with("error"));
+    let compiled = may_be_compiler_s.then(|| diagnostic::first(&output, places)).flatten();
+    let (said, trace) = compiled.unwrap_or_else(|| {
+        let (own, cause) = chain::split(&output);
+        let (mut said, frames) = match is_log.then(|| thrown::find(own)) {
+            None => (message::statement(&message, &output), frames::of(own, places)),
+            Some(Some(thrown)) => (thrown.said, frames::of(thrown.trace, places)),
+            Some(None) => (log::statement(&message, own, stage), frames::of(own, places)),
+        };
+        said.extend(unsaid_assertion(&said, frames.first(), places));
+        let mut trace = frames::lines(&frames);
+        if let Some(cause) = cause.filter(|cause| !said.contains(&cause.said)) {
+            trace.push(format!("{} {}", cause.link, cause.said));
+            let frames = frames::of(cause.trace, places);
+            trace.extend(frames.first().map(Frame::line));
+        }
+        (said, trace)
+    });
+    let shown = |line: &String| match places.relative(line) {
+        long if long.len() > MAX_WIDTH / 2 => without_credentials(&long),
+        short => short,
+    };
+    let said = said.iter().map(shown).collect();
+    let lines = shorten::to(MAX_LINES - trace.len(), MAX_WIDTH, said).into_iter();
+    let lines = lines.chain(trace.iter().map(shown));
+    lines.map(|line| clip(line.trim_end(), MAX_WIDTH)).collect::<Vec<_>>().join("\n")
+}
+
+/// A secret can no longer be told by its look once it is cut. The same goes for a long line.
+fn safe_to_cut(text: &str) -> String {
+    let text = masked(&inert(text));
+    if text.contains("PRIVATE KEY-----") { without_credentials(&text) } else { text }
+}
+
+/// The line of code, for a failure that says no more than `AssertionError`.
+fn unsaid_assertion(said: &[String], frame: Option<&Frame>, places: &Places) -> Option<String> {
+    let frame = frame.filter(|_| matches!(said, [only] if !only.contains(' ')))?;
+    let file = (places.read)(&frame.path);
+    Some(format!("  {}", safe_to_cut(file.line(frame.number as usize - 1)?.trim())))
 }
