@@ -75,6 +75,7 @@ pub fn inline_tests(file: &SourceFile) -> Vec<RangeInclusive<u32>> {
     let marks_tests = |line: &str| {
         let line = line.trim_start();
         ["#[cfg(test)]", "#[cfg(all(test", "#[test]"].iter().any(|mark| line.starts_with(mark))
+            || line.starts_with("#[cfg(all(") && line.ends_with(", test))]")
             || line.starts_with("#[") && line.contains("::test")
     };
     if file.lines().any(|line| line.starts_with("#![cfg(test)]")) {

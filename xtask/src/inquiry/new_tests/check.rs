@@ -2,12 +2,12 @@
 
 use super::faults;
 use super::graft::Graft;
-use super::newcomers::{self, Newcomer};
+use super::newcomers::{self, Newcomer, is_numbered};
 use super::pruning::{self, Cut};
 use super::session::{Session, Sitting};
 use crate::ecosystems::file_name;
 use crate::inquiry::diff::Diff;
-use crate::inquiry::names::{ancestors, mentions};
+use crate::inquiry::names::{Name, ancestors, mentions};
 use crate::inquiry::source::is_test_path;
 use crate::lab::Lab;
 use crate::model::{
@@ -107,7 +107,8 @@ impl<'a> Check<'a> {
 
     fn conduct(&mut self, session: &mut Session) -> Result<()> {
         let brief = &session.sitting.brief;
-        if let untried @ 1.. = self.with(Standing::Untried).len() {
+        let untried = self.with(Standing::Untried).into_iter();
+        if let untried @ 1.. = untried.filter(|&at| !self.tests[at].is_stand_in).count() {
             let tests = count(untried, "new test");
             event::status(&format!("{}: running {tests} without the change", brief.suite));
         }
@@ -233,6 +234,7 @@ impl<'a> Check<'a> {
         {
             errors.push((&breakage.failure, None, batch.to_vec()));
         }
+        let ran = self.graft.version();
         let is_compiled = results.breakage.as_ref().is_some_and(|it| it.stage == Stage::Build);
         for (failure, path, held) in errors.into_iter().filter(|(.., held)| !held.is_empty()) {
             let text = [&*failure.output, &failure.message].join("\n");
@@ -249,7 +251,12 @@ impl<'a> Check<'a> {
                 for (path, index) in
                     if named.is_empty() || is_compiled { [places, named].concat() } else { named }
                 {
-                    self.cut(path, index, &faults::names(&text));
+                    // Several errors may be about one import, which the first has mended.
+                    let [then, now] =
+                        [&ran, &self.graft.version()].map(|it| self.graft.diff.text_in(it, path));
+                    if then.line(index) == now.line(index) {
+                        self.cut(path, index, &text);
+                    }
                 }
             }
         }
@@ -279,7 +286,7 @@ impl<'a> Check<'a> {
         self.graft.paths().into_iter().flat_map(lines_in).collect()
     }
 
-    fn cut(&mut self, path: &'a str, index: usize, names: &[&str]) {
+    fn cut(&mut self, path: &'a str, index: usize, error: &str) {
         let tests = &self.tests;
         let inside = |lines: &[u32]| -> Vec<usize> {
             let is_in = |&at: &usize| {
@@ -288,7 +295,7 @@ impl<'a> Check<'a> {
             (0..tests.len()).filter(is_in).collect()
         };
         let Some(draft) = self.graft.open(path) else { return };
-        match pruning::cut((path, draft), index, names, &|lines| inside(lines).len() > 1) {
+        match pruning::cut((path, draft), index, error, &|lines| inside(lines).len() > 1) {
             Some(Cut::Row(lines)) => self.shortened.extend(inside(&lines)),
             Some(Cut::Item(lines)) => {
                 let lost = inside(&lines);
@@ -327,10 +334,30 @@ impl<'a> Check<'a> {
         };
     }
 
+    /// Of rows that only a number tells apart, one that fails is the new one before one that passes.
+    fn renumber(&mut self) {
+        for failing in self.with(Standing::Fails) {
+            let family = Name::of(&self.tests[failing].case.name).family();
+            let takes_its_place = |&at: &usize| {
+                let test = &self.tests[at];
+                !test.is_stand_in
+                    && is_numbered(&test.case)
+                    && Name::of(&test.case.name).family() == family
+            };
+            if self.tests[failing].is_stand_in
+                && let Some(passing) = self.with(Standing::Passes).into_iter().find(takes_its_place)
+            {
+                (self.tests[failing].is_stand_in, self.tests[passing].is_stand_in) = (false, true);
+            }
+        }
+    }
+
     /// `error` is why the trials ended early.
-    fn told(self, suite: &str, error: &str) -> Checked {
+    fn told(mut self, suite: &str, error: &str) -> Checked {
+        self.renumber();
         let (mut checked, mut unknown) = (Checked::default(), BTreeMap::<_, Vec<_>>::new());
-        for (Newcomer { case, .. }, standing) in self.tests.into_iter().zip(self.standings) {
+        let tests = self.tests.into_iter().zip(self.standings).filter(|(it, _)| !it.is_stand_in);
+        for (Newcomer { case, .. }, standing) in tests {
             match standing {
                 Standing::Passes | Standing::Fails => checked.tests.push(NewTest {
                     test: case.name,

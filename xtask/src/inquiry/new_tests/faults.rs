@@ -44,11 +44,13 @@ fn resolve<'p>(written: &str, paths: &BTreeSet<&'p str>, dir: &str) -> Option<&'
 pub fn names(text: &str) -> Vec<&str> {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         pattern(&[
-            r#"(?:import name|export named|Named export|exported member(?: named)?|\bno|could not find|unused import:) [`'"](?:\w+::)*(\w+)[`'"]"#,
+            r#"(?:import name|export named|Named export|exported member(?: named)?|\bno|could not find) [`'"](?:\w+::)*(\w+)[`'"]"#,
             r"`(\w+)` is private",
         ])
     });
-    captured(&NAME, text)
+    let unused = text.lines().filter(|line| line.starts_with("error: unused import"));
+    let unused = unused.flat_map(|line| line.split('`').skip(1).step_by(2));
+    captured(&NAME, text).into_iter().chain(unused.filter_map(|it| it.rsplit(':').next())).collect()
 }
 
 /// The modules, packages and headers that cannot be found.

@@ -187,7 +187,8 @@ impl<'a> Graft<'a> {
         };
         let old = self.diff.old_path(&at.path).unwrap_or(&at.path);
         self.diff.in_file(&at.path).any(|hunk| hunk.fate == Fate::Added && old == at.path)
-            || defines_it(&self.diff.sources.read(&at.path))
+            || !item.contains("test")
+                && defines_it(&self.diff.sources.read(&at.path))
                 && !defines_it(&self.diff.sources.read_base(old))
     }
 
@@ -203,7 +204,9 @@ impl<'a> Graft<'a> {
 
     fn has_line(&self, at: &Location) -> bool {
         let draft = self.drafts.get(&*at.path);
-        draft.is_some_and(|draft| draft.0.iter().any(|line| line.origin == Some(at.line)))
+        // A build file may be where a test is declared.
+        self.manifests.contains_key(&*at.path)
+            || draft.is_some_and(|draft| draft.0.iter().any(|line| line.origin == Some(at.line)))
     }
 }
 

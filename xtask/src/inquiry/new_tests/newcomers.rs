@@ -20,6 +20,8 @@ pub struct Newcomer {
     pub at: Option<Location>,
     /// The base did not show whether it has this test, and neither does the diff.
     pub is_in_doubt: bool,
+    /// A row with an old number, which a new row may have taken.
+    pub is_stand_in: bool,
 }
 
 pub fn find(session: &mut Session, diff: &Diff) -> Result<Vec<Newcomer>> {
@@ -73,10 +75,43 @@ pub fn find(session: &mut Session, diff: &Diff) -> Result<Vec<Newcomer>> {
         let is_moved = at.as_ref().is_some_and(|at| removed.contains(&gist_at(diff, at, leaf)));
         if case.status == Status::Passed && !is_old && (is_new_row || !is_moved) {
             let is_in_doubt = !is_shown && is_anew != Some(true);
-            found.push(Newcomer { case: case.clone(), at, is_in_doubt });
+            found.push(Newcomer { case: case.clone(), at, is_in_doubt, is_stand_in: false });
         }
     }
-    Ok(found)
+    let stand_ins = stand_ins(&found, &sitting.cases);
+    Ok([found, stand_ins].concat())
+}
+
+/// Whether the test is a row that is named after nothing but its place in its table.
+pub fn is_numbered(case: &TestCase) -> bool {
+    let variant = Name::of(&case.name).variant;
+    !variant.is_empty() && (variant.starts_with('#') || variant.split('-').all(is_counter))
+}
+
+fn is_counter(word: &str) -> bool {
+    word.starts_with(char::is_lowercase) && word.ends_with(|c: char| c.is_ascii_digit())
+}
+
+/// The last of such rows seems new wherever one is added, so the others are tried too.
+fn stand_ins(found: &[Newcomer], cases: &[TestCase]) -> Vec<Newcomer> {
+    let family = |case: &TestCase| Name::of(&case.name).family();
+    let numbered = found.iter().filter(|it| is_numbered(&it.case));
+    let tables: HashMap<String, &Newcomer> = numbered.map(|it| (family(&it.case), it)).collect();
+    let names: HashSet<&str> = found.iter().map(|it| &*it.case.name).collect();
+    let rows = cases.iter().filter(|case| {
+        !tables.is_empty()
+            && case.status == Status::Passed
+            && is_numbered(case)
+            && !names.contains(&*case.name)
+    });
+    let stand_in = |case: &TestCase| {
+        Some(Newcomer {
+            case: case.clone(),
+            is_stand_in: true,
+            ..(*tables.get(&family(case))?).clone()
+        })
+    };
+    rows.filter_map(stand_in).collect()
 }
 
 /// Runners may leave out the parent of a test that fails.
@@ -91,16 +126,13 @@ fn drop_known(cases: &mut Vec<&TestCase>, roll: &[TestCase]) {
 fn follow_renames(roll: &mut [TestCase], cases: &[TestCase], diff: &Diff) {
     let own: HashSet<String> = roll.iter().map(|case| case.name.clone()).collect();
     let before = align(roll, &Vec::from_iter(cases), |_| true, Some(diff));
-    let is_counter = |word: &&str| {
-        word.starts_with(char::is_lowercase) && word.ends_with(|c: char| c.is_ascii_digit())
-    };
     for case in roll.iter_mut() {
         let Some(old) = before.get(&case.name) else { continue };
         let is_sibling = Name::of(&old.name).family() == Name::of(&case.name).family();
         let [was, is] = [&old.name, &case.name].map(|name| words(undoubled(name)));
         // A row with other values is another test, unless it draws them anew in each run.
         let has_other_values = is_sibling
-            && !was.symmetric_difference(&is).all(is_counter)
+            && !was.symmetric_difference(&is).all(|word| is_counter(word))
             && was.difference(&is).any(|word| diff.removes_word(word));
         if has_other_values && !own.contains(&case.name) {
             case.name = old.name.clone();

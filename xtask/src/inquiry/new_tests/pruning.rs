@@ -3,6 +3,7 @@
 //! Whatever needed that code then fails in its turn, so no test is judged by its looks.
 
 use super::draft::{Draft, head, indent, item_around};
+use super::faults;
 use crate::inquiry::names::mentions;
 use crate::text::{escape_pattern, pattern};
 use regex_lite::Regex;
@@ -18,12 +19,12 @@ pub enum Cut {
     Row(Vec<u32>),
 }
 
-/// Takes out what the line at `index` is part of. The other lines keep their numbers. `names` are
-/// those that imports lack, and `holds_several` tells whether an item is more than one new test.
+/// Takes out what the line at `index` is part of, for this `error`. The other lines keep their
+/// numbers. `holds_several` tells whether an item is more than one new test.
 pub fn cut(
     (path, draft): (&str, &mut Draft),
     index: usize,
-    names: &[&str],
+    error: &str,
     holds_several: &dyn Fn(&[u32]) -> bool,
 ) -> Option<Cut> {
     let line = draft.0.get(index).filter(|it| it.origin.is_some() && !it.text.trim().is_empty())?;
@@ -40,7 +41,14 @@ pub fn cut(
     if is_import(&file[first]) {
         let code = |at: usize| file[at].split(" #").next()?.split(" //").next().map(str::trim);
         let statement = Vec::from_iter((first..item.end).filter_map(code)).join(" ");
-        let rest = without_names(&statement, names).filter(|rest| *rest != statement);
+        let rest = without_names(&statement, &faults::names(error));
+        let is_unchanged = rest.as_ref() == Some(&statement);
+        // Another of its names may be all that a test needs.
+        if is_unchanged && imported_names(&statement).len() > 1 && faults::modules(error).is_empty()
+        {
+            return None;
+        }
+        let rest = rest.filter(|_| !is_unchanged);
         replace(
             draft,
             if rest.is_some() { first..item.end } else { item },

@@ -204,6 +204,16 @@ fn a_new_row_is_new_and_a_renamed_or_failing_test_is_not() {
 }
 
 #[test]
+fn a_row_that_is_put_first_is_not_taken_for_the_one_that_it_renumbers() {
+    let table = ("test_app.py", "@rows(A)\ndef test_row(x):\n", "@rows(B, A)\ndef test_row(x):\n");
+    let runs = sitting("test_row[x0]", "test_row[x0] test_row[x1]");
+    let (tests, ..) = check(&[FIX, table], runs, |run| {
+        Ok(results(if run.is_of_change() { "test_row[x0]" } else { "!test_row[x0] test_row[x1]" }))
+    });
+    assert_eq!(tests, "!test_row[x0]");
+}
+
+#[test]
 fn a_test_that_comes_from_another_shard_is_not_new() {
     let runs = Sitting { is_shard: true, ..sitting("", "elsewhere test_b") };
     let (tests, ..) = check(&TWO_TESTS, runs, |run| {
