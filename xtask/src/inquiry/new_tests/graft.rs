@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// The names of folders and files of test helpers, without their punctuation and plural.
 const HELPERS: &[&str] =
-    &["testutil", "testhelper", "testsupport", "testsuite", "setuptest", "golden", "cassette", "t"];
+    &["testutil", "testhelper", "testsupport", "testsuite", "setuptest", "golden", "cassette"];
 
 pub struct Graft<'a> {
     pub diff: &'a Diff<'a>,
@@ -217,7 +217,7 @@ fn is_test_file(path: &str) -> bool {
     };
     is_test_path(path)
         || path.split('/').any(is_helper)
-        || path.starts_with("testing/")
+        || ["testing/", "t/"].iter().any(|dir| path.starts_with(dir))
         || path.ends_with(".golden")
         || manifests::is_test_setting(path)
 }

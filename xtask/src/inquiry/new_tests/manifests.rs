@@ -49,17 +49,23 @@ const BUILD_FILES: &[&str] = &[
     "Gemfile",
     "Rakefile",
 ];
+/// How their names start.
 const TEST_SETTINGS: &[&str] = &[
-    "pytest.",
-    "tox.",
-    "noxfile.",
-    "jest.",
-    "vitest.",
+    "pytest.ini",
+    "pytest.toml",
+    "tox.ini",
+    "tox.toml",
+    "noxfile.py",
+    "jest.config.",
+    "jest.setup.",
+    "vitest.config.",
+    "vitest.setup.",
+    "vitest.workspace.",
     ".mocharc",
     "ava.config.",
     "playwright.config.",
     "tsconfig.test.",
-    "nextest.",
+    "nextest.toml",
     ".rspec",
     "observe.toml",
 ];
@@ -164,7 +170,7 @@ fn copy(old: &mut Map<String, Value>, new: &Map<String, Value>, key: &[&str], on
     }
 }
 
-/// Takes the statements that speak of tests. Those that replace others go by whole hunks.
+/// Takes the statements that speak of tests, in place of those that start as they do.
 fn with_test_statements(diff: &Diff, path: &str, tests: &[&str]) -> Option<String> {
     let is_for_tests = |lines: &[String]| {
         let text = lines.join("\n");
@@ -180,19 +186,13 @@ fn with_test_statements(diff: &Diff, path: &str, tests: &[&str]) -> Option<Strin
     let mut lines: Vec<String> = old.lines().map(Into::into).collect();
     let hunks: Vec<&Hunk> = diff.in_file(path).filter(|it| it.fate == Fate::Edited).collect();
     for hunk in hunks.into_iter().rev() {
-        let (mut kept, mut replaces) = (Vec::new(), false);
-        for statement in statements(&hunk.added) {
-            let succeeds = |old: &String| first_word(old) == first_word(&statement[0]);
-            if is_for_tests(statement) {
-                replaces |= hunk.removed.iter().any(succeeds);
-                kept.extend_from_slice(statement);
-            }
-        }
+        let kept = statements(&hunk.added).into_iter().filter(|it| is_for_tests(it));
+        let kept: Vec<String> = kept.flatten().cloned().collect();
         let start = hunk.old_start().min(lines.len());
         let end = (start + hunk.removed.len()).min(lines.len());
         let old = statements(&hunk.removed).into_iter().filter(|statement| {
             let is_replaced = |new: &String| first_word(new) == first_word(&statement[0]);
-            !is_for_tests(statement) && !(replaces && kept.iter().any(is_replaced))
+            !is_for_tests(statement) && !kept.iter().any(is_replaced)
         });
         let old: Vec<String> = old.flatten().cloned().collect();
         lines.splice(start..end, old.into_iter().chain(kept));

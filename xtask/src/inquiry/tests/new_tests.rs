@@ -65,9 +65,11 @@ impl Run<'_> {
     }
 }
 
+type Script<'a> = &'a dyn Fn(Run) -> Result<Results>;
+
 struct Scripted<'a> {
     files: &'a Files<'a>,
-    script: &'a dyn Fn(Run) -> Result<Results>,
+    script: Script<'a>,
     trials: usize,
 }
 
@@ -166,7 +168,7 @@ fn a_failure_is_seen_twice_and_must_not_come_with_the_change_too() {
 
 #[test]
 fn what_a_trial_does_not_show_is_only_noted() {
-    let scripts: [&dyn Fn(Run) -> Result<Results>; 5] = [
+    let scripts: [Script; 5] = [
         &|_| Ok(results("~test_a")),
         &|_| Ok(broken(Stage::Setup, "", None)),
         &|_| Ok(broken(Stage::Build, "app.py:1: no good", None)),
