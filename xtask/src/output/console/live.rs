@@ -24,6 +24,7 @@ static LIVE: LazyLock<Mutex<Live>> = LazyLock::new(|| {
         began: None,
         last_line: Instant::now(),
         drawn: String::new(),
+        width: 0,
     })
 });
 
@@ -33,6 +34,7 @@ pub struct Live {
     last_line: Instant,
     /// What put the area on the screen, if it is there.
     drawn: String,
+    width: usize,
 }
 
 pub fn lock() -> MutexGuard<'static, Live> {
@@ -103,6 +105,10 @@ impl Live {
             return self.drawn.clear();
         }
         let (width, height) = room();
+        // A terminal goes on joining the rows that it has wrapped, until they are erased.
+        if std::mem::replace(&mut self.width, width) != width {
+            self.erase();
+        }
         let rows = self.progress.rows(elapsed, width);
         let frame = frame(&Vec::from_iter(rows.iter().take(height).map(painted)));
         if frame != self.drawn {
