@@ -99,12 +99,13 @@ impl Asked {
     }
 }
 
-/// One word for `sh`, and for fish too, where a backslash acts inside quotes.
+/// One word for `sh`, and for fish too, where a backslash acts on a quote or its like inside quotes.
 fn quoted(word: &str) -> String {
     let mut line = String::from('\'');
-    for c in word.chars() {
+    for (at, c) in word.char_indices() {
+        let acts = || matches!(word[at + 1..].chars().next(), None | Some('\\' | '\''));
         match c {
-            '\'' | '\\' => line.extend(['\'', '\\', c, '\'']),
+            '\'' | '\\' if c == '\'' || acts() => line.extend(['\'', '\\', c, '\'']),
             _ => line.push(c),
         }
     }

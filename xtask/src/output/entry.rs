@@ -102,14 +102,17 @@ fn tests(Cause { all, .. }: &Cause, limit: usize) -> Vec<Row> {
         return vec![Row::labelled(&padded("test"), &[(BOLD, &listed(names(all), TEXT_WIDTH))])];
     }
     let (own_rows, rest) = all.split_at(if all.len() > limit { limit - 1 } else { all.len() });
-    let row = |entry: &&Classification| {
+    let row = |(index, entry): (usize, &&Classification)| {
         let at = Some(place(&entry.path, entry.line)).filter(|at| !at.is_empty());
-        let at = at.map(|at| format!("  {at}")).unwrap_or_default();
-        let name = squeezed(&safe_line(&entry.test, 2000), 2 * TEXT_WIDTH);
-        Row::labelled(&padded("test"), &[(BOLD, &name), (PLAIN, &at)])
+        let (name, at) = (safe_line(&entry.test, 2000), at.map(|at| format!("  {at}")));
+        // The others are only named, on a line each.
+        let is_whole = index == 0 || limit == Room::ALL.tests;
+        let at = at.filter(|at| is_whole || name.len() + at.len() <= TEXT_WIDTH);
+        let name = squeezed(&name, if is_whole { 2 * TEXT_WIDTH } else { TEXT_WIDTH });
+        Row::labelled(&padded("test"), &[(BOLD, &name), (PLAIN, &at.unwrap_or_default())])
     };
     let more = (!rest.is_empty()).then(|| field("", &format!("and {} more", rest.len()), 40));
-    own_rows.iter().map(row).chain(more.flatten()).collect()
+    own_rows.iter().enumerate().map(row).chain(more.flatten()).collect()
 }
 
 /// The lines that the change has are numbered.

@@ -1,6 +1,7 @@
 //! What a command says besides its report.
 
-use super::terminal::{DIM, ERR, GREEN, LOSS, OUT, PLAIN, RED, Sink};
+use super::layout::{self, Row};
+use super::terminal::{DIM, ERR, GREEN, LOSS, OUT, PLAIN, RED};
 use crate::exit::{cannot_observe, hint_of};
 use crate::text::{count, one_line, size};
 use anyhow::Error;
@@ -39,7 +40,11 @@ pub fn push_blocked(why: &str) {
 }
 
 pub fn secret_is_safe(proof: &str, after_json: bool) {
-    Sink::beside_report(after_json).styled(&[(GREEN, "\nThe secret is safe: "), (PLAIN, proof)]);
+    let parts = [(GREEN, "The secret is safe: "), (PLAIN, proof)];
+    match after_json {
+        true => ERR.styled(&parts),
+        false => layout::print(&[Row::blank(), Row::new(&parts)]),
+    }
 }
 
 /// The rows of `--dry-run`, as label and text.

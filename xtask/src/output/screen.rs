@@ -118,7 +118,10 @@ fn remarks(report: &Report, scale: usize) -> Vec<Row> {
     }
     let note = |text: &str| Row::labelled("note: ", &[(PLAIN, &safe_line(text, 1200))]);
     let notes = report.notes.iter().map(|text| vec![note(text)]);
-    rows.extend(fitted(notes, NOTES_HEIGHT.saturating_mul(scale), "more note"));
+    let notes = fitted(notes, NOTES_HEIGHT.saturating_mul(scale), "more note");
+    let is_cut = notes.len() < report.notes.len() && report.classifications.is_empty();
+    rows.extend(notes);
+    rows.extend((is_cut && report.is_kept).then(|| Row::text(DIM, "`show --all` has every note.")));
     if let Some((sentence, passing)) = causes::new_tests(report) {
         rows.push(note(&sentence));
         let name =
@@ -137,7 +140,9 @@ fn remarks(report: &Report, scale: usize) -> Vec<Row> {
 fn closing(report: &Report, is_whole: bool) -> Vec<Row> {
     let mut rows = Vec::new();
     let has_failures = !report.classifications.is_empty();
-    if has_failures && report.is_kept {
+    if report.classifications.len() > MAX_ONE_LINERS && !report.is_kept {
+        rows.push(Row::text(DIM, "--json-only lists every failure."));
+    } else if has_failures && report.is_kept {
         let tool = &report.tool;
         let all = if is_whole { "" } else { ", and `show --all` every failure" };
         rows.push(Row::text(DIM, &format!("`{tool} show TEST` has a test's whole output{all}.")));

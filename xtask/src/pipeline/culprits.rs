@@ -131,9 +131,10 @@ fn unified(change: &Change, hunk: &Hunk, all: &[Hunk], remark: &str) -> String {
             }
         }
     }
-    if hunk.added.len() > MAX_LINES {
-        to = own.end;
-    }
+    let has_text = |at: &usize| file.line(*at).is_some_and(|line| !line.trim().is_empty());
+    let from = (from..own.start).find(has_text).unwrap_or(own.start);
+    let last = (own.end..to).rfind(has_text).filter(|_| hunk.added.len() <= MAX_LINES);
+    let to = last.map_or(own.end, |last| last + 1);
     let (before, around) = (own.start - from, own.start - from + to - own.end);
     let mut text = format!(
         "@@ -{},{} +{},{} @@ {}{remark}\n",
