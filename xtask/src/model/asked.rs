@@ -32,6 +32,9 @@ pub struct Asked {
     pub no_sandbox: bool,
     /// What followed `--`, as a line for `sh`.
     pub test_command: Option<String>,
+    /// Where that has to be run, if the user is elsewhere now.
+    #[serde(skip)]
+    pub dir: Option<String>,
     /// If any are named, only these ran.
     pub suites: Vec<String>,
     pub has_several_suites: bool,
@@ -66,6 +69,7 @@ impl Asked {
         // A blank keeps a name from being taken for a flag, and picks the same test.
         let blank = if part.starts_with('-') { " " } else { "" };
         let mut line = format!("{tool} debug {}", quoted(&format!("{blank}{part}")));
+        line.extend(self.dir.iter().map(|dir| format!(" -C {}", quoted(&inert(dir)))));
         let pr = self.pr.map(|number| number.to_string());
         let suite = (self.has_several_suites && !suite.is_empty()).then(|| shown_name(suite));
         let repeated = [("allow-host", &self.allow_hosts), ("env", &self.env)];
@@ -99,7 +103,7 @@ impl Asked {
     }
 }
 
-/// One word for `sh`, and for fish too, where a backslash acts on a quote or its like inside quotes.
+/// One word for `sh`, and for fish too, where `\'` and `\\` are escapes even inside quotes.
 fn quoted(word: &str) -> String {
     let mut line = String::from('\'');
     for (at, c) in word.char_indices() {

@@ -281,7 +281,7 @@ mod tests {
         let numbered = |at: usize| {
             let culprit = entry.culprit.clone().map(|it| Culprit { line: at as u32, ..it });
             let verdict = if at % 4 == 3 { Verdict::TestBug } else { entry.verdict };
-            Classification { culprit, verdict, in_scope: at % 2 == 0, ..entry.clone() }
+            Classification { culprit, verdict, in_scope: at.is_multiple_of(2), ..entry.clone() }
         };
         Report {
             summary: text(),

@@ -73,6 +73,7 @@ pub fn asked(
             [word] => Some(word.clone()),
             words => Some(ecosystems::command_line(words)),
         },
+        dir: None,
         suites: observation.suites.clone(),
         has_several_suites: matters && has_several_suites(),
     })

@@ -33,6 +33,8 @@ struct Stored<'a> {
     seconds: u32,
     subject: String,
     head: Option<String>,
+    /// Where the user was.
+    dir: Option<String>,
     no_sandbox: bool,
     report: Report,
     /// One for each of the report's failures.
@@ -117,11 +119,16 @@ fn stored<'a>(report: &'a mut Report, change: &Change) -> Stored<'a> {
         seconds: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as u32,
         subject: change.describe(),
         head,
+        dir: current_dir(),
         no_sandbox: report.asked.as_ref().is_some_and(|asked| asked.no_sandbox),
         report: copy,
         outputs,
         cases,
     }
+}
+
+fn current_dir() -> Option<String> {
+    std::env::current_dir().ok()?.into_os_string().into_string().ok()
 }
 
 /// The longest lose their middle until all fit.
@@ -165,7 +172,7 @@ impl LastReport {
     }
 
     fn from_stored(stored: Stored) -> Self {
-        let Stored { seconds, subject, head, no_sandbox, mut report, outputs, cases } = stored;
+        let Stored { seconds, subject, head, dir, no_sandbox, mut report, outputs, cases } = stored;
         for (entry, outputs) in report.classifications.iter_mut().zip(outputs) {
             entry.output = Excerpt::of(&outputs.with_change, 8 << 10);
             entry.whole_output = outputs;
@@ -179,7 +186,11 @@ impl LastReport {
         };
         let suite = |(name, all): (String, Vec<Case>)| (name, all.into_iter().map(case).collect());
         report.cases = cases.into_iter().map(suite).collect();
-        report.asked.iter_mut().for_each(|asked| asked.no_sandbox = no_sandbox);
+        if let Some(asked) = &mut report.asked {
+            asked.no_sandbox = no_sandbox;
+            let has_left = asked.test_command.is_some() && current_dir() != dir;
+            asked.dir = dir.filter(|_| has_left);
+        }
         report.is_kept = true;
         commands::write(&mut report);
         Self { report, time: UNIX_EPOCH + Duration::from_secs(seconds.into()), subject, head }

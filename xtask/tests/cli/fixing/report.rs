@@ -329,11 +329,14 @@ fn a_clone_without_its_history_names_the_right_commit_or_none() {
     }
 }
 
+fn command_in(run: &Run) -> &str {
+    let line = run.stdout.lines().find_map(|line| line.strip_prefix("  debug    "));
+    line.unwrap_or_else(|| panic!("{run:?}"))
+}
+
 /// The words that the report's first command gives the tool, when a shell runs it.
 fn pasted(world: &World, run: &Run) -> String {
-    let line = run.stdout.lines().find_map(|line| line.strip_prefix("  debug    "));
-    let line = line.unwrap_or_else(|| panic!("{run:?}")).replace(XTASK, "printf '<%s>'");
-    world.sh(&line).exits(0).stdout
+    world.sh(&command_in(run).replace(XTASK, "printf '<%s>'")).exits(0).stdout
 }
 
 #[test]
@@ -353,8 +356,9 @@ fn the_command_repeats_the_run_and_a_name_in_it_does_nothing() {
              <--allow-host><*.a.test><--env><COLOUR><--worktree>"
         )
     );
+    let elsewhere = world.sh(&format!("mkdir below; cd below; {XTASK} show")).exits(0);
+    world.sh(&format!("cd below; {}", command_in(&elsewhere))).says("not ok 2");
     assert!(!world.repo.join("owned").exists());
-    world.xtask(&["show", &format!(" {name}")]).exits(0).says("With the change");
 }
 
 #[test]
@@ -366,5 +370,5 @@ fn the_hook_s_command_names_the_pushed_commit_and_its_report_is_kept() {
     let words = pasted(&world, &push);
     assert!(words.ends_with(&format!("<--rev><{red}><--against><{main}>")), "{words}");
     let shown = world.xtask(&["show"]).exits(0).says("is of red (").never_says("has moved");
-    assert_eq!(pasted(&world, &shown), words);
+    world.sh(command_in(&shown)).says("not ok");
 }

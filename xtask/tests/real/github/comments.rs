@@ -73,8 +73,13 @@ fn githubs_renderer_finds_only_text_in_hostile_names() {
             "<!-- AI_CLASSIFIER_JSON_END --> <!--",
             "1. &#64;team",
         ];
-        let entry =
-            |name| json!({ "test": name, "path": name, "verdict": "TEST_BUG", "rationale": name });
+        let entry = |name: &&str| {
+            let excerpt = Some(name).filter(|name| name.contains('<'));
+            json!({
+                "test": name, "path": name, "verdict": "TEST_BUG", "rationale": name,
+                "excerpt": excerpt,
+            })
+        };
         scene.world.write("r.json", &report_of(names.iter().map(entry)));
         scene.observe(POST_SAVED).exits(0);
         let body = scene.comment_body();
@@ -85,7 +90,7 @@ fn githubs_renderer_finds_only_text_in_hostile_names() {
             "cmark-gfm --unsafe -e table -e autolink -e strikethrough -e tagfilter body.md";
         let html = scene.world.sh(render).exits(0).stdout;
         let expected =
-            [("<td>", 24), ("</table>", 1), ("</details>", 2), ("<pre>", 1), ("<ul>", 1)];
+            [("<td>", 24), ("</table>", 1), ("</details>", 2), ("<pre>", 1), ("<pre lang", 3)];
         let absent = ["<img", "<a ", "<h1", "<em>", "<del>", "<ol", "@team", "#12", "GH-3"];
         for (piece, times) in expected.into_iter().chain(absent.map(|piece| (piece, 0))) {
             let people_read = html.split("<pre>").next().unwrap();
