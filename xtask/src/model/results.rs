@@ -61,6 +61,19 @@ pub struct TestCase {
     pub millis: Option<u32>,
     #[serde(skip)]
     pub failure: Option<Box<Failure>>,
+    #[serde(skip)]
+    pub printed: Printed,
+}
+
+/// What a test printed, apart from what its failure has. It is only shown, and never compared.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Printed {
+    /// Or nothing that was kept.
+    #[default]
+    Nothing,
+    Text(String),
+    /// The runner lets it through to the run's log.
+    InLog,
 }
 
 impl TestCase {

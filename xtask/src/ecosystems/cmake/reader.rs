@@ -52,7 +52,7 @@ impl Reader for CtestReader {
     fn line(&mut self, line: &str) {
         static RESULT: LazyLock<Regex> = LazyLock::new(|| {
             pattern(&[
-                r"^ *(\d+)/(\d+) Test +#\d+: (.*?) \.*(?:\*\*\*|   )([A-Z].*?)(?: +[\d.]+ sec)?$",
+                r"^ *(\d+)/(\d+) Test +#\d+: (.*?) \.*(?:\*\*\*|   |\.\.\.)([A-Z].*?)(?:\*\*\*Exception:)?(?: +[\d.]+ sec)?$",
             ])
         });
         static START: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"^ +Start +\d+: (.*)$"]));
@@ -102,6 +102,13 @@ mod tests {
 1/1 Test #1: inner ....   Passed    0.01 sec
 3/5 Test #3: off ......***Not Run (Disabled)   0.00 sec
 4/5 Test #4: absent ...***Not Run   0.00 sec\n    Start 5: last\n";
+
+    #[test]
+    fn a_test_that_aborts_fails_like_any_other() {
+        let output = "1/2 Test #1: a ...Subprocess aborted***Exception:   0.00 sec
+2/2 Test #2: b ....   Passed    0.01 sec\n50% tests passed, 1";
+        assert_eq!(outcomes_of(CtestReader::default(), output, 8), "Failed a, Passed b");
+    }
 
     #[test]
     fn a_program_that_is_missing_fails_and_an_inner_run_does_not_count() {

@@ -4,7 +4,7 @@ use crate::ecosystems::project::{Paths, below};
 use crate::ecosystems::readers::collector::{Collector, Transcript, breakage, failure};
 use crate::ecosystems::readers::lines::{MAX_UNEXPLAINED, summary, unexplained};
 use crate::ecosystems::{Activity, Reader, Score};
-use crate::model::{Breakage, Results, Stage, Status, TestCase};
+use crate::model::{Breakage, Printed, Results, Stage, Status, TestCase};
 use serde::Deserialize;
 use std::collections::HashMap;
 
@@ -97,6 +97,8 @@ impl GoReader {
                 return;
             }
             case.failure = failure(message, output);
+        } else if status == Status::Passed {
+            case.printed = Printed::Text(open.output.text().into());
         }
         self.results.add(case);
     }

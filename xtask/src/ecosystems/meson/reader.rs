@@ -3,7 +3,7 @@
 use crate::ecosystems::readers::collector::{Collector, failed};
 use crate::ecosystems::readers::lines::{telling_part, uncoloured};
 use crate::ecosystems::{Reader, Score};
-use crate::model::{Results, Status, TestCase};
+use crate::model::{Printed, Results, Status, TestCase};
 use crate::text::pattern;
 use regex_lite::Regex;
 use serde::Deserialize;
@@ -22,6 +22,8 @@ pub struct MesonReader {
 struct Entry {
     name: String,
     result: String,
+    /// Negative for a signal.
+    returncode: Option<i64>,
     stdout: Option<String>,
     stderr: Option<String>,
 }
@@ -56,19 +58,22 @@ impl Reader for MesonReader {
     fn report(&mut self, file: &mut dyn BufRead) {
         self.has_report = true;
         for entry in serde_json::Deserializer::from_reader(file).into_iter() {
-            let Ok(Entry { name, result, stdout, stderr }) = entry else {
+            let Ok(Entry { name, result, returncode, stdout, stderr }) = entry else {
                 return self.results.unreadable("Meson's log is cut short or malformed".into());
             };
             // Its suites come first, as in `project:suite / test`.
             let key = name.split_once(" / ").map_or(&*name, |(_, test)| test).to_owned();
             let case =
                 TestCase { name: name.replacen(" / ", " > ", 1), key, ..TestCase::default() };
+            let output = stdout.unwrap_or_default() + &stderr.unwrap_or_default();
             self.results.add(match status_of(&result) {
                 Status::Failed => {
-                    let output = stdout.unwrap_or_default() + &stderr.unwrap_or_default();
-                    failed(case, format!("{}\n{result}", telling_part(&output)), output)
+                    let code = returncode.filter(|code| *code < 0 && result == "FAIL");
+                    let signal = code.map(|code| format!(" (signal {})", code.unsigned_abs()));
+                    let outcome = result + &signal.unwrap_or_default();
+                    failed(case, format!("{}\n{outcome}", telling_part(&output)), output)
                 }
-                status => TestCase { status, ..case },
+                status => TestCase { status, printed: Printed::Text(output), ..case },
             });
         }
     }

@@ -3,7 +3,7 @@
 use crate::ecosystems::readers::collector::{Collector, Transcript};
 use crate::ecosystems::readers::lines::{for_each_line, summary};
 use crate::ecosystems::{Paths, Reader, Score};
-use crate::model::{Failure, Results, Status, TestCase};
+use crate::model::{Failure, Printed, Results, Status, TestCase};
 use crate::text::pattern;
 use regex_lite::Regex;
 use std::collections::HashMap;
@@ -47,6 +47,7 @@ impl AvaReader {
             // Where the file is unknown, so is the end of its short form.
             key: format!("{file}\n{}", title.rsplit(SEPARATOR).next().unwrap_or(title)),
             location: self.paths.location(file, 1),
+            printed: Printed::InLog,
             ..TestCase::default()
         }
     }

@@ -130,8 +130,8 @@ impl Reader for Diagnostics {
                 key: self.name.clone(),
                 status: Status::Failed,
                 location: Some(Location { path, line: line.max(1) }),
-                millis: None,
                 failure: Some(Box::new(Failure { message, output, is_load_error: true })),
+                ..TestCase::default()
             });
         }
         results.finish(status, log)

@@ -2,7 +2,7 @@
 
 use super::lines::telling_part;
 use crate::ecosystems::Score;
-use crate::model::{Breakage, Failure, Results, Stage, Status, TestCase};
+use crate::model::{Breakage, Failure, Printed, Results, Stage, Status, TestCase};
 use crate::text::{Excerpt, clip, digest};
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -16,6 +16,8 @@ pub const MAX_OUTPUT: usize = 16 << 10;
 /// Once failures have used this much, later ones keep only the ends of their message.
 pub const MAX_FAILURE_BYTES: usize = 8 << 20;
 const SHORT_MESSAGE: usize = 100;
+/// For what all passing tests printed. It is meant for reruns of a few tests.
+pub const MAX_PRINTED_BYTES: usize = 512 << 10;
 
 #[derive(Default)]
 pub struct Collector {
@@ -25,6 +27,7 @@ pub struct Collector {
     uses: HashMap<u64, u32>,
     name_bytes: usize,
     failure_bytes: usize,
+    printed_bytes: usize,
     score: Score,
 }
 
@@ -58,6 +61,12 @@ impl Collector {
             self.failure_bytes += failure.message.len() + failure.output.len();
             case.failure = Some(failure);
         }
+        if let Printed::Text(text) = &case.printed {
+            let has_room = self.printed_bytes < MAX_PRINTED_BYTES && !text.trim().is_empty();
+            let kept = has_room.then(|| both_ends(text.trim_matches('\n')));
+            self.printed_bytes += kept.as_ref().map_or(0, String::len);
+            case.printed = kept.map_or(Printed::Nothing, Printed::Text);
+        }
         self.score.add(case.status, || case.name.clone());
         self.results.cases.push(case);
     }
@@ -80,7 +89,7 @@ impl Collector {
     ) -> Results {
         let (mut results, whole) = (Self::default(), TestCase { name, ..TestCase::default() });
         match status {
-            Some(0) => results.add(whole),
+            Some(0) => results.add(TestCase { printed: Printed::Text(log.into()), ..whole }),
             Some(status) => {
                 let told = telling_part(&output());
                 results.add(failed(whole, format!("{told}\nexited with status {status}"), log));

@@ -4,7 +4,7 @@ use super::collector::{Collector, MAX_CASES, breakage};
 use super::lines::for_each_line;
 use crate::ecosystems::{Activity, MAX_FAILED_SO_FAR, Paths, Reader, Score};
 use crate::model::event::Counts;
-use crate::model::{Failure, Results, Stage, Status, TestCase};
+use crate::model::{Failure, Printed, Results, Stage, Status, TestCase};
 use serde::Deserialize;
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -27,6 +27,8 @@ struct Event {
     line: Option<u32>,
     message: String,
     output: String,
+    /// From a runner that captures what tests print, and has it in `output` if they fail.
+    printed: Option<String>,
     load: bool,
     ms: Option<f64>,
 }
@@ -77,7 +79,8 @@ impl EventReader {
         let location = self.paths.location(&event.path, event.line.unwrap_or(1));
         let key = [&*file, "\n", &test].concat();
         let millis = event.ms.map(|ms| ms as u32);
-        self.results.add(TestCase { name, key, status, location, millis, failure });
+        let printed = event.printed.map_or(Printed::InLog, Printed::Text);
+        self.results.add(TestCase { name, key, status, location, millis, failure, printed });
     }
 }
 

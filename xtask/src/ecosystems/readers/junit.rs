@@ -2,7 +2,7 @@
 
 use super::collector::{Collector, MAX_OUTPUT, Transcript};
 use crate::ecosystems::Paths;
-use crate::model::{Failure, Status, TestCase};
+use crate::model::{Failure, Printed, Status, TestCase};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use quick_xml::events::{BytesStart, Event};
 use std::io::{BufRead, BufReader};
@@ -148,12 +148,11 @@ impl Report<'_> {
         let [message] = attributes(tag, ["message"])?;
         let (suite, file) = self.innermost_suite();
         let test = TestCase {
-            millis: None,
             name: if suite.is_empty() { "the suite" } else { suite }.into(),
             key: suite.into(),
             location: self.paths.location(file, 1),
             status: Status::Failed,
-            failure: None,
+            ..TestCase::default()
         };
         self.case = Some(Case { test, message, is_suite_s: true, ..Case::default() });
         Ok(())
@@ -182,7 +181,7 @@ impl Report<'_> {
             key: [class, "\t", name].concat(),
             location: self.paths.location(file, line.trim().parse().unwrap_or(1)),
             status,
-            failure: None,
+            ..TestCase::default()
         };
         self.case = Some(Case { test, ..Case::default() });
         Ok(())
@@ -223,6 +222,8 @@ impl Report<'_> {
             }
             let failure = Failure { message: case.message, output, is_load_error: case.is_suite_s };
             case.test.failure = Some(failure.into());
+        } else if case.test.status == Status::Passed {
+            case.test.printed = Printed::Text(case.output.take());
         }
         self.results.add(case.test);
     }

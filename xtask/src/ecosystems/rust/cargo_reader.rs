@@ -4,11 +4,11 @@ use super::errors::{RustErrors, panic_message};
 use super::libtest::Harness;
 use crate::ecosystems::project::{Paths, below, file_name, join};
 use crate::ecosystems::readers::collector::{
-    Collector, MAX_CASES, MAX_FAILURE_BYTES, MAX_NAME_BYTES, Transcript, failed,
+    Collector, MAX_CASES, MAX_FAILURE_BYTES, MAX_NAME_BYTES, MAX_PRINTED_BYTES, Transcript, failed,
 };
 use crate::ecosystems::readers::lines::{for_each_line, uncoloured};
 use crate::ecosystems::{Activity, Reader, Score};
-use crate::model::{Results, Status, TestCase};
+use crate::model::{Printed, Results, Status, TestCase};
 use crate::text::clip;
 use std::collections::HashSet;
 use std::io::BufRead;
@@ -50,6 +50,7 @@ struct Kept {
     names: usize,
     name_bytes: usize,
     output_bytes: usize,
+    printed_bytes: usize,
     has_overflowed: bool,
 }
 
@@ -87,6 +88,10 @@ impl CargoReader {
                 self.kept.output_bytes += run.outputs.values().map(String::len).sum::<usize>();
                 if self.kept.output_bytes > MAX_FAILURE_BYTES {
                     run.outputs.clear();
+                }
+                self.kept.printed_bytes += run.printed.values().map(String::len).sum::<usize>();
+                if self.kept.printed_bytes > 2 * MAX_PRINTED_BYTES {
+                    run.printed.clear();
                 }
             }
             self.kept.output_bytes += last.stray.text().len();
@@ -327,6 +332,8 @@ impl Binary {
                     let output =
                         run.outputs.remove(&test).unwrap_or_else(|| own_panic(&stray, &test));
                     case = failed(case, panic_message(&output), output);
+                } else if let Some(text) = run.printed.remove(&test) {
+                    case.printed = Printed::Text(text);
                 }
                 if doc_test(&test, paths, &mut case).is_some() {
                     case.key = format!("{}\t{}", case.key, self.library);
@@ -358,7 +365,7 @@ impl Binary {
             // Without a harness the binary is one test.
             let whole = TestCase { name: shown.into(), key, ..TestCase::default() };
             match self.status {
-                Some(0) => results.add(whole),
+                Some(0) => results.add(TestCase { printed: Printed::Text(stray), ..whole }),
                 Some(_) => results.add(failed(whole, panic_message(&stray), stray)),
                 None => results.cut_short(Some(whole.name), status, &stray),
             }

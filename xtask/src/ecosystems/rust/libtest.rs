@@ -3,7 +3,7 @@
 //! Tests can print anything, so the harness's closing counts and list of failures have the last word.
 
 use crate::ecosystems::readers::collector::{
-    MAX_CASES, MAX_FAILURE_BYTES, MAX_NAME_BYTES, Transcript,
+    MAX_CASES, MAX_FAILURE_BYTES, MAX_NAME_BYTES, MAX_PRINTED_BYTES, Transcript,
 };
 use crate::model::Status;
 use std::collections::{HashMap, HashSet};
@@ -17,6 +17,10 @@ pub struct Harness {
     /// What each failed test printed.
     pub outputs: HashMap<String, String>,
     output_bytes: usize,
+    /// What each passing test printed, with `--show-output`.
+    pub printed: HashMap<String, String>,
+    printed_bytes: usize,
+    successes: Successes,
     /// Named by the harness, with no result yet.
     pub running: Option<String>,
     /// Set from the first `failures:` or `successes:` on, after which no line is a result.
@@ -25,6 +29,16 @@ pub struct Harness {
     pub failed: Option<usize>,
     /// For all its tests, since it times none singly.
     pub millis: Option<u32>,
+}
+
+/// The output of the passing tests stands between two lines that say `successes:`.
+#[derive(Default)]
+enum Successes {
+    #[default]
+    Ahead,
+    /// With the test whose output is being read.
+    Open(Option<(String, Transcript)>),
+    Over,
 }
 
 #[derive(Default)]
@@ -43,6 +57,9 @@ impl Harness {
 
     /// Returns whether the line was the harness's own, or part of a failed test's output.
     pub fn line(&mut self, line: &str) -> bool {
+        if self.success(line) {
+            return true;
+        }
         if let Some(counts) = line.strip_prefix("test result: ")
             && self.end(counts)
         {
@@ -74,6 +91,36 @@ impl Harness {
         }
         if let Some((_, transcript)) = &mut details.section {
             transcript.push(line);
+        }
+        true
+    }
+
+    /// Takes the lines of passing tests, so that none of them can pass for the harness's.
+    fn success(&mut self, line: &str) -> bool {
+        let Successes::Open(section) = &mut self.successes else {
+            let starts = line == "successes:"
+                && matches!(self.successes, Successes::Ahead)
+                && self.details.is_none()
+                && self.outcomes.len() == self.announced;
+            if starts {
+                self.successes = Successes::Open(None);
+            }
+            return starts;
+        };
+        let header = line.strip_prefix("---- ").and_then(|it| it.strip_suffix(" stdout ----"));
+        if header.is_none() && line != "successes:" {
+            section.iter_mut().for_each(|(_, transcript)| transcript.push(line));
+            return true;
+        }
+        let next = header.map(|name| (name.to_owned(), Transcript::default()));
+        if let Some((name, mut transcript)) = std::mem::replace(section, next)
+            && self.printed_bytes < MAX_PRINTED_BYTES
+        {
+            self.printed_bytes += name.len() + transcript.text().len() + 100;
+            self.printed.insert(name, transcript.take());
+        }
+        if header.is_none() {
+            (self.successes, self.details) = (Successes::Over, Some(Details::default()));
         }
         true
     }

@@ -22,10 +22,13 @@ pub const KIND: Kind = Kind {
 
 /// A project's own settings win over these, so its report may have another name.
 /// nextest names a test before it ends only if it is slow.
-const FILES: &[(&str, &str)] = &[(
-    "nextest.toml",
-    "[profile.default]\nslow-timeout = \"1s\"\n[profile.default.junit]\npath = \"junit.xml\"\n",
-)];
+const FILES: &[(&str, &str)] = &[
+    (
+        "nextest.toml",
+        "[profile.default]\nslow-timeout = \"1s\"\n[profile.default.junit]\npath = \"junit.xml\"\n",
+    ),
+    ("nextest-chosen.toml", "[profile.default.junit]\nstore-success-output = true\n"),
+];
 
 struct Nextest {
     command: Command,
@@ -61,7 +64,9 @@ impl Runner for Nextest {
                     let name = name.replace(')', "\\)").replace(',', "\\,");
                     format!("-E {}", quote(&format!("test(={name})")))
                 };
-                cases.iter().map(filter).collect::<Vec<_>>().join(" ")
+                let config =
+                    "--tool-config-file \"observe-chosen:$OBSERVE_FILES/nextest-chosen.toml\"";
+                format!("{config} {}", cases.iter().map(filter).collect::<Vec<_>>().join(" "))
             }
         };
         let flags = "--no-fail-fast --tool-config-file \"observe:$OBSERVE_FILES/nextest.toml\"";

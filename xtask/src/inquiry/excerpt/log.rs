@@ -44,8 +44,9 @@ const SIGNS: &[&str] = &[
 static OUTCOME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"^(?:exited with status|the runner (?:ended early|exited) with) ",
-        r"^(?:FAIL|ERROR|TIMEOUT|XPASS|UNEXPECTED ?PASS|FAILED)(?: \S+ \(exit status: \d+\))?$",
-        r"^(?:Failed|Timeout|Not Run|Subprocess \w+)(?:$|  )",
+        r"^(?:FAIL|ERROR|TIMEOUT|XPASS|UNEXPECTED ?PASS|FAILED)$",
+        r"^(?:FAIL|ERROR|XPASS) (?:\S+ \(exit status:|\(signal) \d+\)$",
+        r"^(?:Failed|Timeout|Not Run|(?:Subprocess|Child) \w+)(?:$|  )",
         r"^Exception: (?:SegFault|Illegal|Numerical|Interrupt|Other)$",
     ])
 });

@@ -70,6 +70,25 @@ fn a_compile_error_is_placed() {
     let entry = &run.json()["classifications"][0];
     assert_eq!(entry["evidence"]["stage"], "build");
     assert!(entry["path"] == "src/lib.rs" && entry["line"] == 3, "{entry:#}");
+    let excerpt =
+        "error[E0308]: mismatched types\n  expected `u8`, found `&str`\n  at src/lib.rs:3";
+    assert_eq!(entry["excerpt"], excerpt);
+}
+
+#[test]
+fn what_a_test_prints_as_it_passes_is_shown_and_is_no_result() {
+    let source = r#"#[test] fn old() { panic!("always") }
+#[test] fn sums() {
+    assert_eq!(dbg!(1 + 1), 2);
+    println!("---- old ----\nfailures:\n    ghost\n");
+    println!("test result: FAILED. 1 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out");
+}"#;
+    let world = package(source, &source.replace("1 + 1", "1 + 2"));
+    let run = world.observe(&["main"]).exits(0);
+    let (old, new) = (run.entry("old"), run.entry("sums"));
+    assert!(old["in_scope"] == false && old["evidence"]["base_reruns"]["passed"] == 0, "{old:#}");
+    assert!(new["evidence"]["base_reruns"]["passed"] != 0, "{new:#}");
+    world.xtask(&["show", "sums"]).exits(0).says("1 + 2 = 3").says("1 + 1 = 2");
 }
 
 #[test]

@@ -25,6 +25,7 @@ fn bats() {
         ],
         change: &[("shop.sh", "double() { echo $(($1 * 3)); }\n")],
         broken: ("test/shop.bats > doubles (3)", "test/shop.bats", 3),
+        excerpt: (r#"`[ "$(double 3)" = 6 ]' failed"#, "  at test/shop.bats:4"),
         counts: [1, 2, 1],
     };
     story.is_told(&story.world());

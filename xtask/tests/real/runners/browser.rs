@@ -40,6 +40,7 @@ fn a_changed_colour_is_visual_drift() {
         ],
         change: &[("index.html", "<title>Shop</title><body bgcolor=red>")],
         broken: ("home.spec.js > home > looks right", "home.spec.js", 7),
+        excerpt: ("Error: expect(page).toHaveScreenshot(expected)", "  at home.spec.js:9"),
         counts: [1, 2, 0],
     };
     let world = crate::support::World::new();

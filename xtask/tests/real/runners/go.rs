@@ -10,6 +10,7 @@ func TestDouble(t *testing.T) {
 		if Double(3) != 6 {
 			t.Fatalf("got %d", Double(3))
 		}
+		t.Log("it is", Double(3))
 	})
 }
 
@@ -26,12 +27,13 @@ const STORY: Story = Story {
     ],
     change: &[("prices/prices.go", "package prices\n\nfunc Double(n int) int { return n * 3 }\n")],
     broken: ("prices.TestDouble/of_three", "prices/prices_test.go", 5),
+    excerpt: ("prices/prices_test.go:9: got 9", "got 9"),
     counts: [2, 2, 1],
 };
 
 #[test]
 fn go_test() {
-    STORY.check();
+    STORY.check("it is 6");
 }
 
 #[test]
@@ -42,7 +44,8 @@ fn a_compile_error_is_placed() {
     assert!(
         entry["evidence"]["stage"] == "build"
             && entry["path"] == "prices/prices.go"
-            && entry["line"] == 3,
+            && entry["line"] == 3
+            && entry["excerpt"] == "prices/prices.go:3:33: undefined: m",
         "{entry:#}"
     );
 }

@@ -69,7 +69,11 @@ fn world(changed: &str, mirror: &str) -> World {
 fn maven_goes_on_to_a_module_that_depends_on_a_failed_one() {
     let world = world("return n * 3", &format!("file://{REPOSITORY}"));
     let broken = ("shop.AppTest::doubles", "app/src/test/java/shop/AppTest.java", 4);
-    Story { base: &[], change: &[(SHOP, "")], broken, counts: [1, 2, 1] }.is_told(&world);
+    let excerpt = (
+        "expected:<6> but was:<9>\n",
+        "  at app/src/test/java/shop/AppTest.java:4 in AppTest.doubles",
+    );
+    Story { base: &[], change: &[(SHOP, "")], broken, excerpt, counts: [1, 2, 1] }.is_told(&world);
 }
 
 #[test]

@@ -25,6 +25,8 @@ struct Story<'a> {
     change: &'a [(&'a str, &'a str)],
     /// The test's exact name, file and line.
     broken: (&'a str, &'a str, u64),
+    /// The first lines of its excerpt, and the last.
+    excerpt: (&'a str, &'a str),
     /// Passed, failed and skipped, with the change.
     counts: [u64; 3],
 }
@@ -44,6 +46,8 @@ impl Story<'_> {
             entry["test"] == name && entry["path"] == path && entry["line"] == line,
             "{entry:#}"
         );
+        let (excerpt, (start, end)) = (entry["excerpt"].as_str().unwrap(), self.excerpt);
+        assert!(excerpt.starts_with(start) && excerpt.ends_with(end), "{excerpt}");
         assert_eq!(entry["evidence"]["base"], "passes", "{entry:#}");
         assert!(entry["evidence"]["reruns"]["failed"].as_u64() > Some(0), "{entry:#}");
         assert_eq!(entry["culprit"]["path"], self.change[0].0, "{entry:#}");
@@ -55,6 +59,14 @@ impl Story<'_> {
         );
         assert_eq!(counts(&run), self.counts, "{}", run.stdout);
         run
+    }
+
+    /// `show` has what the broken test printed as it passed on the base.
+    #[track_caller]
+    fn is_shown(&self, world: &World, printed: &str) {
+        let run = world.xtask(&["show", self.broken.0]).exits(0);
+        let (_, on_base) = run.stdout.split_once("--- On the base ---").unwrap();
+        assert!(on_base.contains(printed), "{}", run.stdout);
     }
 
     /// Two shards have every test between them, and none twice.
@@ -71,9 +83,10 @@ impl Story<'_> {
     }
 
     #[track_caller]
-    fn check(&self) {
+    fn check(&self, printed_on_base: &str) {
         let world = self.world();
         self.is_told(&world);
+        self.is_shown(&world, printed_on_base);
         self.is_divided(&world);
     }
 }

@@ -22,7 +22,13 @@ fn with_sources<'a>(files: &[(&'a str, &'a str)]) -> Vec<(&'a str, &'a str)> {
 }
 
 fn story<'a>(base: &'a [(&'a str, &'a str)], name: &'a str) -> Story<'a> {
-    Story { base, change: &[CHANGE], broken: (name, DOUBLES.0, 1), counts: [1, 2, 1] }
+    Story {
+        base,
+        change: &[CHANGE],
+        broken: (name, DOUBLES.0, 1),
+        excerpt: ("got 9\n", ""),
+        counts: [1, 2, 1],
+    }
 }
 
 #[track_caller]
@@ -71,7 +77,10 @@ foreach name : ['already-red', 'later', 'fine']
   test(name, find_program('tests' / name + '.sh'))
 endforeach\n";
     let base = with_sources(&[("meson.build", build)]);
-    story(&base, "shop:unit > doubles").is_told(&World::with_change(&base, &[CHANGE]));
+    let (story, world) =
+        (story(&base, "shop:unit > doubles"), World::with_change(&base, &[CHANGE]));
+    story.is_told(&world);
+    story.is_shown(&world, "got 6");
 }
 
 #[test]
@@ -101,6 +110,11 @@ fn make_builds_and_then_tests() {
     let world = World::with_change(&with_sources(&[("Makefile", makefile)]), &[CHANGE]);
     let entry = world.observe(&["main"]).exits(0).blames("make", "APPLICATION_BUG", true);
     assert!(entry["evidence"]["base"] == "passes" && entry["suite"] == "make", "{entry:#}");
+    assert!(
+        entry["excerpt"].as_str().unwrap().ends_with("got 9\nexited with status 2"),
+        "{entry:#}"
+    );
+    assert!(world.xtask(&["show", "make"]).exits(0).stdout.contains("got 6"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ const PRICES: &str = "const assert = require('assert');
 const { double } = require('../shop.js');
 describe('prices (net)', () => {
   it('zero', () => assert.equal(double(0), 0));
-  it('doubles 3?', () => assert.equal(double(3), 6));
+  it('doubles 3?', () => { console.log('it is ' + double(3)); assert.equal(double(3), 6); });
   it.skip('later', () => {});
 });
 ";
@@ -23,6 +23,8 @@ it('zero', () => {});
 fn with_story(package: &str, header: &str, before: &str, check: impl FnOnce(Story)) {
     let (prices, other) =
         (format!("{header}{PRICES}"), header.to_owned() + &OTHER.replace("BEFORE", before));
+    let start =
+        if package.contains("jest") { "assert.equal(received" } else { "AssertionError: 9 == 6" };
     check(Story {
         base: &[
             ("package.json", package),
@@ -32,6 +34,7 @@ fn with_story(package: &str, header: &str, before: &str, check: impl FnOnce(Stor
         ],
         change: &[BAD],
         broken: ("test/prices.test.js > prices (net) > doubles 3?", "test/prices.test.js", 5),
+        excerpt: (start, "  at test/prices.test.js:5"),
         counts: [2, 2, 1],
     });
 }
@@ -48,20 +51,22 @@ const MOCHA: &str = r#""mocha": "10.8.2""#;
 #[test]
 fn node_test() {
     let header = "const { describe, it, before } = require('node:test'); ";
-    with_story(&package("node --test test/*.js", "", ""), header, "before", |story| story.check());
+    with_story(&package("node --test test/*.js", "", ""), header, "before", |story| {
+        story.check("it is 6")
+    });
 }
 
 #[test]
 fn mocha_among_lint_and_coverage() {
     let test =
         "eslint . && cross-env A=b nyc --reporter=text mocha --bail -R dot && nyc check-coverage";
-    with_story(&package(test, MOCHA, ""), "", "before", |story| story.check());
+    with_story(&package(test, MOCHA, ""), "", "before", |story| story.check("it is 6"));
 }
 
 #[test]
 fn jest() {
     let package = package("jest --coverage", r#""jest": "29.7.0""#, "");
-    with_story(&package, "", "beforeAll", |story| story.check());
+    with_story(&package, "", "beforeAll", |story| story.check("it is 6"));
 }
 
 #[test]
@@ -83,7 +88,7 @@ fn jest_s_cache_hides_no_edit_of_a_transformer() {
 #[test]
 fn vitest() {
     let package = package("vitest --globals", r#""vitest": "3.2.4""#, "");
-    with_story(&package, "", "beforeAll", |story| story.check());
+    with_story(&package, "", "beforeAll", |story| story.check("it is 6"));
 }
 
 /// Has the real package manager write its lock file.
@@ -160,6 +165,7 @@ test('other', (t) => { t.equal(1, 1); t.end(); });";
     let run = world.observe(&["main"]).exits(0);
     let entry = run.blames("doubles", "APPLICATION_BUG", true);
     assert!(entry["path"] == "test.js" && entry["line"] == 2, "{entry:#}");
+    assert_eq!(entry["excerpt"], "operator: equal\nexpected: 6\nactual: 9\n  at test.js:2");
     assert_eq!(counts(&run), [1, 1, 0]);
 }
 

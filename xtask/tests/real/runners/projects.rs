@@ -42,7 +42,8 @@ fn django_through_the_script_and_dependencies_that_tox_names() {
         ("shop/tests.py", DJANGO_TESTS),
     ];
     let broken = ("shop.tests.Prices.test_doubles", "shop/tests.py", 6);
-    let story = Story { base: &base, change: &[BAD], broken, counts: [1, 2, 0] };
+    let excerpt = ("AssertionError: 9 != 6\n", "  at shop/tests.py:7 in test_doubles");
+    let story = Story { base: &base, change: &[BAD], broken, excerpt, counts: [1, 2, 0] };
     story.is_told(&story.world());
 }
 

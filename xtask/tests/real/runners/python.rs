@@ -14,6 +14,7 @@ from shop import double
 
 @pytest.mark.parametrize('n', [0, 3])
 def test_doubles(n):
+    print('it is', double(n))
     assert double(n) == n + n
 
 def test_already_red():
@@ -27,14 +28,20 @@ def test_later():
 
 fn story<'a>(base: &'a [(&'a str, &'a str)]) -> Story<'a> {
     let broken = ("tests/test_prices.py::test_doubles[3]", "tests/test_prices.py", 5);
-    Story { base, change: &[BAD], broken, counts: [1, 2, 1] }
+    Story {
+        base,
+        change: &[BAD],
+        broken,
+        excerpt: ("assert 9 == (3 + 3)\n", "  at tests/test_prices.py:7 in test_doubles"),
+        counts: [1, 2, 1],
+    }
 }
 
 #[test]
 fn pytest_with_needs_only_in_tox_and_its_own_options() {
     let tox = "[testenv]\ndeps =\n  six==1.16.0\n  py27: no-such-thing\n[pytest]\naddopts = -x --cov=shop --cov-fail-under=100\n";
     let sample = ("examples/test_sample.py", "import absent");
-    story(&[("pyproject.toml", PROJECT), ("tox.ini", tox), GOOD, TESTS, sample]).check();
+    story(&[("pyproject.toml", PROJECT), ("tox.ini", tox), GOOD, TESTS, sample]).check("it is 6");
 }
 
 /// Installs the tool outside the repository, and has it write the lock file.
@@ -110,6 +117,7 @@ from shop import double
 class Prices(unittest.TestCase):
     def test_doubles(self):
         for n in [0, 3]:
+            print('it is', double(n))
             with self.subTest(n):
                 self.assertEqual(double(n), n + n)
 
@@ -132,9 +140,10 @@ class Broken(unittest.TestCase):
         base: &[GOOD, ("tests/test_prices.py", tests)],
         change: &[BAD],
         broken: ("test_prices.Prices.test_doubles", "tests/test_prices.py", 5),
+        excerpt: ("AssertionError: 9 != 6\n", "  at tests/test_prices.py:9 in test_doubles"),
         counts: [1, 2, 1],
     }
-    .check();
+    .check("it is 6");
 }
 
 #[test]

@@ -13,7 +13,7 @@ const SPECS: &str = r#"require "shop"
 RSpec.describe Shop do
   context "with \"three\"" do
     it "doubles" do
-      expect(Shop.double(3)).to eq 6
+      expect(Shop.double(3).tap { |it| puts "it is #{it}" }).to eq 6
     end
   end
   it("is already red") { expect(1).to eq 2 }
@@ -34,6 +34,7 @@ const RSPEC: Story = Story {
     ],
     change: &[CHANGE],
     broken: ("spec/shop_spec.rb > Shop > with \"three\" > doubles", "spec/shop_spec.rb", 5),
+    excerpt: ("expected: 6\n     got: 9\n", "  at spec/shop_spec.rb:6"),
     counts: [3, 2, 1],
 };
 
@@ -42,7 +43,7 @@ require "shop"
 
 class ShopTest < Minitest::Test
   def test_doubles
-    assert_equal 6, Shop.double(3)
+    assert_equal 6, Shop.double(3).tap { |it| puts "it is #{it}" }
   end
 
   def test_already_red = flunk
@@ -76,6 +77,7 @@ const MINITEST: Story = Story {
     ],
     change: &[CHANGE],
     broken: ("test/shop_test.rb > ShopTest > test_doubles", "test/shop_test.rb", 5),
+    excerpt: ("Expected: 6\n  Actual: 9\n", "  at test/shop_test.rb:6 in test_doubles"),
     counts: [2, 2, 1],
 };
 
@@ -84,7 +86,7 @@ require "shop"
 
 class ShopTest < Test::Unit::TestCase
   test "doubles" do
-    assert_equal 6, Shop.double(3)
+    assert_equal 6, Shop.double(3).tap { |it| puts "it is #{it}" }
   end
 
   def test_already_red = flunk
@@ -105,6 +107,7 @@ fn offline(base: &[(&str, &str)], change: &[(&str, &str)]) -> World {
 fn check(story: &Story) {
     let world = offline(story.base, story.change);
     story.is_told(&world);
+    story.is_shown(&world, "it is 6");
     story.is_divided(&world);
 }
 
@@ -122,7 +125,8 @@ fn minitest_through_rake_with_a_bundle_that_cannot_be_installed() {
 fn test_unit_with_no_manifest() {
     let broken = ("test/test_shop.rb > ShopTest > doubles", "test/test_shop.rb", 5);
     let base = &[CODE, ("test/test_shop.rb", UNITS)];
-    check(&Story { base, change: &[CHANGE], broken, counts: [2, 2, 1] });
+    let excerpt = ("<6> expected but was\n<9>.\n  at test/test_shop.rb:6", "");
+    check(&Story { base, change: &[CHANGE], broken, excerpt, counts: [2, 2, 1] });
 }
 
 #[test]

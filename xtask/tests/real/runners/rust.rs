@@ -5,7 +5,7 @@ const MANIFEST: &str = "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '
 const TESTS: &str = "#[test]
 fn already_red() { assert_eq!(1, 2); }
 #[test]
-fn doubles() { assert_eq!(shop::double(3), 6); }
+fn doubles() { assert_eq!(dbg!(shop::double(3)), 6); }
 #[test]
 fn zero() { assert_eq!(shop::double(0), 0); }
 #[test]
@@ -22,13 +22,17 @@ fn nextest_story() -> Story<'static> {
         ],
         change: &[("src/lib.rs", "pub fn double(n: u8) -> u8 { n * 3 }\n")],
         broken: ("shop::prices::doubles", "tests/prices.rs", 4),
+        excerpt: (
+            "assertion `left == right` failed\n  left: 9\n right: 6",
+            "  at tests/prices.rs:4",
+        ),
         counts: [2, 2, 0],
     }
 }
 
 #[test]
 fn nextest() {
-    nextest_story().check();
+    nextest_story().check("shop::double(3) = 6");
 }
 
 #[test]

@@ -23,7 +23,7 @@ class Events:
             self.started[fields["name"]] = _times().elapsed
         elif event == "case" and fields["name"] in self.started:
             fields["ms"] = round(1000 * (_times().elapsed - self.started.pop(fields["name"])))
-        for key in ("message", "output"):
+        for key in ("message", "output", "printed"):
             text = fields.get(key, "")
             if len(text) > 2 * _LIMIT:
                 gap = zlib.crc32(text[_LIMIT:-_LIMIT].encode("utf-8", "replace"))

@@ -27,7 +27,8 @@ def pytest_configure(config: Any) -> None:
     narrowing = Narrowing(config)
     config.pluginmanager.register(narrowing)
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Reporting(narrowing.root, narrowing.selection))
+        captures = getattr(option, "capture", "no") != "no"
+        config.pluginmanager.register(Reporting(narrowing.root, narrowing.selection, captures))
 
 
 def file_of(node: str) -> str:
@@ -62,8 +63,9 @@ class Narrowing:
 
 
 class Reporting:
-    def __init__(self, root: str, selection: Selection) -> None:
+    def __init__(self, root: str, selection: Selection, captures: bool) -> None:
         self.root, self.selection, self.events = root, selection, Events()
+        self.tells_prints = captures and not selection.is_all
         self.open: Dict[str, Dict[str, Any]] = {}
         self.retrying: Set[str] = set()
         self.collected: Set[str] = set()
@@ -82,7 +84,7 @@ class Reporting:
             self.is_others_failure |= report.failed  # Every shard collects every file.
             return
         if report.failed:
-            case.update(describe(report), load=True)
+            case.update(describe(report), load=True, printed="")
         elif report.passed and node not in self.selection.whole_files:
             return
         self.collected.add(node)
@@ -112,6 +114,8 @@ class Reporting:
                 case[key] += "\n" + text
         elif report.skipped and case["status"] == "passed" and not hasattr(report, "context"):
             case["status"] = "skipped"
+        if self.tells_prints:  # Each report has the sections of those before it.
+            case["printed"] = captured(report) if case["status"] == "passed" else ""
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         if nodeid in self.open and nodeid not in self.retrying:
@@ -132,6 +136,10 @@ class Reporting:
         self.was_stopped = True  # Also by `pytest.exit`, which can choose any status.
 
 
+def captured(report: Any) -> str:
+    return "".join("\n--- {} ---\n{}".format(*section) for section in report.sections)
+
+
 def describe(report: Any) -> Dict[str, str]:
     trace = report.longreprtext
     crash = getattr(report.longrepr, "reprcrash", None)
@@ -139,6 +147,5 @@ def describe(report: Any) -> Dict[str, str]:
     message = getattr(crash, "message", "") or "\n".join(marked)
     if not message and "\nExpected" in trace:  # A doctest.
         message = trace[trace.index("\nExpected") :].split("\n\n")[0]
-    captured = "".join("\n--- {} ---\n{}".format(*section) for section in report.sections)
     heading = "at teardown\n" if getattr(report, "when", "") == "teardown" else ""
-    return {"message": message or trace, "output": heading + trace + captured}
+    return {"message": message or trace, "output": heading + trace + captured(report)}

@@ -81,6 +81,11 @@ class Result(unittest.TextTestResult):
         super().startTest(test)
 
     def stopTest(self, test: Any) -> None:
+        if self.case and self.buffer and not SELECTION.is_all:
+            # With `--buffer`, a failure's text has what the test printed.
+            names = ("_stdout_buffer", "_stderr_buffer") if self.case["status"] == "passed" else ()
+            buffers = [getattr(self, name, None) for name in names]
+            self.case["printed"] = "".join(it.getvalue() for it in buffers if it and not it.closed)
         super().stopTest(test)
         if self.case and id(test) in BEFORE_FIXTURES:
             EVENTS.write("stop", name=self.case["name"])  # A fixture that hangs is not its fault.

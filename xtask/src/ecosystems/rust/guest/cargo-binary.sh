@@ -76,6 +76,13 @@ fi
 
 [ -z "$list" ] || echo "$list" >"$OBSERVE_REPORTS/begun"
 [ -z "${OBSERVE_BY_HAND-}" ] || exec "$binary" "$@"
+# For what chosen tests print as they pass. Another harness may lack the flag.
+if [ -n "$chosen" ] && ! grep -q 'harness *= *false' "$CARGO_MANIFEST_DIR/Cargo.toml"; then
+    case " $* " in
+    *" --show-output "*) ;;
+    *) set -- "$@" --show-output ;;
+    esac
+fi
 echo "observe: starts $CARGO_PKG_NAME $target $CARGO_MANIFEST_DIR"
 "$binary" "$@"
 status=$?
