@@ -20,7 +20,7 @@ pub fn of(docket: &Docket, subject: &Subject) -> String {
 
 /// What the test printed that no failure of it has: its own output, or else the log of the run
 /// that had the fewest other tests.
-fn printed(docket: &Docket, subject: &Subject, version: &Version) -> String {
+pub fn printed(docket: &Docket, subject: &Subject, version: &Version) -> String {
     let runs = || docket.ledger.entries().iter().rev().filter(|it| it.is_plain_run_of(version));
     let own = runs().find_map(|entry| match &entry.case(&subject.test)?.printed {
         Printed::Text(text) => Some(text.clone()),

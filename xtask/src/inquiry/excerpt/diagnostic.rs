@@ -20,7 +20,7 @@ static PLACED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[&format!("^(?:{})", forms.join("|"))])
 });
 
-/// What it says, and the lines that follow that.
+/// What it says, and the lines with its place and the number of other errors.
 pub fn first(output: &[&str], places: &Places) -> Option<(Vec<String>, Vec<String>)> {
     // Maven marks every line.
     let lines = Vec::from_iter(output.iter().map(|it| it.strip_prefix("[ERROR] ").unwrap_or(it)));

@@ -1,7 +1,6 @@
 //! What matters in the output of a program that has no form that we know.
 
 use super::message::{indent, tidy};
-use crate::model::Stage;
 use crate::text::pattern;
 use regex_lite::Regex;
 use std::sync::LazyLock;
@@ -65,26 +64,32 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Whether a reader made this message of a program's telling lines and its outcome.
 pub fn is_summary(message: &[&str]) -> bool {
-    message.last().is_some_and(|line| OUTCOME.is_match(line))
+    message.last().is_some_and(|line| OUTCOME.is_match(line)) || early_end(message).is_some()
 }
 
-pub fn statement(message: &[&str], log: &[&str], stage: Option<Stage>) -> Vec<String> {
+/// The line that says how a runner ended before its time.
+pub fn early_end(message: &[&str]) -> Option<String> {
+    let is_it = |line: &&&str| line.starts_with("the runner ") && OUTCOME.is_match(line);
+    message.first().filter(is_it).map(|line| line.to_string())
+}
+
+/// Of a run that was stopped.
+pub fn last_words(message: &[&str], log: &[&str]) -> Vec<String> {
+    let last = log.iter().rfind(|line| is_content(line) && !message.contains(line));
+    let last = last.map(|line| format!("last printed: {}", line.trim()));
+    message.first().map(|line| line.to_string()).into_iter().chain(last).collect()
+}
+
+fn is_content(line: &str) -> bool {
+    !line.trim().is_empty() && !NOISE.is_match(line.trim_start())
+}
+
+pub fn statement(message: &[&str], log: &[&str]) -> Vec<String> {
     let lines = || log.iter().copied().filter(|it| !it.trim().is_empty() && !OUTCOME.is_match(it));
-    let is_content = |line: &&str| !NOISE.is_match(line.trim_start());
-    match stage {
-        Some(Stage::Report) => return tidy(message.iter().copied()),
-        Some(Stage::Hang) => {
-            let last =
-                lines().rev().find(is_content).map(|it| format!("last printed: {}", it.trim()));
-            let said = message.first().filter(|it| !log.contains(it)).map(|it| it.to_string());
-            return said.into_iter().chain(last).collect();
-        }
-        _ => {}
-    }
     let all = Vec::from_iter(lines());
     let mut said = tidy(diff_in(&all).map_or_else(|| telling(&all), Vec::from));
     if said.is_empty() {
-        let last = Vec::from_iter(lines().rev().filter(is_content).take(LAST_LINES));
+        let last = Vec::from_iter(lines().rev().filter(|it| is_content(it)).take(LAST_LINES));
         said = tidy(last.into_iter().rev());
     }
     // The most specific: Automake's log has the exit status, and its summary does not.
@@ -111,7 +116,7 @@ fn telling<'t>(log: &[&'t str]) -> Vec<&'t str> {
         if margin.is_none_or(|margin| indent(line) <= margin) {
             let is_telling =
                 is_value && margin.is_some() || SIGNS.iter().any(|it| lower.contains(it));
-            let is_new = is_telling && !told.contains(&line) && !NOISE.is_match(line.trim_start());
+            let is_new = is_telling && !told.contains(&line) && is_content(line);
             margin = is_new.then(|| indent(line));
         }
         if margin.is_some() {

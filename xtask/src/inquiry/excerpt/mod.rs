@@ -38,27 +38,18 @@ pub fn of(docket: &Docket, subject: &Subject) -> String {
 fn excerpt(failure: &Failure, stage: Option<Stage>, places: &Places) -> String {
     let [message, output] = [&failure.message, failure.text()].map(safe_to_cut);
     let [message, output] = [&message, &output].map(|text| Vec::from_iter(text.lines()));
-    let is_log = stage.is_some() || log::is_summary(&message);
-    let may_be_compiler_s = is_log
-        || failure.is_load_error
-        || message.first().is_some_and(|it| it.starts_with("error"));
-    let compiled = may_be_compiler_s.then(|| diagnostic::first(&output, places)).flatten();
-    let (said, trace) = compiled.unwrap_or_else(|| {
-        let (own, cause) = chain::split(&output);
-        let (mut said, frames) = match is_log.then(|| thrown::find(own)) {
-            None => (message::statement(&message, &output), frames::of(own, places)),
-            Some(Some(thrown)) => (thrown.said, frames::of(thrown.trace, places)),
-            Some(None) => (log::statement(&message, own, stage), frames::of(own, places)),
-        };
-        said.extend(unsaid_assertion(&said, frames.first(), places));
-        let mut trace = frames::lines(&frames);
-        if let Some(cause) = cause.filter(|cause| !said.contains(&cause.said)) {
-            trace.push(format!("{} {}", cause.link, cause.said));
-            let frames = frames::of(cause.trace, places);
-            trace.extend(frames.first().map(Frame::line));
+    let (said, trace) = match stage {
+        Some(Stage::Report) => (message::tidy(message), Vec::new()),
+        Some(Stage::Hang) => of_hang(&message, &output, places),
+        _ => {
+            // A runner's reporter may have told of its own crash.
+            let is_log = stage.is_some_and(|it| it != Stage::Crash) || log::is_summary(&message);
+            let starts_with_error = message.first().is_some_and(|it| it.starts_with("error"));
+            let may_not_compile = is_log || failure.is_load_error || starts_with_error;
+            let compiled = may_not_compile.then(|| diagnostic::first(&output, places)).flatten();
+            compiled.unwrap_or_else(|| of_failure(&message, &output, is_log, places))
         }
-        (said, trace)
-    });
+    };
     let shown = |line: &String| match places.relative(line) {
         long if long.len() > MAX_WIDTH / 2 => without_credentials(&long),
         short => short,
@@ -67,6 +58,35 @@ fn excerpt(failure: &Failure, stage: Option<Stage>, places: &Places) -> String {
     let lines = shorten::to(MAX_LINES - trace.len(), MAX_WIDTH, said).into_iter();
     let lines = lines.chain(trace.iter().map(shown));
     lines.map(|line| clip(line.trim_end(), MAX_WIDTH)).collect::<Vec<_>>().join("\n")
+}
+
+/// What went wrong, which may be shortened, and the lines that say where.
+type Parts = (Vec<String>, Vec<String>);
+
+fn of_failure(message: &[&str], output: &[&str], is_log: bool, places: &Places) -> Parts {
+    let (own, cause) = chain::split(output);
+    let (mut said, frames, ending) = match is_log.then(|| thrown::find(own)) {
+        None => (message::statement(message, output), frames::of(own, places), None),
+        Some(None) => (log::statement(message, own), frames::of(own, places), None),
+        // The exception may not be what ended the run.
+        Some(Some(it)) => (it.said, frames::of(it.trace, places), log::early_end(message)),
+    };
+    said.extend(unsaid_assertion(&said, frames.first(), places));
+    let mut trace = frames::lines(&frames);
+    if let Some(cause) = cause.filter(|cause| !said.contains(&cause.said)) {
+        trace.push(format!("{} {}", cause.link, cause.said));
+        trace.extend(frames::of(cause.trace, places).first().map(Frame::line));
+    }
+    trace.extend(ending);
+    (said, trace)
+}
+
+/// Only a runner that has stopped a test itself knows where that was waiting.
+fn of_hang(message: &[&str], log: &[&str], places: &Places) -> Parts {
+    match thrown::find(log).filter(|thrown| thrown.said[0].contains("timed out")) {
+        Some(thrown) => (thrown.said, frames::lines(&frames::of(thrown.trace, places))),
+        None => (log::last_words(message, log), Vec::new()),
+    }
 }
 
 /// A secret can no longer be told by its look once it is cut. The same goes for a long line.

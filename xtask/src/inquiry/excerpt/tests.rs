@@ -71,9 +71,7 @@ fn an_assertion_has_its_values_and_its_place() {
     prices/prices_test.go:7: a note
     prices/prices_test.go:9: Double(3) = 9, want 6
     ");
-    assert_snapshot!(with("tests/doubles.c", None, captured!("automake")), @r"
-    tests/doubles.c:4: main: Assertion `twice(3) == 6' failed.
-    ");
+    assert_snapshot!(with("tests/doubles.c", None, captured!("automake")), @"tests/doubles.c:4: main: Assertion `twice(3) == 6' failed.");
     assert_snapshot!(with("src/lib.rs", None, captured!("cargo-doc")), @r"
     assertion `left == right` failed
       left: 9
@@ -273,6 +271,7 @@ fn a_log_gives_its_exception_or_else_what_speaks_of_an_error() {
     Fatal Python error: Segmentation fault
       at test_a.py:3 in read
       at test_a.py:6 in test_segv
+    the runner ended early with status 139
     ");
     assert_snapshot!(shown(captured!("command-python")), @r"
     ValueError: no price for tea
@@ -318,7 +317,7 @@ fn a_log_gives_its_exception_or_else_what_speaks_of_an_error() {
     7
     exited with status 3
     ");
-    assert_snapshot!(with("", Some(Stage::Hang), ("the tests did not finish in time", "a\nb\n")), @r"
+    assert_snapshot!(with("", Some(Stage::Hang), ("the tests did not finish in time", "KeyError: 1\n    at f (a.js:1:1)\nb\n")), @r"
     the tests did not finish in time
     last printed: b
     ");
@@ -358,7 +357,7 @@ proptest! {
 
     #[test]
     fn any_output_gives_a_few_inert_lines(message in jumble(), output in jumble(), is_log: bool) {
-        let shown = with("", is_log.then_some(Stage::Crash), (&message, &output));
+        let shown = with("", is_log.then_some(Stage::Build), (&message, &output));
         prop_assert!(shown.lines().count() <= MAX_LINES && inert(&shown) == shown);
         prop_assert!(shown.lines().all(|line| line.len() <= MAX_WIDTH));
     }

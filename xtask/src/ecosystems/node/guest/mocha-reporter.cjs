@@ -20,9 +20,14 @@ function narrow(suite) {
 function describe(error) {
   let message =
     error && error.message ? `${error.name || 'Error'}: ${error.message}` : inspect(error);
-  const output = (error && error.stack) || message;
+  let output = (error && error.stack) || message;
   if (error && error.showDiff !== false && error.expected !== undefined) {
-    message += `\nexpected: ${inspect(error.expected)}\nactual: ${inspect(error.actual)}`;
+    const depth = inspect(error.expected) === inspect(error.actual) ? 10 : 2;
+    const [expected, actual] = [error.expected, error.actual].map((it) => inspect(it, { depth }));
+    const values = `\nexpected: ${expected}\nactual: ${actual}`;
+    message += values;
+    // The host keeps only the ends of a long message.
+    if (message.length > 2000) output += values;
   }
   return { message, output };
 }
