@@ -1,5 +1,6 @@
 //! From how a run ended to our exit status.
 
+use crate::boundary::is_interrupted;
 use crate::exit;
 use crate::model::Outcome;
 use crate::pipeline::Ending;
@@ -23,6 +24,7 @@ pub fn exit_status(ending: &Ending, gate: Option<Gate>) -> u8 {
         None => false,
     };
     match report.result {
+        _ if is_interrupted() => exit::INTERRUPTED,
         Outcome::Inconclusive if report.problems.iter().any(|problem| problem.timed_out) => {
             exit::TIMED_OUT
         }

@@ -39,6 +39,14 @@ pub fn run(docket: &mut Docket) -> Result<Option<usize>> {
     Ok(Some(docket.record(experiment, *trial)))
 }
 
+/// For an inquiry that can run nothing more.
+pub fn use_what_is_known(docket: &mut Docket) {
+    if let Prior::Trial(trial) | Prior::Remembered(trial) = std::mem::take(&mut docket.prior) {
+        docket.record(Experiment::new(Version::Base, docket.whole()).watched(), *trial);
+    }
+    compare_failures_so_far(docket);
+}
+
 fn run_afresh(docket: &mut Docket) -> Result<Option<usize>> {
     docket.announce("running the base");
     docket.relies_on_memory = false;

@@ -20,6 +20,8 @@ pub struct Brief {
     pub pace: Duration,
     /// The tests that earlier runs found flaky.
     pub flaky: Vec<String>,
+    /// Those that are blamed on the change in a suite that this one repeats, and so need no culprit.
+    pub blamed: Vec<String>,
     /// Submodules and LFS files whose content the guest lacks.
     pub missing_paths: Vec<String>,
     /// The directories of the change's other suites.

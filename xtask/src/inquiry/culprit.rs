@@ -78,7 +78,7 @@ pub fn find(
             }
             _ => false,
         };
-        !subject.is_flaky(&docket.ledger) && is_new
+        !subject.is_flaky(&docket.ledger) && is_new && !docket.brief.blamed.contains(&subject.test)
     });
     open.retain(|index| !culprits.contains_key(index));
     if open.is_empty() {

@@ -9,6 +9,7 @@ use super::roll_call::{self, Account};
 use super::rules::rule_on;
 use super::subject::{Subject, comparison};
 use super::{base_output, baseline, environment, excerpt, reruns, rest};
+use crate::exit;
 use crate::lab::Lab;
 use crate::model::{
     Evidence, Finding, Ledger, Observation, OnBase, OutsideCause, RollCall, Sources, Stage, Version,
@@ -39,14 +40,25 @@ pub fn investigate(
     let (mut leads, mut notes) = (Leads::default(), Vec::new());
     // What the trials so far have shown stands, whatever becomes of the rest.
     let ended = conduct(&mut docket, &mut leads);
-    if let Some(error) = ended.as_ref().err().or(diff.error()) {
+    let is_interrupted = ended.as_ref().is_err_and(|it| exit::status_of(it) == exit::INTERRUPTED);
+    if is_interrupted {
+        baseline::use_what_is_known(&mut docket);
+    } else if let Some(error) = ended.as_ref().err().or(diff.error()) {
         notes.push(format!("The evidence is incomplete: {error:#}."));
     } else if !docket.has_time() && !docket.subjects.is_empty() {
         notes.push(
             "The time for evidence ran out; `budget_secs` under [evidence] raises it.".into(),
         );
     }
-    let findings = findings(&docket, &mut leads, &mut notes);
+    let mut findings = findings(&docket, &mut leads, &mut notes);
+    // It takes further runs to show that two outputs differ in more than what always varies.
+    let is_unsettled =
+        |it: &&mut Finding| is_interrupted && it.evidence.base == OnBase::FailsDifferently;
+    for finding in
+        findings.iter_mut().filter(is_unsettled).filter(|it| it.evidence.culprit_hunks.is_empty())
+    {
+        finding.evidence.base = OnBase::Unknown;
+    }
     notes.extend(leads.account.notes(&brief.suite));
     let spent = docket.ledger.spent();
     let standing = docket.ledger.into_trial(docket.standing);

@@ -9,9 +9,9 @@ use crate::config::var;
 use crate::ecosystems::{Selection, Suite};
 use crate::model::event::Phase;
 use crate::model::{Breakage, TestCase};
-use crate::text::quote;
+use crate::text::{quote, quote_all};
 use anyhow::Result;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const RERUN: &str = include_str!("guest/rerun.sh");
 const FUNCTIONS: &str = include_str!("guest/shell.sh");
@@ -28,6 +28,8 @@ pub struct Agenda<'a> {
     /// In place of a shell.
     pub command: Option<String>,
     pub has_terminal: bool,
+    /// Lines for above an interactive shell's first prompt.
+    pub welcome: Vec<String>,
 }
 
 impl Bench<'_, '_> {
@@ -42,6 +44,7 @@ impl Bench<'_, '_> {
         let mut commentary = Commentary::new(&self.suite.name, version, None, None);
         commentary.enter(Phase::Restore);
         self.workspace.restore(tree, &self.suite.state, &ids)?;
+        let next_second = Instant::now() + Duration::from_secs(1);
         self.send_files(suite)?;
         commentary.enter(Phase::SetUp);
         let (failed, done) = match self.set_up(suite, ids, deadline)? {
@@ -53,6 +56,8 @@ impl Bench<'_, '_> {
         };
         let marks = "mkdir -p \"$OBSERVE_HOME/session\" && cd \"$OBSERVE_HOME/session\"";
         self.workspace.guest.chore(&format!("{marks} && touch . {done}"))?;
+        // Python takes a source of the same size and second for the one that it has compiled.
+        std::thread::sleep(next_second.saturating_duration_since(Instant::now()));
         Ok(failed)
     }
 
@@ -131,7 +136,9 @@ fn ending(agenda: &Agenda) -> String {
     }
     match &agenda.command {
         Some(command) => script + &format!("exec sh -c {}", quote(command)),
-        None if agenda.has_terminal => script + "start_shell",
+        None if agenda.has_terminal => {
+            script + &format!("start_shell {}", quote_all(&agenda.welcome))
+        }
         None => script + "exec sh",
     }
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 pub const SCHEMA_VERSION: u32 = 1;
 /// Starts the note on a suite that did not need to run.
 pub const SKIPPED_SUITE: &str = "Skipped the suite";
+const INTERRUPTED: &str = "Ctrl-C stopped it, so the verdicts rest on the trials so far.";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -238,6 +239,15 @@ impl Report {
             ),
         };
         Some(Problem { cause: cause.into(), hint: hint.into(), ..Problem::default() })
+    }
+
+    pub fn interrupt(&mut self) {
+        let hint = "Run it again for the rest of the evidence.".into();
+        self.problems.insert(0, Problem { cause: INTERRUPTED.into(), hint, ..Problem::default() });
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.problems.first().is_some_and(|problem| problem.cause == INTERRUPTED)
     }
 
     /// Derives `result` from the rest. A run with a problem is never `NO_ACTION`.

@@ -19,6 +19,7 @@ pub fn of(report: &Report, is_of_pull: bool) -> (Decision, String) {
     let go = |rest: &str| (Decision::Go, format!("Safe to {verb}{rest}."));
     match (&report.shard, suites.filter(|named| !named.is_empty())) {
         _ if report.mode == Mode::Inferred => unknown("no test was run"),
+        _ if report.is_interrupted() => unknown("the run was interrupted"),
         _ if own > 0 => {
             (Decision::Stop, format!("Do not {verb}: {} to fix first.", count(own, "failure")))
         }

@@ -33,10 +33,24 @@ pub fn leave_out(report: &mut Report, suite: &Suite, trial: &Trial) {
     report.untested.add_commands((!is_ours).then(|| suite.line.clone()));
 }
 
+/// Whether `name` is the suite that this one widens, or another that widens it.
+fn is_related(suite: &Suite, name: &str) -> bool {
+    suite.beside.as_ref().is_some_and(|it| name == it || name.starts_with(&format!("{it}+")))
+}
+
+/// The failures that [`drop_repeats`] will drop, whatever is found out about them.
+pub fn blamed_already(suite: &Suite, report: &Report) -> Vec<String> {
+    let told =
+        report.classifications.iter().filter(|it| it.in_scope && is_related(suite, &it.suite));
+    told.map(|entry| entry.test.clone()).collect()
+}
+
 /// Drops the tests that did just the same in the suite that this one widens.
 pub fn drop_repeats(observation: &mut Observation, suite: &Suite, report: &Report) {
-    let Some(beside) = &suite.beside else { return };
-    let is_related = |name: &str| name == beside || name.starts_with(&format!("{beside}+"));
+    if suite.beside.is_none() {
+        return;
+    }
+    let is_related = |name: &str| is_related(suite, name);
     let earlier = report.cases.iter().filter(|(name, _)| is_related(name)).flat_map(|(_, all)| all);
     let earlier: HashSet<_> = earlier.map(|case| (&case.name, case.status)).collect();
     observation.cases.retain(|case| !earlier.contains(&(&case.name, case.status)));

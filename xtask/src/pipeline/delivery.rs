@@ -1,6 +1,7 @@
 //! Where a report goes: stdout, files, a pull request, the CI service, the feedback sheet.
 
 use super::request::Delivery;
+use crate::boundary::is_interrupted;
 use crate::change::{Change, Repo};
 use crate::config::cache;
 use crate::exit::{self, UNPOSTED, usage};
@@ -62,6 +63,9 @@ impl<'a> Publisher<'a> {
         if !self.to.for_people {
             let to = self.audience(report, change);
             output::report::tell_actions(report, &to, self.to.json_only);
+        }
+        if is_interrupted() {
+            return errors.into_iter().next().map_or(Ok(()), Err);
         }
         let posted = match &self.pull {
             Some(pull) if self.to.posts => self.post(pull, report, change).map(Some),

@@ -55,7 +55,7 @@ impl Task<'_> {
         match self {
             Self::Suites(observation, judge) => {
                 let mut report = observe(observation, sandbox, route)?;
-                if let Some(cli) = judge {
+                if let Some(cli) = judge.as_ref().filter(|_| !report.is_interrupted()) {
                     ai::judge(cli, sandbox, &mut report);
                 }
                 Ok(Ending::Report(report.into()))

@@ -6,6 +6,7 @@ use super::new_tests::{Checker, Due};
 use super::opening::{Opening, Reliance};
 use super::request::TestCheck;
 use super::{first_run, keeping, warm};
+use crate::boundary::{is_interrupted, soften_interrupt};
 use crate::ecosystems::Suite;
 use crate::exit;
 use crate::inquiry::{self, Brief, Prior, Sitting};
@@ -88,15 +89,21 @@ pub fn run(
         boots.iter().map(|it| (it, false)).chain(lost.iter().map(|it| (it, true)))
     {
         match run.boot(boot, is_lost) {
+            _ if is_interrupted() => break,
             Ok(()) => {}
             Err(error) if exit::status_of(&error) == exit::USAGE => return Err(error),
             Err(error) => run.report.problems.push(problem_of(&error)),
         }
     }
-    if !run.has_called_a_roll {
-        run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
+    soften_interrupt(false);
+    if is_interrupted() {
+        run.report.interrupt();
+    } else {
+        if !run.has_called_a_roll {
+            run.report.notes.extend(inquiry::weakened_tests(&change.diff(MAX_DIFF)?));
+        }
+        run.checker.conclude(change, &mut run.report);
     }
-    run.checker.conclude(change, &mut run.report);
     run.report.images.dedup();
     run.report.denied_hosts.sort();
     run.report.denied_hosts.dedup();
@@ -127,7 +134,7 @@ impl Run<'_> {
         let mut due = Vec::new();
         let ended = self.observe_all(&mut site, spec, suites, is_lost, &mut due);
         self.take_in_guest(&site);
-        for due in due {
+        for due in due.into_iter().take_while(|_| !is_interrupted()) {
             self.checker.check(&mut site, self.finder, due, &mut self.report);
         }
         ended
@@ -153,6 +160,9 @@ impl Run<'_> {
         due: &mut Vec<Due<'s>>,
     ) -> Result<()> {
         for opening in self.open_all(site, spec, suites, is_lost)? {
+            if is_interrupted() {
+                break;
+            }
             let (suite, name) = (opening.suite, &opening.suite.name);
             let Some((mut observation, unaffected)) = self.observe(site, opening, due)? else {
                 continue;
@@ -290,10 +300,14 @@ impl Run<'_> {
         });
         let (is_nameless, pace) = (trial.results.is_nameless, trial.elapsed.max(brief.pace));
         let ledger = Ledger::begin(Experiment::new(Version::Change, opening.tests.clone()), trial);
+        // From here on there is something to report.
+        soften_interrupt(true);
         let mut observation = inquiry::investigate(&mut station, *change, &brief, prior, ledger);
         observation.notes.extend(station.take_notes());
         self.take_in(&observation);
-        keeping::keep(&opening, reliance, &observation, record, &self.watch);
+        if !is_interrupted() {
+            keeping::keep(&opening, reliance, &observation, record, &self.watch);
+        }
         if let Some(roll) = roll {
             let (cases, is_shard) =
                 (observation.cases.clone(), !matches!(opening.tests, Tests::All));
@@ -323,6 +337,7 @@ impl Run<'_> {
             reruns: self.scope.reruns.unwrap_or(self.sandbox.settings.reruns),
             budget: self.budget,
             pace: opening.base_record().map_or(Duration::ZERO, |base| base.elapsed),
+            blamed: coverage::blamed_already(suite, &self.report),
             flaky: opening.history.flaky.clone(),
             missing_paths: station.site.booted.iter().flat_map(|it| it.missing_paths()).collect(),
         }

@@ -12,7 +12,9 @@ use_terminal() {
   done
 }
 
+# `start_shell LINE...`
 start_shell() {
+  printf '%s\n' '' "$@"
   export ENV="$OBSERVE_INBOX/session/rc"
   if command -v bash >/dev/null; then exec bash --rcfile "$ENV" -i; else exec sh -i; fi
 }

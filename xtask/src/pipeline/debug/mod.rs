@@ -9,10 +9,11 @@ pub use subject::suites;
 use super::request::Debugging;
 use super::{boots, command};
 use crate::boundary::{Ended, LONGEST_SESSION, session};
+use crate::ecosystems::Suite;
 use crate::exit::{self, cannot_observe};
 use crate::lab::{Agenda, Bench, Counterpart, Finder, GuestSpec, Sandbox, Site, Workspace};
 use crate::model::event::{self, Event};
-use crate::model::{Breakage, Limit};
+use crate::model::{Breakage, Limit, TestCase};
 use crate::output::attendant::{self, AtTerminal, OnStreams};
 use crate::text::{Excerpt, one_line};
 use anyhow::Result;
@@ -56,6 +57,7 @@ pub fn run(asked: &Debugging, sandbox: &Sandbox) -> Result<u8> {
         status: failed.as_ref().filter(|_| asked.test.is_some()).map_or(0, |_| 1),
         command: (!asked.command.is_empty()).then(|| command::line(&asked.command)),
         has_terminal,
+        welcome: welcome(asked, suite, case.as_ref()),
     };
     let script = bench.session_script(suite, &side.tree, &agenda)?;
     let workspace = bench.workspace;
@@ -63,10 +65,6 @@ pub fn run(asked: &Debugging, sandbox: &Sandbox) -> Result<u8> {
     let outset = outset.transpose()?;
     event::end_progress();
     failed.iter().for_each(tell_of);
-    if has_terminal && agenda.command.is_none() {
-        let what = case.as_ref().filter(|_| suite.runner.can_select()).map(|it| &it.name);
-        welcome(asked, what.map_or(&suite.line, |name| name));
-    }
 
     let status = attend(workspace, &script, &agenda, sandbox);
     // However the session ended, what was done in it is worth having.
@@ -82,12 +80,16 @@ fn tell_of(failed: &Breakage) {
     event::warn(&format!("the {} failed; `rerun` tries it again", failed.stage.noun()));
 }
 
-fn welcome(asked: &Debugging, rerun: &str) {
-    event::status(&format!("`rerun [FLAG...]` runs {}", one_line(rerun, 200)));
-    event::status(&match &asked.patch {
-        Some(path) => format!("`exit` leaves, and saves your edits as {path}"),
-        None => "`exit` leaves, and discards your edits; --patch FILE would save them".into(),
-    });
+fn welcome(asked: &Debugging, suite: &Suite, case: Option<&TestCase>) -> Vec<String> {
+    let rerun = case.filter(|_| suite.runner.can_select()).map_or(&suite.line, |case| &case.name);
+    let edits = match asked.patch {
+        Some(_) => "saves your edits as the patch",
+        None => "discards your edits; `debug --patch FILE` would save them",
+    };
+    vec![
+        format!("`rerun [FLAG...]` runs {}", one_line(rerun, 200)),
+        format!("`exit` leaves, and {edits}"),
+    ]
 }
 
 fn attend(
