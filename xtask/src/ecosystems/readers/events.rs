@@ -50,6 +50,8 @@ pub struct EventReader {
     latest_start: Option<String>,
     failed_so_far: Vec<String>,
     counts: Option<Counts>,
+    /// Unlike the latest start, it holds when another test's result comes after it.
+    unfinished: Option<String>,
 }
 
 impl EventReader {
@@ -97,6 +99,10 @@ impl Reader for EventReader {
             }
             return;
         }
+        if let Some(event) = line.strip_prefix("running ") {
+            let name = serde_json::from_str::<Event>(event).map(|event| event.name);
+            return self.unfinished = name.ok().filter(|name| !name.is_empty());
+        }
         let failure = line.strip_prefix("failure ");
         let Ok(event) = serde_json::from_str::<Event>(failure.unwrap_or(line)) else { return };
         let name = crate::text::clip(&event.name, 1000);
@@ -120,7 +126,7 @@ impl Reader for EventReader {
 
     fn score(&self) -> Option<Score> {
         let counts = self.counts.filter(|_| !self.glimpsed.is_empty())?;
-        Some(Score { counts, failed: self.failed_so_far.clone(), running: None })
+        Some(Score { counts, failed: self.failed_so_far.clone(), running: self.unfinished.clone() })
     }
 
     fn report(&mut self, file: &mut dyn BufRead) {

@@ -52,11 +52,17 @@ fn a_peek_counts_each_whole_event_once() {
     assert_eq!(peek(reader, dir), "2/0/0");
     append(dir, "1.events", end);
     append(dir, "2-1.events", &(case("d", "skipped") + "{\"event\":\"start\",\"name\":\"e\"}\n"));
-    assert_eq!(peek(reader, dir), "2/1/1, c");
+    assert_eq!(peek(reader, dir), "2/1/1, c, > e");
     let progress = reader.activity().progress;
-    assert_eq!(peek(reader, dir), "2/1/1, c");
+    assert_eq!(peek(reader, dir), "2/1/1, c, > e");
     assert_eq!(reader.activity().progress, progress);
     assert_eq!(reader.activity().running.as_deref(), Some("e"));
+
+    let mark = |event: &str, name: &str| format!(r#"{{"event":"{event}","name":"{name}"}}"#) + "\n";
+    append(dir, "1.events", &(mark("start", r#"g \"h\" \\"#) + &mark("stop", "a")));
+    assert_eq!(peek(reader, dir), r#"2/1/1, c, > g "h" \"#);
+    append(dir, "1.events", &mark("stop", r#"g \"h\" \\"#));
+    assert_eq!(peek(reader, dir), "2/1/1, c, > e");
 
     append(dir, "1.events", &case("f", "failed").repeat(50));
     assert!(peek(reader, dir).starts_with("2/51/1, c, f"));
