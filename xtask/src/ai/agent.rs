@@ -11,7 +11,7 @@ use crate::config::switch;
 use crate::exit::cannot_observe;
 use crate::inquiry;
 use crate::lab::{GuestSpec, Sandbox};
-use crate::model::event::{self, Event, status};
+use crate::model::event::{self, Event, Phase, status};
 use crate::model::{Classification, Counts, Mode, Problem, Report, Stream, Verdict};
 use crate::text::{count, one_line, quote_all};
 use anyhow::Result;
@@ -42,6 +42,9 @@ pub fn run(cli: &Cli, sandbox: &Sandbox, mut spec: GuestSpec) -> Result<Report> 
         let steps = transcript.push(stream, chunk);
         if shows_steps {
             steps.iter().for_each(show);
+        }
+        if last_event.is_none() {
+            event::phase(Phase::Other, &format!("{cli} is running the suite"));
         }
         let since = last_event.get_or_insert_with(Instant::now);
         if stream == Stream::Out || transcript.running > 0 {

@@ -59,17 +59,17 @@ impl Patch {
     }
 
     /// The base with only these hunks applied.
-    pub fn apply(&self, subset: &Subset) -> Result<Tree> {
-        let id = self.trees.get(subset.clone(), || self.write_tree(subset))?;
+    pub fn apply(&self, subset: &Subset, rewrites: &[Rewrite]) -> Result<Tree> {
+        let write = || self.write_tree(subset, rewrites);
+        let id = if rewrites.is_empty() { self.trees.get(subset.clone(), write) } else { write() }?;
         self.base.towards(&self.head, &id)
     }
 
-    fn write_tree(&self, subset: &Subset) -> Result<String> {
+    fn write_tree(&self, subset: &Subset, rewrites: &[Rewrite]) -> Result<String> {
         let mut by_file: BTreeMap<&[u8], Vec<usize>> = BTreeMap::new();
         for &index in subset.range(..self.pieces.len()) {
             by_file.entry(&self.pieces[index].file.new.path).or_default().push(index);
         }
-        let rewrites = Rewrite::all_in(subset);
         by_file.retain(|path, _| rewrites.iter().all(|it| it.path.as_bytes() != *path));
         let store = self.base.store();
         let edit = |indices: Vec<usize>| {

@@ -5,7 +5,7 @@ use super::hunks::Patch;
 use super::submodules::flattened;
 use super::{Branches, Repo, Store, Tree, both, partial, shallow, snapshot};
 use crate::exit::usage;
-use crate::model::{Hunk, SourceFile, Sources, Subset};
+use crate::model::{Hunk, Rewrite, SourceFile, Sources, Subset};
 use crate::text::clip;
 use anyhow::{Context, Result};
 use std::sync::{Arc, OnceLock};
@@ -200,8 +200,8 @@ impl Change {
     }
 
     /// The base with only these of the change's hunks.
-    pub fn partial(&self, subset: &Subset) -> Result<Tree> {
-        self.patch()?.apply(subset)
+    pub fn partial(&self, subset: &Subset, rewrites: &[Rewrite]) -> Result<Tree> {
+        self.patch()?.apply(subset, rewrites)
     }
 
     fn patch(&self) -> Result<&Patch> {

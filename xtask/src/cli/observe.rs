@@ -2,7 +2,6 @@
 
 use super::args::{AiFlags, ObserveArgs, PublishFlags};
 use super::gate::exit_status;
-use super::tool::Tool;
 use crate::config::switch;
 use crate::pipeline::{self, Delivery, Job, Method, Observation, Request, TestCheck};
 use anyhow::Result;
@@ -69,7 +68,6 @@ fn delivery(flags: &PublishFlags) -> Delivery {
         submit: flags.submit,
         post_only: flags.post_only,
         for_people: false,
-        program: if posts { Tool::here().spelling() } else { String::new() },
     }
 }
 

@@ -21,10 +21,6 @@ impl Tool {
         repo.and_then(aliased_package).map_or(binary, Self::Alias)
     }
 
-    pub fn here() -> Self {
-        Self::running(Repo::discover().ok().as_ref())
-    }
-
     /// What a person would type.
     pub fn spelling(&self) -> String {
         match self {

@@ -3,8 +3,8 @@
 use super::explain;
 use super::rules::{is_inconclusive, rule_on};
 use crate::model::{
-    Category, Classification, Counts, Finding, Observation, OnBase, Outputs, Problem, Report,
-    Stage, Status, Symptom, Verdict,
+    Category, Classification, Counts, Finding, Observation, OnBase, Problem, Report, Stage, Status,
+    Symptom, Verdict,
 };
 use crate::text::{clip, count};
 
@@ -144,10 +144,7 @@ fn classify(suite: &str, runner: &str, finding: Finding) -> Classification {
         suite: suite.into(),
         output: shortened(finding.failure.text()),
         excerpt: shortened(&finding.excerpt),
-        whole_output: Outputs {
-            with_change: finding.failure.text().into(),
-            on_base: finding.base_output,
-        },
+        whole_output: finding.outputs,
         evidence: finding.evidence,
         test: finding.test,
         ..Classification::default()

@@ -179,7 +179,7 @@ impl Search<'_, '_> {
             Version::Change => false,
             _ if subject.tally(&docket.ledger, &Version::Base).passed > 0 => false,
             Version::Base => true,
-            Version::Partial(_) => {
+            Version::Partial(_) | Version::Grafted(..) => {
                 let mut positions =
                     Positions::between_base_and(version.clone(), docket.diff, docket.brief);
                 sameness::compare(docket, subject, &version, &mut positions).is_same

@@ -3,7 +3,7 @@
 use super::names::words;
 use super::source::{self, is_prose_path};
 use crate::ecosystems::file_name;
-use crate::model::{Fate, Hunk, Location, Rewrite, SourceFile, Sources, Version};
+use crate::model::{Fate, Hunk, Location, SourceFile, Sources, Version};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -126,10 +126,13 @@ impl<'a> Diff<'a> {
             Version::Change => return self.sources.read(path),
             Version::Base => return self.sources.read_base(path),
             Version::Partial(subset) => subset,
+            Version::Grafted(subset, rewrites) => {
+                match rewrites.iter().find(|it| it.path == path) {
+                    Some(rewrite) => return rewrite.text.clone().into(),
+                    None => subset,
+                }
+            }
         };
-        if let Some(rewrite) = Rewrite::all_in(subset).into_iter().find(|it| it.path == path) {
-            return rewrite.text.into();
-        }
         let own = self.indices_in(path);
         let applied: Vec<usize> = own.iter().copied().filter(|at| subset.contains(at)).collect();
         if applied.len() == own.len() {

@@ -164,6 +164,7 @@ impl<'a> Docket<'a> {
             Version::Change => format!("rerun {number}"),
             Version::Base => format!("comparing with the base, run {number}"),
             Version::Partial(_) => format!("looking for the culprit, step {number}"),
+            Version::Grafted(..) => format!("checking the new tests, run {number}"),
         }
     }
 

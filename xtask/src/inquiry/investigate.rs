@@ -8,7 +8,7 @@ use super::intent::Statements;
 use super::roll_call::{self, Account};
 use super::rules::rule_on;
 use super::subject::{Subject, comparison};
-use super::{base_output, baseline, environment, excerpt, reruns, rest};
+use super::{baseline, environment, excerpt, outputs, reruns, rest};
 use crate::exit;
 use crate::lab::Lab;
 use crate::model::{
@@ -209,7 +209,7 @@ fn findings(docket: &Docket, leads: &mut Leads, notes: &mut Vec<String>) -> Vec<
             location: subject.location.clone(),
             failure: subject.failure.clone(),
             excerpt: excerpt::of(docket, subject),
-            base_output: base_output::of(docket, subject),
+            outputs: outputs::of(docket, subject),
             evidence,
         });
     }

@@ -3,7 +3,6 @@
 //! It does no I/O and has no clock: it reaches the world through `Lab` and `Sources` alone.
 
 mod assemble;
-mod base_output;
 mod baseline;
 mod brief;
 mod culprit;
@@ -20,6 +19,7 @@ mod likeness;
 mod minimise;
 mod names;
 mod new_tests;
+mod outputs;
 mod positions;
 mod rates;
 mod reruns;

@@ -175,7 +175,8 @@ impl<'a, 'w> Station<'a, 'w> {
         let tree = match &experiment.version {
             Version::Change => Ok(change.head.tree.clone()),
             Version::Base => Ok(change.base.as_ref().context("there is no base")?.tree.clone()),
-            Version::Partial(subset) => change.partial(subset),
+            Version::Partial(subset) => change.partial(subset, &[]),
+            Version::Grafted(subset, rewrites) => change.partial(subset, rewrites),
         };
         let unrun = |results| Recorded {
             trial: Trial { results, ..Trial::default() },
@@ -280,6 +281,7 @@ fn name_of(version: &Version, change: &Change) -> String {
         Version::Change => change.head.name.clone(),
         Version::Base => "the base".into(),
         Version::Partial(hunks) => format!("the base with {}", count(hunks.len(), "hunk")),
+        Version::Grafted(..) => "the base with the new tests".into(),
     }
 }
 

@@ -162,6 +162,6 @@ pub(super) fn breakage(stage: Stage, log: &str) -> Breakage {
         .collect();
     let message = if errors.is_empty() { &lines[lines.len().saturating_sub(4)..] } else { &errors }
         .join("\n");
-    let failure = Failure { message, output: log.into(), is_load_error: false };
+    let failure = Failure { message, output: log.into(), ..Failure::default() };
     Breakage { stage, failure, location: None, test: None }
 }

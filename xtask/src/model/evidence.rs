@@ -1,6 +1,6 @@
 //! What the experiments showed, as plain data.
 
-use super::{Failure, Location, Stage, TestCase};
+use super::{Failure, Location, Outputs, Stage, TestCase};
 use serde::{Deserialize, Serialize};
 
 /// Everything known about one failure. It is part of the JSON report.
@@ -161,7 +161,6 @@ pub struct Finding {
     pub failure: Failure,
     /// The assertion with its values, and the project's own frames.
     pub excerpt: String,
-    /// What the test printed on the base, if a trial kept that.
-    pub base_output: String,
+    pub outputs: Outputs,
     pub evidence: Evidence,
 }

@@ -3,22 +3,17 @@
 use super::{Incidents, Results, Shard, Stage, TestCase};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-/// Indices into the change's hunks, and far beyond them those of any [`Rewrite`].
+/// Indices into the change's hunks.
 pub type Subset = BTreeSet<usize>;
 
 /// A changed file that is divided more finely than into hunks. It takes the place of them all.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Rewrite {
     pub path: String,
     pub text: String,
 }
-
-const FIRST_REWRITE: usize = usize::MAX / 2;
-/// It only grows, so an index stands for one text for good.
-static REWRITES: Mutex<Vec<Rewrite>> = Mutex::new(Vec::new());
 
 /// Some of one suite's tests, on one version of the tree, with the suite as that version has it.
 #[derive(Clone, Debug)]
@@ -37,6 +32,8 @@ pub enum Version {
     Base,
     /// The base with only these hunks of the change.
     Partial(Subset),
+    /// The same, with the change's test code alone.
+    Grafted(Subset, Vec<Rewrite>),
 }
 
 #[derive(Clone, Debug)]
@@ -78,26 +75,6 @@ pub enum Question {
     HasFullDisk,
     LacksProgram(String),
     LacksSocket(String),
-}
-
-impl Rewrite {
-    /// Its index in a subset, which equal rewrites share.
-    pub fn intern(self) -> usize {
-        let mut all = REWRITES.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = all.iter().position(|it| *it == self);
-        let index = known.unwrap_or(all.len());
-        all.extend(known.is_none().then_some(self));
-        FIRST_REWRITE + index
-    }
-
-    pub fn all_in(subset: &Subset) -> Vec<Self> {
-        let all = REWRITES.lock().unwrap_or_else(PoisonError::into_inner);
-        subset
-            .range(FIRST_REWRITE..)
-            .filter_map(|at| all.get(at - FIRST_REWRITE))
-            .cloned()
-            .collect()
-    }
 }
 
 impl Experiment {

@@ -110,6 +110,9 @@ pub struct Failure {
     pub message: String,
     /// The trace and captured output too.
     pub output: String,
+    /// More of `output`, if that is cut. It is only shown, and never compared or remembered.
+    #[serde(skip)]
+    pub longer: String,
     /// This stands for a file or module that did not load, not for one test in it.
     pub is_load_error: bool,
 }
@@ -121,6 +124,10 @@ impl Failure {
     /// All that is known of it.
     pub fn text(&self) -> &str {
         if self.output.trim().is_empty() { &self.message } else { &self.output }
+    }
+
+    pub fn longest_text(&self) -> &str {
+        if self.longer.is_empty() { self.text() } else { &self.longer }
     }
 
     pub fn is_hang(&self) -> bool {

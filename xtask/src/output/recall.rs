@@ -59,7 +59,7 @@ fn side(title: &str, output: &str, for_want_of_it: &str) {
 
 fn without_output(base: OnBase) -> &'static str {
     match base {
-        OnBase::Passes => "It passes there, and only a failure's output is kept.",
+        OnBase::Passes => "It passes there, and nothing that it printed was kept.",
         OnBase::Absent => "The base does not run it: it is new, or skipped there.",
         OnBase::NoBase => "There was no base to compare with.",
         OnBase::Unknown => "The base gave no result for it.",

@@ -1,5 +1,6 @@
 //! Where a report goes: stdout, files, a pull request, the CI service, the feedback sheet.
 
+use super::commands;
 use super::request::Delivery;
 use crate::boundary::is_interrupted;
 use crate::change::{Change, Repo};
@@ -126,7 +127,7 @@ impl<'a> Publisher<'a> {
         format!(
             "\n  The report is saved. This posts it, unless it arrived after all:\n    \
              {} observe --post-only --pr {} --json-in {}",
-            self.to.program,
+            commands::tool(),
             pull.number,
             quote(path.as_str()),
         )

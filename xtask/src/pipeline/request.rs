@@ -105,8 +105,6 @@ pub struct Delivery {
     pub post_only: bool,
     /// No markers for scripts, and no questions.
     pub for_people: bool,
-    /// What the user types to start this tool, for the hint after a failed post.
-    pub program: String,
 }
 
 impl Delivery {

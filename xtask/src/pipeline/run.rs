@@ -45,6 +45,9 @@ fn run_in(request: &Request, is_lasting: bool) -> Result<Ending> {
     let selector = work.selector(request, &repo);
     let is_proof = matches!(request.job, Job::Prove(_));
     let is_of_the_checkout = request.pr.is_none() && !is_proof && !matches!(request.job, Job::Warm);
+    if !request.dry_run {
+        event::phase(event::Phase::Other, "reading the change");
+    }
     let (change, left_out) = both(
         || resolve(&repo, &run_dir, tested_pull, selector.clone()),
         || is_of_the_checkout.then(|| LeftOut::by(&selector.target, &repo)),

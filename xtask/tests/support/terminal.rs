@@ -76,13 +76,15 @@ impl Terminal {
     #[track_caller]
     pub fn sees(&mut self, text: &str) -> &mut Self {
         let (started, mut found) = (std::time::Instant::now(), None);
+        // It only keeps a broken test from hanging.
+        let patience = if std::path::Path::new("/run/job/command").exists() { 500 } else { 90 };
         eventually(text, || {
             if self.child.try_wait().unwrap().is_some() {
                 self.wait();
             }
             let shown = self.shown.lock().unwrap().clone();
             found = shown[self.seen..].windows(text.len()).position(|it| it == text.as_bytes());
-            let is_over = shown.ends_with(END.as_bytes()) || started.elapsed().as_secs() > 500;
+            let is_over = shown.ends_with(END.as_bytes()) || started.elapsed().as_secs() > patience;
             assert!(found.is_some() || !is_over, "no `{text}` in:\n{}", self.shown());
             found.is_some()
         });

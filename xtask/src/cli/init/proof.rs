@@ -4,6 +4,7 @@ use super::config::{self, Needs};
 use super::hosts;
 use crate::change::Repo;
 use crate::config::HostRule;
+use crate::exit;
 use crate::model::Report;
 use crate::pipeline::{self, Ending, Request};
 use anyhow::Result;
@@ -17,6 +18,13 @@ pub fn run(repo: &Repo, request: &Request) -> Result<Option<Report>> {
     let (mut offered, mut runs) = (BTreeSet::new(), 0);
     loop {
         let Ending::Report(report) = pipeline::run(request)? else { return Ok(None) };
+        if report.is_interrupted() {
+            return Err(exit::stop(
+                exit::INTERRUPTED,
+                "Ctrl-C stopped the tests",
+                "run `init` again",
+            ));
+        }
         runs += 1;
         let settings = config::settings(repo)?;
         // With the variable set, the config's list counts for nothing.

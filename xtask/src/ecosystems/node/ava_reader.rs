@@ -85,7 +85,12 @@ impl AvaReader {
         let told = notes.text().lines().take_while(|line| !line.starts_with("at:"));
         let told: Vec<&str> = told.filter(|line| !line.ends_with("message: ''")).collect();
         let message = if told.is_empty() { text.clone() } else { summary(&told) };
-        let failure = Failure { message, output: notes.take(), is_load_error: file.is_some() };
+        let failure = Failure {
+            message,
+            output: notes.take(),
+            is_load_error: file.is_some(),
+            ..Failure::default()
+        };
         self.has_failure = true;
         self.results.add(TestCase {
             status: Status::Failed,

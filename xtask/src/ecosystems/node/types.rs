@@ -130,7 +130,12 @@ impl Reader for Diagnostics {
                 key: self.name.clone(),
                 status: Status::Failed,
                 location: Some(Location { path, line: line.max(1) }),
-                failure: Some(Box::new(Failure { message, output, is_load_error: true })),
+                failure: Some(Box::new(Failure {
+                    message,
+                    output,
+                    is_load_error: true,
+                    ..Failure::default()
+                })),
                 ..TestCase::default()
             });
         }

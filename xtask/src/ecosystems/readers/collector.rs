@@ -13,6 +13,9 @@ const MAX_NAME: usize = 1000;
 pub const MAX_NAME_BYTES: usize = 40 << 20;
 const MAX_MESSAGE: usize = 2000;
 pub const MAX_OUTPUT: usize = 16 << 10;
+/// Of an output that is only shown, and of all such in one run.
+const MAX_LONGER: usize = 256 << 10;
+const MAX_LONGER_BYTES: usize = 2 << 20;
 /// Once failures have used this much, later ones keep only the ends of their message.
 pub const MAX_FAILURE_BYTES: usize = 8 << 20;
 const SHORT_MESSAGE: usize = 100;
@@ -27,6 +30,7 @@ pub struct Collector {
     uses: HashMap<u64, u32>,
     name_bytes: usize,
     failure_bytes: usize,
+    longer_bytes: usize,
     printed_bytes: usize,
     score: Score,
 }
@@ -52,6 +56,7 @@ impl Collector {
         }
         if case.status == Status::Failed || case.failure.is_some() {
             let mut failure = case.failure.take().unwrap_or_default();
+            self.keep_longer(&mut failure);
             if self.failure_bytes < MAX_FAILURE_BYTES {
                 *failure = bounded(*failure);
             } else {
@@ -69,6 +74,13 @@ impl Collector {
         }
         self.score.add(case.status, || case.name.clone());
         self.results.cases.push(case);
+    }
+
+    fn keep_longer(&mut self, failure: &mut Failure) {
+        let text = if failure.longer.is_empty() { &failure.output } else { &failure.longer };
+        let is_kept = text.len() > MAX_OUTPUT && self.longer_bytes < MAX_LONGER_BYTES;
+        failure.longer = if is_kept { Excerpt::of(text, MAX_LONGER) } else { String::new() };
+        self.longer_bytes += failure.longer.len();
     }
 
     /// With the test, if any, that has ended and waits for its output.
@@ -91,8 +103,14 @@ impl Collector {
         match status {
             Some(0) => results.add(TestCase { printed: Printed::Text(log.into()), ..whole }),
             Some(status) => {
-                let told = telling_part(&output());
-                results.add(failed(whole, format!("{told}\nexited with status {status}"), log));
+                let longer = output();
+                let message = format!("{}\nexited with status {status}", telling_part(&longer));
+                let failure = Failure { message, output: log.into(), longer, is_load_error: false };
+                results.add(TestCase {
+                    status: Status::Failed,
+                    failure: Some(failure.into()),
+                    ..whole
+                });
             }
             None => results.cut_short(Some(whole.name), None, log),
         }
@@ -109,7 +127,9 @@ impl Collector {
     /// The first breakage is kept, as later ones tend to follow from it.
     pub fn broke(&mut self, breakage: Breakage) {
         if self.results.breakage.is_none() {
-            let failure = bounded(breakage.failure);
+            let mut failure = breakage.failure;
+            self.keep_longer(&mut failure);
+            let failure = bounded(failure);
             let test = breakage.test.map(|name| clip(&name, MAX_NAME));
             self.results.breakage = Some(Breakage { failure, test, ..breakage });
         }
@@ -160,12 +180,13 @@ impl Collector {
 }
 
 pub fn breakage(stage: Stage, message: String, output: &str) -> Breakage {
-    let failure = Failure { message, output: both_ends(output), is_load_error: false };
+    let failure =
+        Failure { message, output: Excerpt::of(output, MAX_LONGER), ..Failure::default() };
     Breakage { stage, failure, location: None, test: None }
 }
 
 pub fn failure(message: impl Into<String>, output: impl Into<String>) -> Option<Box<Failure>> {
-    Some(Box::new(Failure { message: message.into(), output: output.into(), is_load_error: false }))
+    Some(Box::new(Failure { message: message.into(), output: output.into(), ..Failure::default() }))
 }
 
 pub fn failed(case: TestCase, message: String, output: impl Into<String>) -> TestCase {
@@ -189,10 +210,10 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn push(&mut self, line: &str) {
-        if self.text.len() > 4 * MAX_OUTPUT {
+        if self.text.len() > MAX_LONGER + 4 * MAX_OUTPUT {
             let boundary =
                 |at: usize| (at..).find(|&at| self.text.is_char_boundary(at)).unwrap_or(at);
-            let middle = boundary(MAX_OUTPUT / 2)..boundary(self.text.len() - MAX_OUTPUT);
+            let middle = boundary(MAX_LONGER / 2)..boundary(self.text.len() - MAX_LONGER / 2);
             let gap = format!("\n[… digest {} …]\n", &digest(&self.text[middle.clone()])[..8]);
             self.text.replace_range(middle, &gap);
         }

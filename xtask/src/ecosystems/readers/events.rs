@@ -27,6 +27,8 @@ struct Event {
     line: Option<u32>,
     message: String,
     output: String,
+    /// More of it, for the first few that are cut.
+    longer: String,
     /// From a runner that captures what tests print, and has it in `output` if they fail.
     printed: Option<String>,
     load: bool,
@@ -74,7 +76,7 @@ impl EventReader {
         let Event { name, file, test, message, output, load: is_load_error, .. } = event;
         let failure = match status {
             Status::Failed | Status::Flaky => {
-                Some(Box::new(Failure { message, output, is_load_error }))
+                Some(Box::new(Failure { message, output, longer: event.longer, is_load_error }))
             }
             _ => None,
         };

@@ -220,7 +220,12 @@ impl Report<'_> {
                 let lines = output.lines().take_while(|line| !line.trim_start().starts_with("at "));
                 case.message = lines.take(8).collect::<Vec<_>>().join("\n");
             }
-            let failure = Failure { message: case.message, output, is_load_error: case.is_suite_s };
+            let failure = Failure {
+                message: case.message,
+                output,
+                is_load_error: case.is_suite_s,
+                ..Failure::default()
+            };
             case.test.failure = Some(failure.into());
         } else if case.test.status == Status::Passed {
             case.test.printed = Printed::Text(case.output.take());

@@ -9,7 +9,7 @@ use std::io::{BufRead, Read};
 use std::sync::LazyLock;
 
 /// The rest of a longer line in a report is dropped.
-const MAX_LINE: u64 = 1 << 20;
+const MAX_LINE: u64 = 4 << 20;
 
 /// Most lines have no colour, and need no copy.
 pub fn uncoloured(line: &str) -> Cow<'_, str> {

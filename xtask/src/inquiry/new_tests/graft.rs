@@ -121,8 +121,8 @@ impl<'a> Graft<'a> {
         let hunks = self.whole.iter().flat_map(|path| self.diff.indices_in(path));
         let drafts = self.drafts.iter().map(|(path, draft)| (path.to_string(), draft.text()));
         let manifests = self.manifests.iter().map(|(path, text)| (path.to_string(), text.clone()));
-        let rewrites = drafts.chain(manifests).map(|(path, text)| Rewrite { path, text }.intern());
-        Version::Partial(hunks.copied().chain(rewrites).collect())
+        let rewrites = drafts.chain(manifests).map(|(path, text)| Rewrite { path, text });
+        Version::Grafted(hunks.copied().collect(), rewrites.collect())
     }
 
     /// Whether nothing is left out, so that the change's own run is the trial.

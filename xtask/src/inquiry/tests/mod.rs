@@ -28,7 +28,7 @@ impl Run<'_> {
         match &self.experiment.version {
             Version::Change => true,
             Version::Base => false,
-            Version::Partial(subset) => subset.contains(&hunk),
+            Version::Partial(subset) | Version::Grafted(subset, _) => subset.contains(&hunk),
         }
     }
 

@@ -38,7 +38,7 @@ impl Simulated<'_> {
         match version {
             Version::Change => self.project.all(),
             Version::Base => Subset::new(),
-            Version::Partial(subset) => subset.clone(),
+            Version::Partial(subset) | Version::Grafted(subset, _) => subset.clone(),
         }
     }
 
@@ -69,7 +69,7 @@ impl Simulated<'_> {
         let line = project.line_of(subset, file, &format!("{assertion}({test})"));
         let deeper = project.line_of(subset, "app.py", "step_19");
         let output = format!("{function}\n{file}:{line}: {message}\napp.py:{deeper}\n{printed}");
-        let failure = Some(Failure { message, output, is_load_error: false }.into());
+        let failure = Some(Failure { message, output, ..Failure::default() }.into());
         Some(TestCase { status: Status::Failed, failure, ..case })
     }
 }

@@ -127,7 +127,7 @@ fn ctrl_c_in_the_first_run_ends_only_the_test() {
     let world = with_suite(test, &[]);
     let command = Boundary::namespace().command(&world, &["debug", "waiting"]);
     let mut user = Terminal::start(command, (24, 80));
-    user.sees("\nwaiting\r").types("\x03").sees(":/workspace").types("\x1b[A\r");
+    user.sees("waiting\r").types("\x03").sees(":/workspace").types("\x1b[A\r");
     user.sees("waiting\r").types("\x03").sees(":/workspace").types("exit 4\r");
     assert_eq!(user.wait(), 4);
 }

@@ -20,7 +20,7 @@ fn ctrl_c_prints_what_is_known_and_is_no_pass() {
     let mut user = Terminal::start(Boundary::namespace().command(&world, &args), (50, 200));
     user.sees("  is stuck").types("\x03");
     assert_eq!(user.wait(), 130);
-    user.sees("adds tax").sees("tax is 02").sees("It failed in both runs. It passes on the base.");
+    user.sees("test     adds tax").sees("It failed in both runs. It passes on the base.");
     let shown = user.shown();
     assert!(
         shown.ends_with("Cannot tell whether to push: the run was interrupted.\r\n"),

@@ -90,3 +90,11 @@ fn only_so_many_checkouts_keep_a_report() {
     let shown = world.xtask(&["show"]).exits(0).stdout;
     assert!(shown.ends_with("\nSafe to push.\n"), "{shown}");
 }
+
+#[test]
+fn a_long_output_keeps_its_middle() {
+    let line = "seq 1 20000 | sed 's/^/line /'; grep -q good app";
+    let world = World::with_change(&[("app", "good")], &[("app", "bad")]);
+    world.observe(&["main", "--reruns=0", "--", line]).exits(0).never_says("line 10000");
+    world.xtask(&["show", "seq"]).exits(0).says("line 9999\nline 10000\n");
+}

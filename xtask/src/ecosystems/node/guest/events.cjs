@@ -9,6 +9,8 @@ const { stringify } = JSON;
 const { OBSERVE_REPORTS, OBSERVE_CHOSEN, OBSERVE_SHARD, OBSERVE_LEFT_OUT } = process.env;
 const home = process.cwd();
 const LIMIT = 8000;
+const LONGER = 128000;
+let longerLeft = 8;
 
 // An entry with no test stands for its whole file.
 const chosen = OBSERVE_CHOSEN ? JSON.parse(readFileSync(OBSERVE_CHOSEN, 'utf8')) : [];
@@ -28,12 +30,15 @@ function write(event) {
   writeSync(descriptor, `${stringify(event, whole)}\n`);
 }
 
-function clip(value) {
+function clip(value, limit = LIMIT) {
   const text = value === undefined || value === null ? '' : String(value);
-  if (text.length <= 2 * LIMIT) return text;
-  const gap = createHash('sha256').update(text.slice(LIMIT, -LIMIT)).digest('hex').slice(0, 8);
-  return `${text.slice(0, LIMIT)}\n[... digest ${gap} ...]\n${text.slice(-LIMIT)}`;
+  if (text.length <= 2 * limit) return text;
+  const gap = createHash('sha256').update(text.slice(limit, -limit)).digest('hex').slice(0, 8);
+  return `${text.slice(0, limit)}\n[... digest ${gap} ...]\n${text.slice(-limit)}`;
 }
+
+const longer = (value) =>
+  String(value).length > 2 * LIMIT && longerLeft-- > 0 ? clip(value, LONGER) : '';
 
 const fileOf = (path) => (path ? relative(home, resolve(home, path)) : '');
 const nameOf = (path, titles) => [fileOf(path), ...titles].filter(Boolean).join(' > ');
@@ -87,6 +92,7 @@ exports.result = (path, titles, { status, message, output, ...more }) => {
     status,
     message: clip(message),
     output: clip(output),
+    longer: longer(output),
     ...more,
   });
 };

@@ -10,6 +10,7 @@ _encode = json.JSONEncoder().encode
 _write = os.write
 _times = os.times
 _LIMIT = 8000
+_LONGER = 128000
 
 
 class Events:
@@ -17,17 +18,21 @@ class Events:
         path = os.path.join(os.environ["OBSERVE_REPORTS"], "{}.events".format(os.getpid()))
         self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.started: Dict[str, float] = {}
+        self.longer_left = 8
 
     def write(self, event: str, **fields: Any) -> None:
         if event == "start":
             self.started[fields["name"]] = _times().elapsed
         elif event == "case" and fields["name"] in self.started:
             fields["ms"] = round(1000 * (_times().elapsed - self.started.pop(fields["name"])))
-        for key in ("message", "output", "printed"):
-            text = fields.get(key, "")
-            if len(text) > 2 * _LIMIT:
-                gap = zlib.crc32(text[_LIMIT:-_LIMIT].encode("utf-8", "replace"))
-                text = "{}\n[... digest {:08x} ...]\n{}".format(text[:_LIMIT], gap, text[-_LIMIT:])
+        if len(fields.get("output", "")) > 2 * _LIMIT and self.longer_left:
+            self.longer_left -= 1
+            fields["longer"] = fields["output"]
+        for key in ("message", "output", "printed", "longer"):
+            text, limit = fields.get(key, ""), _LONGER if key == "longer" else _LIMIT
+            if len(text) > 2 * limit:
+                gap = zlib.crc32(text[limit:-limit].encode("utf-8", "replace"))
+                text = "{}\n[... digest {:08x} ...]\n{}".format(text[:limit], gap, text[-limit:])
             if text:
                 # A lone surrogate is not valid JSON.
                 fields[key] = text.encode("utf-8", "replace").decode()

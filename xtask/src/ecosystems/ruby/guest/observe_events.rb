@@ -7,6 +7,7 @@ module Observe
   FILE = File
   CLOCK = Process.method(:clock_gettime)
   LIMIT = 8000
+  LONGER = 128_000
   ESCAPES = { "b" => "\b", "f" => "\f", "n" => "\n", "r" => "\r", "t" => "\t" }.freeze
 
   # `file` and `titles` select it again. It is written at `path` and `line`.
@@ -67,7 +68,7 @@ module Observe
       started = @started.delete(test)
       write(event: "case", name: test.name, file: test.file, test: test.titles.join("\n"), status: status,
             path: test.path.to_s, line: test.line || 1, load: test.titles.empty?,
-            message: clip(message), output: clip(output), ms: started ? now - started : :null)
+            message: clip(message), output: clip(output), longer: longer(output), ms: started ? now - started : :null)
     end
 
     # A failure that belongs to no test.
@@ -135,11 +136,17 @@ module Observe
       text.each_byte.inject(0) { |sum, byte| (sum * 31 + byte) % 1_000_003 }
     end
 
-    def clip(value)
+    def clip(value, limit = LIMIT)
       whole = text(value)
-      return whole if whole.size <= 2 * LIMIT
+      return whole if whole.size <= 2 * limit
 
-      "#{whole[0, LIMIT]}\n[... digest #{hash_of(whole[LIMIT...-LIMIT])} ...]\n#{whole[-LIMIT, LIMIT]}"
+      "#{whole[0, limit]}\n[... digest #{hash_of(whole[limit...-limit])} ...]\n#{whole[-limit, limit]}"
+    end
+
+    def longer(value)
+      return "" if text(value).size <= 2 * LIMIT || (@longer_sent = (@longer_sent || 0) + 1) > 8
+
+      clip(value, LONGER)
     end
 
     def write(fields)
