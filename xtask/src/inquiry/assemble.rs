@@ -6,7 +6,8 @@ use crate::model::{
     Category, Classification, Counts, Finding, Observation, OnBase, Problem, Report, Stage, Status,
     Symptom, Verdict,
 };
-use crate::text::{clip, count};
+use crate::text::{clip, count, one_line};
+use std::collections::HashSet;
 
 const OUTPUT_BYTES: usize = 8 << 10;
 
@@ -29,7 +30,18 @@ pub fn add_observation(report: &mut Report, observation: Observation) {
     {
         report.problems.push(behind_an_old_failure(&suite, old));
     }
+    let blamed = findings.iter().filter(|it| it.evidence.stage.is_none() && is_in_scope(it));
+    let blamed: HashSet<String> = blamed.map(|it| it.test.clone()).collect();
     for finding in findings {
+        let is_its_crash =
+            finding.evidence.stage == Some(Stage::Crash) && blamed.contains(&finding.test);
+        if is_its_crash && !is_inconclusive(&finding.evidence) {
+            let test = one_line(&finding.test, 200);
+            report
+                .notes
+                .push(format!("{suite}: the run died in {test}, so some tests may not have run."));
+            continue;
+        }
         if is_inconclusive(&finding.evidence) {
             report.problems.push(problem(&suite, &finding));
         }

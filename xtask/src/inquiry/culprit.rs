@@ -7,11 +7,11 @@ use super::positions::Positions;
 use super::subject::{Outcome, Subject};
 use super::{sameness, source, suspects};
 use crate::model::{
-    CulpritHunk, Entry, Experiment, Fate, Hunk, Location, OnBase, Rates, Sources, Subset, Tests,
-    Version,
+    CulpritHunk, Entry, Experiment, Fate, Hunk, Location, OnBase, Rates, Sources, Stage, Subset,
+    Tests, Version,
 };
 use anyhow::Result;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 /// Further failures are only matched against the culprits that these searches found.
@@ -80,7 +80,11 @@ pub fn find(
         };
         !subject.is_flaky(&docket.ledger) && is_new && !docket.brief.blamed.contains(&subject.test)
     });
-    open.retain(|index| !culprits.contains_key(index));
+    // A test that takes its run down with it is quicker to follow than that crash.
+    let tests = open.iter().map(|&at| &docket.subjects[at]).filter(|it| it.is_test());
+    let tests: HashSet<&String> = tests.map(|it| &it.test).collect();
+    let is_echo = |it: &Subject| it.stage() == Some(Stage::Crash) && tests.contains(&it.test);
+    open.retain(|index| !culprits.contains_key(index) && !is_echo(&docket.subjects[*index]));
     if open.is_empty() {
         return Ok(Vec::new());
     }

@@ -7,7 +7,6 @@ use crate::text::count;
 
 /// A log of more tests than this says little of any one.
 const MAX_TESTS_IN_LOG: usize = 10;
-const LINES_AROUND: usize = 20;
 
 pub fn of(docket: &Docket, subject: &Subject) -> Outputs {
     let entries = docket.ledger.entries().iter().rev();
@@ -47,19 +46,5 @@ fn printed(docket: &Docket, subject: &Subject, version: &Version) -> String {
         };
         Some(format!("--- The log of a run of {run} ---\n{}", log.trim_matches('\n')))
     };
-    // A command that only names its tests does not say which printed what.
-    let nearby = || {
-        let mut logs =
-            runs().filter(|it| !docket.brief.can_select && !it.trial.results.is_nameless);
-        let lines = logs.find_map(|entry| around(&entry.trial.log, &subject.test))?;
-        Some(format!("--- The run's log around this test ---\n{lines}"))
-    };
-    own.or_else(logged).or_else(nearby).unwrap_or_default()
-}
-
-fn around(log: &str, name: &str) -> Option<String> {
-    let lines = Vec::from_iter(log.lines());
-    let ends_with_it = lines.iter().position(|line| line.trim_end().ends_with(name));
-    let at = ends_with_it.or_else(|| lines.iter().position(|line| line.contains(name)))?;
-    Some(lines[at.saturating_sub(LINES_AROUND)..lines.len().min(at + LINES_AROUND + 1)].join("\n"))
+    own.or_else(logged).unwrap_or_default()
 }

@@ -33,7 +33,13 @@ pub fn failure(failure: &Classification, occasion: &Occasion) {
         _ => "It printed nothing.",
     };
     side("With the change", &failure.whole_output.with_change, nothing);
-    side("On the base", &failure.whole_output.on_base, without_output(failure.evidence.base));
+    let (base, output) = (failure.evidence.base, &failure.whole_output.on_base);
+    let passes = base == OnBase::Passes && !output.trim().is_empty();
+    side(
+        if passes { "On the base, where it passes" } else { "On the base" },
+        output,
+        without_output(base),
+    );
     print(&staleness(occasion));
 }
 

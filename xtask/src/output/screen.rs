@@ -13,7 +13,7 @@ const HEIGHT: usize = 96;
 const PROBLEMS_HEIGHT: usize = 16;
 const OUTSIDE_HEIGHT: usize = 14;
 const NOTES_HEIGHT: usize = 12;
-/// How much more those sections get when the change has no failure to show.
+/// How much more those sections get when the change's own failures leave room.
 const SPARE_FACTOR: usize = 2;
 const MAX_ONE_LINERS: usize = 10;
 const MAX_NEW_TESTS: usize = 8;
@@ -21,11 +21,22 @@ const MAX_NEW_TESTS: usize = 8;
 /// `is_whole` folds nothing, at any length.
 pub fn rows(report: &Report, is_whole: bool) -> Vec<Row> {
     let causes = Causes::of(report);
-    let scale = match (is_whole, causes.own.is_empty()) {
-        (true, _) => usize::MAX,
-        (_, true) => SPARE_FACTOR,
-        (_, false) => 1,
-    };
+    if is_whole {
+        let own = causes.own.iter().flat_map(|it| entry::rows(it, Room::ALL));
+        return own.chain(rest(report, &causes, usize::MAX)).collect();
+    }
+    let in_full = causes.own.iter().take(HEIGHT).flat_map(|it| entry::rows(it, Room::FULL));
+    let roomy = Vec::from_iter(in_full.chain(rest(report, &causes, SPARE_FACTOR)));
+    if causes.own.is_empty() || height(&roomy) <= HEIGHT {
+        return roomy;
+    }
+    let rest = rest(report, &causes, 1);
+    [own(&causes.own, HEIGHT.saturating_sub(height(&rest))), rest].concat()
+}
+
+/// All but the change's own failures, in so many times the least room.
+fn rest(report: &Report, causes: &Causes, scale: usize) -> Vec<Row> {
+    let is_whole = scale == usize::MAX;
     let mut rest = Vec::new();
     if is_whole {
         rest.extend(
@@ -34,19 +45,14 @@ pub fn rows(report: &Report, is_whole: bool) -> Vec<Row> {
     } else {
         let outside = causes.outside.iter().map(entry::short);
         rest.extend(fitted(outside, OUTSIDE_HEIGHT * scale, "more outside cause"));
-        rest.extend(old(&causes));
+        rest.extend(old(causes));
     }
     let problems = report.problems.iter().map(|it| problem(it, scale.saturating_mul(12)));
     rest.extend(fitted(problems, PROBLEMS_HEIGHT.saturating_mul(scale), "more problem"));
     rest.push(Row::blank());
     rest.extend(remarks(report, scale));
     rest.extend(closing(report, is_whole));
-
-    let own = match is_whole {
-        true => causes.own.iter().flat_map(|it| entry::rows(it, Room::ALL)).collect(),
-        false => own(&causes.own, HEIGHT.saturating_sub(height(&rest))),
-    };
-    [own, rest].concat()
+    rest
 }
 
 /// As much detail as there is room for, and the most for the first cause.

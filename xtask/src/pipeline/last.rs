@@ -197,14 +197,15 @@ impl LastReport {
     }
 
     /// The tests that a part of a name stands for, by the rule of [`pick_tests`].
-    pub fn pick(&self, part: &str, only_suite: Option<&str>) -> Vec<Picked<'_>> {
+    pub fn pick<'r>(&'r self, part: &str, only_suite: Option<&str>) -> Vec<Picked<'r>> {
         let is_wanted = |suite: &str| only_suite.is_none_or(|wanted| wanted == suite);
-        let entries =
-            Vec::from_iter(self.report.classifications.iter().filter(|it| is_wanted(&it.suite)));
+        // A test that takes its run down with it may have two entries.
+        let mut listed = HashSet::new();
+        let is_first = |it: &&'r Classification| listed.insert((&*it.suite, &*it.test));
+        let entries = self.report.classifications.iter().filter(|it| is_wanted(&it.suite));
+        let entries = Vec::from_iter(entries.filter(is_first));
         let suites = self.report.cases.iter().filter(|(suite, _)| is_wanted(suite));
         let cases = suites.flat_map(|(suite, cases)| cases.iter().map(move |it| (&**suite, it)));
-        let listed: HashSet<(&str, &str)> =
-            entries.iter().map(|it| (&*it.suite, &*it.test)).collect();
         let (of_entries, others): (Vec<_>, Vec<_>) =
             cases.partition(|(suite, case)| listed.contains(&(*suite, &*case.name)));
         let names = entries.iter().map(|entry| (&*entry.test, true));

@@ -104,6 +104,9 @@ pub fn run(
         }
         run.checker.conclude(change, &mut run.report);
     }
+    // Suites that widen one another have much the same to say.
+    let mut said = HashSet::new();
+    run.report.notes.retain(|note| said.insert(note.clone()));
     run.report.images.dedup();
     run.report.denied_hosts.sort();
     run.report.denied_hosts.dedup();

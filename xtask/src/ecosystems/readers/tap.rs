@@ -3,7 +3,7 @@
 use super::collector::{Collector, Transcript, failure};
 use super::lines::uncoloured;
 use crate::ecosystems::{Paths, Reader, Score};
-use crate::model::{Results, Status, TestCase};
+use crate::model::{Printed, Results, Status, TestCase};
 use crate::text::clip;
 
 const MAX_DEPTH: usize = 64;
@@ -24,6 +24,8 @@ pub struct Tap {
     heading: String,
     /// The latest point, which diagnostics may follow.
     pending: Option<(TestCase, Transcript)>,
+    /// What is no TAP, since the latest point. It may be that test's or the next one's.
+    printed: Transcript,
     /// The indentation of the YAML block that we are in.
     yaml: Option<usize>,
     is_after_point: bool,
@@ -64,6 +66,7 @@ impl Tap {
 
     fn point(&mut self, indent: usize, mut status: Status, rest: &str) {
         self.flush();
+        let printed = Printed::Text(self.printed.take());
         self.is_after_point = true;
         let unnumbered = rest.trim_start_matches(|c: char| c.is_ascii_digit());
         if indent == 0 {
@@ -94,7 +97,7 @@ impl Tap {
         }
         titles.push(&leaf);
         let name = titles.join(" > ");
-        let case = TestCase { name, key: leaf, status, ..TestCase::default() };
+        let case = TestCase { name, key: leaf, status, printed, ..TestCase::default() };
         let opens_block = rest.ends_with(" {") && rest.contains("# time=");
         if status != Status::Failed && !opens_block {
             return self.results.add(case);
@@ -130,6 +133,9 @@ impl Tap {
 
     fn flush(&mut self) {
         let Some((mut case, notes)) = self.pending.take() else { return };
+        if let Printed::Text(before) = &mut case.printed {
+            before.push_str(self.printed.text());
+        }
         let notes = notes.text();
         let labelled = |key| Some(format!("{key}: {}", field(notes, key)?));
         let message: Vec<String> = MESSAGE_KEYS.split(' ').filter_map(labelled).collect();
@@ -200,6 +206,8 @@ impl Reader for Tap {
             self.has_header = true;
         } else if text.starts_with("Bail out!") {
             self.results.unreadable(text.into());
+        } else {
+            self.printed.push(line);
         }
     }
 

@@ -41,7 +41,10 @@ pub fn cut(
     if is_import(&file[first]) {
         let code = |at: usize| file[at].split(" #").next()?.split(" //").next().map(str::trim);
         let statement = Vec::from_iter((first..item.end).filter_map(code)).join(" ");
-        let rest = without_names(&statement, &faults::names(error));
+        let rest = match without_packages(&statement, error).filter(|_| path.ends_with(".go")) {
+            None => without_names(&statement, &faults::names(error)),
+            rest => rest,
+        };
         let is_unchanged = rest.as_ref() == Some(&statement);
         // Another of its names may be all that a test needs.
         if is_unchanged && imported_names(&statement).len() > 1 && faults::modules(error).is_empty()
@@ -105,6 +108,14 @@ pub fn imported_names(statement: &str) -> Vec<&str> {
     list.split([',', '}']).map(str::trim).filter_map(last).filter(|it| !it.is_empty()).collect()
 }
 
+/// Go's `import ("a"; "b")`, less the packages that the error quotes.
+fn without_packages(statement: &str, error: &str) -> Option<String> {
+    let entries = statement.strip_prefix("import (")?.strip_suffix(')')?.split(';').map(str::trim);
+    let is_quoted = |entry: &&str| entry.find('"').is_some_and(|at| error.contains(&entry[at..]));
+    let (gone, kept): (Vec<_>, Vec<_>) = entries.partition(is_quoted);
+    (!gone.is_empty() && !kept.is_empty()).then(|| format!("import ({})", kept.join("; ")))
+}
+
 /// An import on one line, less these names. `None` if nothing is left of it.
 pub fn without_names(statement: &str, names: &[&str]) -> Option<String> {
     let list = list_in(statement)?;
@@ -140,5 +151,7 @@ mod tests {
         ] {
             assert_eq!(without_names(statement, &["new"]).as_deref(), rest);
         }
+        let rest = without_packages(r#"import (s "a"; "b")"#, r#""a" imported and not used"#);
+        assert_eq!(rest.unwrap(), r#"import ("b")"#);
     }
 }

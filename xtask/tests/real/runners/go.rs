@@ -49,3 +49,15 @@ fn a_compile_error_is_placed() {
         "{entry:#}"
     );
 }
+
+#[test]
+fn a_test_that_takes_the_run_down_is_one_failure() {
+    let source = "package prices\n\nfunc Double(n int) int { panic(n) }\n";
+    let world = Story { change: &[("prices/prices.go", source)], ..STORY }.world();
+    let run = world.observe(&["main", "--gate=change", "--reruns=1"]).exits(1);
+    let mut names = super::failed_names(&run);
+    names.dedup();
+    assert_eq!(names, super::failed_names(&run));
+    assert_eq!(run.entry("of_three")["culprit"]["path"], "prices/prices.go");
+    world.xtask(&["show", "of_three"]).exits(0).says("panic: 3");
+}

@@ -65,8 +65,18 @@ impl Story<'_> {
     #[track_caller]
     fn is_shown(&self, world: &World, printed: &str) {
         let run = world.xtask(&["show", self.broken.0]).exits(0);
-        let (_, on_base) = run.stdout.split_once("--- On the base ---").unwrap();
+        let (_, on_base) = run.stdout.split_once("--- On the base").unwrap();
         assert!(on_base.contains(printed), "{}", run.stdout);
+        self.is_mended(world);
+    }
+
+    /// `debug` runs the broken test, and once that is mended it passes, so the old failure is left out.
+    #[track_caller]
+    fn is_mended(&self, world: &World) {
+        let mend = r#"git -C "$OBSERVE_ROOT" checkout -q "$OBSERVE_BASE" . && rerun && exit "$OBSERVE_STATUS"; exit 0"#;
+        let args = ["debug", self.broken.0, "--against=main", "--backend=namespace", "--", mend];
+        let run = world.xtask(&args).never_says("learn their names").never_says("observe: starts");
+        assert!((1..100).contains(&run.status), "{}\n{}", run.stdout, run.stderr);
     }
 
     /// Two shards have every test between them, and none twice.
