@@ -12,6 +12,13 @@ const PACKAGE: &str = "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2
 
 static TARGET_DIR: Mutex<()> = Mutex::new(());
 
+/// The commands of one section of the page.
+fn blocks_under(heading: &str) -> Vec<&'static str> {
+    let rest = PAGE.split_once(&format!("\n## {heading}\n")).unwrap().1;
+    let section = rest.split("\n## ").next().unwrap();
+    section.split("```sh\n").skip(1).map(|block| block.split_once("```").unwrap().0).collect()
+}
+
 /// A machine on which `$TOOL` is a git repository of this checkout's files.
 struct Machine {
     world: World,
@@ -48,12 +55,9 @@ impl Machine {
         machine
     }
 
-    /// Unoptimised, so that all the tests share one build of the dependencies.
     #[track_caller]
     fn follow(&self, heading: &str) -> Run {
-        let section = PAGE.split_once(&format!("\n## {heading}\n")).unwrap().1;
-        let commands = section.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0;
-        self.world.sh(&commands.replace("cargo install", "cargo install --debug")).exits(0)
+        self.world.sh(blocks_under(heading)[0]).exits(0)
     }
 
     fn publish(&self, files: &[(&str, &str)]) {
@@ -81,20 +85,32 @@ fn a_node_repository_adopts_a_binary_installed_from_git() {
         ("total.js", "module.exports = 3;\n"),
         ("total.test.js", test),
     ]);
-    machine.follow("Add it to any other repository").says("PASSED").says(RAN);
+    machine.world.sh(blocks_under("Make a sandboxed push")[1]).exits(0).says("PASSED").says(RAN);
     machine.blocks_a_bad_push("total.js");
 }
 
 #[test]
-fn a_binary_installed_from_the_package_archive_needs_no_checkout() {
-    let machine = Machine::new();
-    let install = r#"cd ../tool; cargo package --quiet --no-verify; cd ..; rm -rf tool
-        tar -xf "$CARGO_TARGET_DIR"/package/xtask-observe-*.crate
-        cargo install --debug --locked --path xtask-observe-*; rm -rf xtask-observe-*"#;
-    machine.world.sh(install).exits(0);
-    machine.publish(&[("Cargo.toml", PACKAGE), ("src/lib.rs", SHOP)]);
-    machine.follow("Add it to any other repository").says("PASSED").says(RAN);
-    machine.blocks_a_bad_push("src/lib.rs");
+fn a_binary_from_the_package_archive_goes_from_a_first_push_to_a_fix() {
+    let mut machine = Machine::new();
+    let world = &mut machine.world;
+    let package = r#"cd ../tool; cargo package --quiet --no-verify; cd ..; rm -rf tool
+        mkdir practice; mv "$CARGO_TARGET_DIR"/package/xtask-observe-*.crate practice"#;
+    world.sh(package).exits(0);
+    world.repo = world.dir.join("practice");
+    world.sh(blocks_under("Install the binary")[1]).exits(0);
+    world.sh("rm -rf xtask-observe-*").exits(0);
+
+    let [project, adopt] = blocks_under("Make a sandboxed push")[..] else { panic!() };
+    world.sh(project).exits(0);
+    world.repo.push("shop");
+    world.sh(adopt).exits(0).says(RAN).says("Safe to push.");
+
+    let [spoil, look, mend, apply] = blocks_under("Fix a red run")[..] else { panic!() };
+    world.sh(spoil).exits(1).says("Do not push: 1 failure to fix first.");
+    let session = format!("{} <<'TYPED'\n{mend}TYPED\n", look.trim_end());
+    world.sh(&session).exits(0).says("With the change").says("test result: ok");
+    world.sh(apply).exits(0).says(RAN).says("Safe to push.");
+    assert_eq!(world.leftovers(), [] as [&Path; 0]);
 }
 
 #[test]
