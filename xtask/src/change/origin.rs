@@ -65,7 +65,25 @@ impl<'a> History<'a> {
         let mut shares = shares.unwrap_or_default();
         let age = |commit: &str| touches.iter().take_while(|it| it.commit != commit).count();
         shares.sort_by_key(|(commit, lines)| (std::cmp::Reverse(*lines), age(commit)));
-        shares.into_iter().map(|(commit, _)| commit).collect()
+        let mut commits = Vec::from_iter(shares.into_iter().map(|(commit, _)| commit));
+        // A later commit may only have touched up the lines, as a rename does.
+        if !commits.is_empty() {
+            let earlier = self.ever_edited_by(hunk).unwrap_or_default();
+            let earlier = Vec::from_iter(earlier.into_iter().filter(|it| !commits.contains(it)));
+            commits.extend(earlier);
+        }
+        commits
+    }
+
+    /// Every commit that edited the added lines or what they were before, oldest first.
+    fn ever_edited_by(&self, hunk: &Hunk) -> Option<Vec<String>> {
+        if hunk.added.is_empty() || hunk.fate != Fate::Edited {
+            return None;
+        }
+        let lines = format!("-L{},+{}:{}", hunk.line, hunk.added.len(), hunk.path);
+        let log = ["log", "--no-patch", "--no-textconv", "--no-merges", "--format=%H"];
+        let log = self.output(&[&log[..], &[&lines, &self.range()]].concat())?;
+        Some(log.split_whitespace().rev().map(Into::into).collect())
     }
 
     pub fn subject(&mut self, commit: &str) -> String {
@@ -99,13 +117,14 @@ impl<'a> History<'a> {
         found
     }
 
-    /// How many of the added lines each commit wrote.
+    /// How many of the added lines each commit wrote, where a reformatting writes none.
     fn added_by(&self, hunk: &Hunk) -> Option<Vec<(String, usize)>> {
         if hunk.added.is_empty() {
             return Some(Vec::new());
         }
         let (lines, range) = (format!("-L{},+{}", hunk.line, hunk.added.len()), self.range());
-        let blame = ["blame", "--incremental", "--no-textconv", &lines, &range, "--", &hunk.path];
+        let blame =
+            ["blame", "--incremental", "-w", "--no-textconv", &lines, &range, "--", &hunk.path];
         let (mut shares, mut outside) = (Vec::<(String, usize)>::new(), Vec::new());
         let (text, mut commit) = (self.output(&blame)?, None);
         for line in text.lines() {

@@ -80,8 +80,10 @@ impl Bench<'_, '_> {
         if let Some(watch) = &mut gauges.watch {
             self.begin_watch(watch)?;
         }
-        if failed.is_none() {
-            failed = self.build(suite, deadline, &mut gauges.commentary)?;
+        for stage in [Stage::Build, Stage::Service] {
+            if failed.is_none() {
+                failed = self.bring_up(suite, stage, deadline, &mut gauges.commentary)?;
+            }
         }
         let trial = match failed {
             Some(breakage) => broken(breakage),
@@ -164,18 +166,21 @@ impl Bench<'_, '_> {
         Ok(None)
     }
 
-    /// Also starts the services. Returns the step that failed.
-    pub(super) fn build(
+    /// Runs the build or starts the services. Returns the step that failed.
+    pub(super) fn bring_up(
         &mut self,
         suite: &Suite,
+        stage: Stage,
         deadline: Instant,
         commentary: &mut Commentary,
     ) -> Result<Option<Breakage>> {
-        let start = |command| format!("exec sh \"$OBSERVE_FILES/service.sh\" {}", quote(command));
-        let build = suite.build.iter().map(|script| (Stage::Build, script.clone()));
-        let services = suite.services.iter().map(|command| (Stage::Service, start(command)));
-        for (stage, script) in build.chain(services) {
-            commentary.enter(if stage == Stage::Build { Phase::Build } else { Phase::Services });
+        let start = |it: &String| format!("exec sh \"$OBSERVE_FILES/service.sh\" {}", quote(it));
+        let (phase, scripts) = match stage {
+            Stage::Build => (Phase::Build, Vec::from_iter(suite.build.clone())),
+            _ => (Phase::Services, suite.services.iter().map(start).collect()),
+        };
+        for script in scripts {
+            commentary.enter(phase);
             if let Some(failed) = self.step(suite, stage, &script, deadline)? {
                 return Ok(Some(failed));
             }

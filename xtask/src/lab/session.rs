@@ -8,12 +8,13 @@ use crate::change::Tree;
 use crate::config::var;
 use crate::ecosystems::{Selection, Suite};
 use crate::model::event::Phase;
-use crate::model::{Breakage, TestCase};
+use crate::model::{Breakage, Stage, TestCase};
 use crate::text::{quote, quote_all};
 use anyhow::Result;
 use std::time::{Duration, Instant};
 
 const RERUN: &str = include_str!("guest/rerun.sh");
+const LEAVINGS: &str = include_str!("guest/leavings.sh");
 const FUNCTIONS: &str = include_str!("guest/shell.sh");
 const STARTUP: &str = include_str!("guest/shellrc.sh");
 const SPARE_EDITOR: &str = "#!/bin/sh\nexec \"$OBSERVE_INBOX/editor/loader\" \"$OBSERVE_INBOX/editor/busybox\" vi \"$@\"\n";
@@ -47,18 +48,44 @@ impl Bench<'_, '_> {
         let next_second = Instant::now() + Duration::from_secs(1);
         self.send_files(suite)?;
         commentary.enter(Phase::SetUp);
-        let (failed, done) = match self.set_up(suite, ids, deadline)? {
-            Some(failed) => (Some(failed), ""),
-            None => match self.build(suite, deadline, &mut commentary)? {
-                Some(failed) => (Some(failed), "set-up"),
-                None => (None, "set-up services"),
-            },
-        };
-        let marks = "mkdir -p \"$OBSERVE_HOME/session\" && cd \"$OBSERVE_HOME/session\"";
-        self.workspace.guest.chore(&format!("{marks} && touch . {done}"))?;
+        let mut failed = self.set_up(suite, ids, deadline)?;
+        let is_set_up = failed.is_none();
+        if is_set_up {
+            failed = self.bring_up(suite, Stage::Build, deadline, &mut commentary)?;
+        }
+        self.mark(if is_set_up { "set-up" } else { "" })?;
+        if !self.is_on_host() {
+            let layout = &self.workspace.guest.layout;
+            let temporary = Vec::from_iter(layout.temporary.iter().map(|dir| format!("/{dir}")));
+            layout.send(
+                "session/leavings",
+                format!("temporary='{}'\n{LEAVINGS}", temporary.join(" ")),
+            )?;
+        }
+        if failed.is_none() && !suite.services.is_empty() {
+            self.take_stock("before")?;
+            failed = self.bring_up(suite, Stage::Service, deadline, &mut commentary)?;
+            self.take_stock("after")?;
+            self.mark(if failed.is_none() { "services" } else { "" })?;
+        }
         // Python takes a source of the same size and second for the one that it has compiled.
         std::thread::sleep(next_second.saturating_duration_since(Instant::now()));
         Ok(failed)
+    }
+
+    /// Tells `rerun` that a step is done.
+    fn mark(&mut self, step: &str) -> Result<()> {
+        let marks = "mkdir -p \"$OBSERVE_HOME/session\" && cd \"$OBSERVE_HOME/session\"";
+        self.workspace.guest.chore(&format!("{marks} && touch . {step}")).map(drop)
+    }
+
+    fn take_stock(&mut self, when: &str) -> Result<()> {
+        if !self.is_on_host() {
+            self.workspace
+                .guest
+                .chore(&format!("sh \"$OBSERVE_INBOX/session/leavings\" {when} services"))?;
+        }
+        Ok(())
     }
 
     /// Sends what a session needs, and returns its script.
@@ -95,8 +122,13 @@ fn steps(suite: &Suite, case: Option<&TestCase>) -> [(&'static str, String); 5] 
         let steps = suite.setup.iter().filter(|step| step.sharing.is_some() == is_shared);
         in_turn(steps.map(|step| &step.script).collect())
     };
-    let start =
-        |command: &String| format!("sh \"$OBSERVE_FILES/service.sh\" {} || exit\n", quote(command));
+    // A service leads a process group, as in a trial, and so Ctrl-C spares it.
+    let start = |command: &String| {
+        format!(
+            "$(command -v setsid) sh \"$OBSERVE_FILES/service.sh\" {} || exit\n",
+            quote(command)
+        )
+    };
     let case = case.filter(|_| suite.runner.can_select());
     let test = suite.runner.script_by_hand(case).unwrap_or_else(|| {
         let refusal = quote(&format!(
@@ -128,9 +160,9 @@ fn ending(agenda: &Agenda) -> String {
             (false, None) => "</dev/null",
             (false, Some(_)) => "</dev/null >&2",
         };
-        // The build is fresh. Ctrl-C ends the test, and not the session.
+        // The build and the services are fresh. Ctrl-C ends the test, and not the session.
         script += &format!(
-            "true >\"$OBSERVE_HOME/session/build\"\ntrap : INT QUIT\nrerun {streams}\n\
+            "true >\"$OBSERVE_HOME/session/fresh\"\ntrap : INT QUIT\nrerun {streams}\n\
              OBSERVE_STATUS=$?\ntrap - INT QUIT\n"
         );
     }

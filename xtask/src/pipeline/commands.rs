@@ -48,13 +48,17 @@ pub fn asked(
     Some(Asked {
         pr: request.pr,
         rev: match &request.selector.target {
+            Target::Rev(name) if is_relative(name) => Some(short(&change.head.commit)),
             Target::Rev(name) => Some(name.clone()),
             Target::Fetched { commit, .. } => Some(short(commit)),
             _ => None,
         },
         worktree: request.selector.target == Target::Worktree,
         against: match &request.selector.base {
-            Base::Named(name) => Some(name.clone()),
+            Base::Named(name) => match &change.base {
+                Some(base) if is_relative(name) => Some(short(&base.commit)),
+                _ => Some(name.clone()),
+            },
             Base::Commit { commit, .. } => Some(short(commit)),
             Base::Default | Base::None => None,
         },
@@ -77,6 +81,11 @@ pub fn asked(
         suites: observation.suites.clone(),
         has_several_suites: matters && has_several_suites(),
     })
+}
+
+/// Such a name, as `HEAD~1`, means another commit after the next one is made.
+fn is_relative(name: &str) -> bool {
+    name.ends_with("HEAD") || name.contains(['~', '^', '@', ':'])
 }
 
 /// Replaces whatever commands the report came with, since a saved one's are not to be trusted.

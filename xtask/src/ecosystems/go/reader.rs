@@ -43,6 +43,8 @@ struct Open {
     order: usize,
     output: Transcript,
     has_failed_child: bool,
+    /// The name of the subtest that failed last, at any depth.
+    last_failed: Option<String>,
 }
 
 impl GoReader {
@@ -89,12 +91,26 @@ impl GoReader {
                 output.lines().filter(is_own).take_while(|line| !line.starts_with("goroutine "));
             let message = said.map(str::trim).collect::<Vec<_>>().join("\n");
             if output.contains("\ngoroutine ") && output.contains("panic: ") {
+                // Go prints a subtest's panic as its function's, though that is not on the stack.
+                let subtest = open.last_failed.filter(|_| !output.contains(&format!(".{test}(")));
+                let subtest =
+                    subtest.filter(|name| self.results.add_to_last(name, &message, output));
                 // The rest of the package's tests did not run.
                 let broken = breakage(Stage::Crash, message.clone(), output);
-                self.results.broke(Breakage { test: Some(case.name.clone()), ..broken });
+                self.results.broke(Breakage {
+                    test: subtest.clone().or(Some(case.name.clone())),
+                    ..broken
+                });
+                if subtest.is_some() {
+                    return;
+                }
             }
             if open.has_failed_child && message.is_empty() {
                 return;
+            }
+            let function = test.split_once('/').map(|(function, _)| (package, function.into()));
+            if let Some(function) = function.and_then(|key| self.open.get_mut(&key)) {
+                function.last_failed = Some(case.name.clone());
             }
             case.failure = failure(message, output);
         } else if status == Status::Passed {

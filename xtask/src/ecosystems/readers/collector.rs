@@ -76,6 +76,19 @@ impl Collector {
         self.results.cases.push(case);
     }
 
+    /// Adds to the failure of the latest test of this name. Returns whether there is one.
+    pub fn add_to_last(&mut self, name: &str, message: &str, output: &str) -> bool {
+        let case = self.results.cases.iter_mut().rev().take(1000).find(|case| case.name == name);
+        let Some(failure) = case.and_then(|case| case.failure.as_mut()) else { return false };
+        if self.failure_bytes < MAX_FAILURE_BYTES {
+            let message = format!("{}\n{message}", failure.message);
+            let output = format!("{}\n{output}", failure.output.trim_end());
+            **failure = bounded(Failure { message, output, ..Failure::default() });
+            self.failure_bytes += failure.message.len() + failure.output.len();
+        }
+        true
+    }
+
     fn keep_longer(&mut self, failure: &mut Failure) {
         let text = if failure.longer.is_empty() { &failure.output } else { &failure.longer };
         let is_kept = text.len() > MAX_OUTPUT && self.longer_bytes < MAX_LONGER_BYTES;

@@ -23,7 +23,7 @@ before=$(listeners)
 {
   sh -c "$1" >"$log" 2>&1
   echo $? >"$log.status"
-} &
+} >/dev/null 2>&1 &
 
 calm=0
 until [ -s "$log.status" ]; do

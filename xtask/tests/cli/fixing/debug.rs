@@ -150,3 +150,17 @@ fn the_report_s_command_reproduces_the_failure_with_no_run_to_find_it() {
     let on_base = command.replace("--against main", "--base");
     world.sh(&on_base).exits(0).says("20\nok");
 }
+
+#[test]
+fn rerun_starts_the_services_afresh() {
+    let serve = "set -e; mkdir lock /tmp/lock ~/lock; mkfifo /tmp/served; price=$(cat price)
+        env -i setsid sh -c \"(while :; do echo $price >/tmp/served; sleep 1; done); true\" &";
+    let test =
+        "mkdir /tmp/used && echo $(cat /tmp/served) $(grep -la 'echo o[l]d' /proc/*/cmdline)";
+    let files = [("serve", serve), ("test", test), ("price", "old")];
+    let world = with_suite("services = ['sh serve']\ntest = 'sh test'", &files);
+    let script =
+        "echo new >price; rerun; echo kept >/tmp/notes; echo newer >price; rerun; cat /tmp/n*";
+    let run = debug(&world, &["--", script]).exits(0).never_says("a service failed");
+    assert_eq!(run.stdout, "new\nnewer\nkept\n");
+}

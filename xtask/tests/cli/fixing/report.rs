@@ -372,3 +372,23 @@ fn the_hook_s_command_names_the_pushed_commit_and_its_report_is_kept() {
     let shown = world.xtask(&["show"]).exits(0).says("is of red (").never_says("has moved");
     world.sh(command_in(&shown)).says("not ok");
 }
+
+#[test]
+fn a_commit_that_touches_up_the_culprit_does_not_hide_the_one_that_broke_it() {
+    let tests = suite_of(&[("sums", "! grep -q minus sum")]);
+    let world = World::new();
+    world.commit("Start", &[(CONFIG, SUITE), ("test.sh", &tests), ("sum", "a plus b\n")]);
+    world.git(&["checkout", "-qb", "topic"]);
+    world.commit("Break", &[("sum", "a minus b\n")]);
+    let broke = world.git(&["rev-parse", "HEAD"]);
+    world.commit("Format", &[("sum", "  a  minus  b\n")]);
+    let culprit = || world.observe(&["main", "--reruns=1"]).entry("sums")["culprit"].clone();
+    assert_eq!(culprit()["commit"], broke);
+
+    world.commit("Rename", &[("sum", "  x  minus  y\n")]);
+    assert_eq!(culprit()["other_commits"][0], broke);
+
+    let run = world.observe(&["--rev=HEAD~2", "--against=HEAD~3", "--reruns=1"]);
+    let command = run.entry("sums")["command"].to_string();
+    assert!(command.contains(&broke[..12]) && !command.contains("HEAD"), "{command}");
+}

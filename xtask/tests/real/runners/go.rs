@@ -55,9 +55,8 @@ fn a_test_that_takes_the_run_down_is_one_failure() {
     let source = "package prices\n\nfunc Double(n int) int { panic(n) }\n";
     let world = Story { change: &[("prices/prices.go", source)], ..STORY }.world();
     let run = world.observe(&["main", "--gate=change", "--reruns=1"]).exits(1);
-    let mut names = super::failed_names(&run);
-    names.dedup();
-    assert_eq!(names, super::failed_names(&run));
+    let ours = super::failed_names(&run).into_iter().filter(|it| it.contains("TestDouble"));
+    assert_eq!(Vec::from_iter(ours), ["prices.TestDouble/of_three"]);
     assert_eq!(run.entry("of_three")["culprit"]["path"], "prices/prices.go");
     world.xtask(&["show", "of_three"]).exits(0).says("panic: 3");
 }

@@ -73,7 +73,9 @@ impl Story<'_> {
     /// `debug` runs the broken test, and once that is mended it passes, so the old failure is left out.
     #[track_caller]
     fn is_mended(&self, world: &World) {
-        let mend = r#"git -C "$OBSERVE_ROOT" checkout -q "$OBSERVE_BASE" . && rerun && exit "$OBSERVE_STATUS"; exit 0"#;
+        // What a test leaves in the tree stays there, and some stories' tests fail on finding it.
+        let mend = r#"cd "$OBSERVE_ROOT" && find . -name left -type f -delete &&
+            git checkout -q "$OBSERVE_BASE" . && rerun && exit "$OBSERVE_STATUS"; exit 0"#;
         let args = ["debug", self.broken.0, "--against=main", "--backend=namespace", "--", mend];
         let run = world.xtask(&args).never_says("learn their names").never_says("observe: starts");
         assert!((1..100).contains(&run.status), "{}\n{}", run.stdout, run.stderr);
