@@ -9,9 +9,9 @@ use anyhow::Result;
 use std::collections::BTreeSet;
 use std::fs;
 
-/// What tests and editors leave in a project that has no rule for it.
+/// What test commands and editors leave in a project that has no rule for it.
 const LITTER: &str = "__pycache__/\n.pytest_cache/\n.mypy_cache/\n.hypothesis/\n*.egg-info/\n\
-    .coverage\n.nyc_output/\n.*.sw?\n*~\n";
+    .coverage\nCargo.lock\n.nyc_output/\n.*.sw?\n*~\n";
 const RULES: [&str; 2] = [".gitignore", ".gitattributes"];
 
 /// One file's new state.
