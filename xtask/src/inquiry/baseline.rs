@@ -129,11 +129,30 @@ pub fn repeat_for(docket: &mut Docket, mut steady: Vec<usize>) -> Result<()> {
         let due = due(subject, reruns) * if is_suspect { SUSPICION } else { 1 };
         tally.runs() == 0 || is_erratic || tally.runs() > due
     };
+    let (tests, most) = (docket.indices(Subject::is_test), (1 + SUSPICION) * reruns);
+    let on_base =
+        |docket: &Docket, at: usize| docket.subjects[at].tally(&docket.ledger, &Version::Base);
     steady.retain(|&at| match docket.subjects[at].stage() {
-        Some(Stage::Crash) => docket.subjects[at].tally(&docket.ledger, &Version::Base).passed > 0,
+        Some(Stage::Crash) => on_base(docket, at).passed > 0,
         stage => stage.is_none(),
     });
-    repeat(docket, &Version::Base, (1 + SUSPICION) * reruns, &steady, is_settled)
+    let (crashes, steady): (Vec<_>, Vec<_>) =
+        steady.into_iter().partition(|&at| docket.subjects[at].stage().is_some());
+    // A crash takes runs of the whole base, which cannot excuse the steady test that it died in.
+    let has_own_test = |docket: &Docket, crash: usize| {
+        let is_it = |at: &&usize| {
+            steady.contains(at) && docket.subjects[**at].test == docket.subjects[crash].test
+        };
+        tests.iter().find(is_it).copied()
+    };
+    if crashes.iter().all(|&crash| has_own_test(docket, crash).is_some()) {
+        repeat(docket, &Version::Base, most, &steady, is_settled)?;
+        let is_new = |at: usize| on_base(docket, at).failed == 0 && on_base(docket, at).passed > 0;
+        if crashes.iter().all(|&crash| has_own_test(docket, crash).is_some_and(is_new)) {
+            return Ok(());
+        }
+    }
+    repeat(docket, &Version::Base, most, &[crashes, steady].concat(), is_settled)
 }
 
 /// Decides for each test that fails on both sides whether it is the same failure.

@@ -86,10 +86,7 @@ impl GoReader {
                 }
             }
             let output = open.output.text();
-            let is_own = |line: &&str| !line.trim_start().starts_with("--- ");
-            let said =
-                output.lines().filter(is_own).take_while(|line| !line.starts_with("goroutine "));
-            let message = said.map(str::trim).collect::<Vec<_>>().join("\n");
+            let message = message(output);
             if output.contains("\ngoroutine ") && output.contains("panic: ") {
                 // Go prints a subtest's panic as its function's, though that is not on the stack.
                 let subtest = open.last_failed.filter(|_| !output.contains(&format!(".{test}(")));
@@ -145,6 +142,23 @@ impl GoReader {
         let location = places.find_map(|line| self.paths.parse(line));
         self.results.broke(Breakage { location, ..breakage(Stage::Build, summary(&errors), text) });
     }
+}
+
+/// The panic, or else what the test reported. What the code logs meanwhile has times in it.
+fn message(output: &str) -> String {
+    let lines = output.lines().filter(|line| !line.trim_start().starts_with("--- "));
+    let mut lines = Vec::from_iter(lines.take_while(|line| !line.starts_with("goroutine ")));
+    let is_reported = |line: &&str| line.starts_with("    ");
+    if let Some(panic) = lines.iter().position(|line| line.starts_with("panic: ")) {
+        lines = [
+            Vec::from_iter(lines[..panic].iter().copied().filter(is_reported)),
+            lines.split_off(panic),
+        ]
+        .concat();
+    } else if lines.iter().any(is_reported) {
+        lines.retain(is_reported);
+    }
+    Vec::from_iter(lines.into_iter().map(str::trim)).join("\n")
 }
 
 impl Reader for GoReader {
@@ -222,5 +236,21 @@ impl Reader for GoReader {
             self.results.cut_short(running, status, log);
         }
         Results { rest: self.rest, ..self.results.finish(status, log) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::message;
+
+    #[test]
+    fn a_message_leaves_out_what_the_code_logs() {
+        let log = "08:39:40 GET / in 1.35ms\n";
+        assert_eq!(
+            message(&format!("{log}    a_test.go:3: got 1\n--- FAIL: A\n")),
+            "a_test.go:3: got 1"
+        );
+        assert_eq!(message(&format!("{log}--- FAIL: A\npanic: no\ngoroutine 1\n")), "panic: no");
+        assert_eq!(message(&format!("{log}--- FAIL: A\n")), log.trim());
     }
 }

@@ -65,6 +65,22 @@ fn class_and_method(case: &TestCase) -> Option<(&str, Option<&str>)> {
 }
 
 impl Maven {
+    fn script_with(&self, flags: &str, selection: Selection) -> String {
+        let (mut command, mut flags) = (self.command.clone(), flags.to_owned());
+        if let Selection::Only(cases) = selection
+            && let Some(pattern) = self.pattern(cases)
+        {
+            command = command.without(&["-Dtest"], &[]);
+            flags += " -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dtest=";
+            flags += &quote(&pattern);
+        }
+        let mut start = "";
+        if command.word(0) == "./mvnw" {
+            (start, command.words[0].source) = (WRAPPER_OR_OWN, "\"$@\"".into());
+        }
+        format!("{start}{} 2>&1", command.line_ending(&flags))
+    }
+
     /// `None` if a test goes by a name that is not its class's.
     fn pattern(&self, cases: &[&TestCase]) -> Option<String> {
         let mut patterns = BTreeSet::new();
@@ -93,19 +109,12 @@ impl Runner for Maven {
     }
 
     fn script(&self, selection: Selection) -> String {
-        let (mut command, mut flags) = (self.command.clone(), FLAGS.to_owned());
-        if let Selection::Only(cases) = selection
-            && let Some(pattern) = self.pattern(cases)
-        {
-            command = command.without(&["-Dtest"], &[]);
-            flags += " -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dtest=";
-            flags += &quote(&pattern);
-        }
-        let mut start = "";
-        if command.word(0) == "./mvnw" {
-            (start, command.words[0].source) = (WRAPPER_OR_OWN, "\"$@\"".into());
-        }
-        format!("{start}{} 2>&1", command.line_ending(&flags))
+        self.script_with(FLAGS, selection)
+    }
+
+    fn script_by_hand(&self, case: Option<&TestCase>) -> Option<String> {
+        let flags = "--batch-mode --fail-at-end -Dmaven.test.failure.ignore=false $flags";
+        Some(format!("flags=$*\n{}", self.script_with(flags, Selection::one_or_all(&case))))
     }
 
     fn can_select(&self) -> bool {

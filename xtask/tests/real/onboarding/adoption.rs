@@ -108,7 +108,12 @@ fn a_binary_from_the_package_archive_goes_from_a_first_push_to_a_fix() {
     let [spoil, look, mend, apply] = blocks_under("Fix a red run")[..] else { panic!() };
     world.sh(spoil).exits(1).says("Do not push: 1 failure to fix first.");
     let session = format!("{} <<'TYPED'\n{mend}TYPED\n", look.trim_end());
-    world.sh(&session).exits(0).says("With the change").says("test result: ok").says("1 file (src/lib.rs)");
+    world
+        .sh(&session)
+        .exits(0)
+        .says("With the change")
+        .says("test result: ok")
+        .says("1 file (src/lib.rs)");
     world.sh(apply).exits(0).says(RAN).says("Safe to push.");
     assert_eq!(world.leftovers(), [] as [&Path; 0]);
 }

@@ -28,5 +28,7 @@ fn bats() {
         excerpt: (r#"`[ "$(double 3)" = 6 ]' failed"#, "  at test/shop.bats:4"),
         counts: [1, 2, 1],
     };
-    story.is_told(&story.world());
+    let world = story.world();
+    story.is_told(&world);
+    story.is_mended(&world);
 }

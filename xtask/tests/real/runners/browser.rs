@@ -51,6 +51,7 @@ fn a_changed_colour_is_visual_drift() {
     world.commit("Edit", story.change);
     let run = story.is_told(&world);
     assert_eq!(run.entry("looks right")["category"], "visual-drift");
+    story.is_mended(&world);
     story.is_divided(&world);
 }
 

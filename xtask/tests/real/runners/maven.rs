@@ -73,7 +73,9 @@ fn maven_goes_on_to_a_module_that_depends_on_a_failed_one() {
         "expected:<6> but was:<9>\n",
         "  at app/src/test/java/shop/AppTest.java:4 in AppTest.doubles",
     );
-    Story { base: &[], change: &[(SHOP, "")], broken, excerpt, counts: [1, 2, 1] }.is_told(&world);
+    let story = Story { base: &[], change: &[(SHOP, "")], broken, excerpt, counts: [1, 2, 1] };
+    story.is_told(&world);
+    story.is_mended(&world);
 }
 
 #[test]

@@ -55,6 +55,7 @@ endif()\n";
     let base = with_sources(&[("CMakeLists.txt", lists)]);
     let (story, world) = (story(&base, "doubles"), World::with_change(&base, &[CHANGE]));
     story.is_told(&world);
+    story.is_mended(&world);
     story.is_divided(&world);
     a_test_that_does_not_compile_fails_the_build(&world);
 }
@@ -99,7 +100,9 @@ TESTS = doubles later.sh fine.sh\n";
         ("tests/Makefile.am", tests),
     ]);
     let world = World::with_change(&base, &[CHANGE]);
-    let run = story(&base, "tests/doubles").is_told(&world);
+    let story = story(&base, "tests/doubles");
+    let run = story.is_told(&world);
+    story.is_mended(&world);
     assert!(run.entry("doubles")["output"].as_str().unwrap().contains("got 9"), "{}", run.stdout);
     a_test_that_does_not_compile_fails_the_build(&world);
 }
