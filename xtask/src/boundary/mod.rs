@@ -35,4 +35,4 @@ pub use layout::{GUEST_ROOT, Layers, Layout};
 pub use pipes::forward;
 pub use roles::run_internal_role;
 pub use smolvm::MACHINES;
-pub use teardown::{RunDir, is_interrupted, on_interrupt, soften_interrupt, sweep};
+pub use teardown::{Reprieve, RunDir, is_interrupted, on_interrupt, soften_interrupt, sweep};

@@ -6,6 +6,7 @@ use super::guest::{Ended, Guest, News};
 use super::launch::Entrance;
 use super::pipes::{forward, pump};
 use super::pty::Pty;
+use super::teardown::Reprieve;
 use crate::model::Stream;
 use crate::text::quote;
 use anyhow::{Context, Result};
@@ -76,6 +77,7 @@ pub fn run(
         let mut status = None;
         let ended = guest.run_peeking(&step, "", Instant::now() + limit, &mut |_: News| {
             status = carried();
+            has_left.fetch_or(Reprieve::status().is_some(), Ordering::Relaxed);
             match status.is_some() || has_left.load(Ordering::Relaxed) {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),

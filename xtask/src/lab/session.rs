@@ -76,7 +76,7 @@ impl Bench<'_, '_> {
     /// Tells `rerun` that a step is done.
     fn mark(&mut self, step: &str) -> Result<()> {
         let marks = "mkdir -p \"$OBSERVE_HOME/session\" && cd \"$OBSERVE_HOME/session\"";
-        self.workspace.guest.chore(&format!("{marks} && touch . {step}")).map(drop)
+        self.workspace.guest.chore(&format!("{marks} && touch seen {step}")).map(drop)
     }
 
     fn take_stock(&mut self, when: &str) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Failures grouped by their cause, and the words that every form of the report has for them.
 
-use crate::model::{Classification, Culprit, NewTest, Report, Verdict};
+use crate::model::{Classification, Culprit, NewTest, OnBase, Report, Verdict};
 use crate::text::{clip, count, inert, masked, safe_line};
 use std::collections::HashMap;
 
@@ -26,7 +26,9 @@ impl<'a> Causes<'a> {
     pub fn of(report: &'a Report) -> Self {
         let (mut all, mut positions) = (Vec::<Cause>::new(), HashMap::new());
         for entry in &report.classifications {
-            let key = (entry.in_scope, entry.verdict, cause_of(entry));
+            // What is said of a test that was red already would be wrong of one that was not.
+            let was_red = entry.in_scope && entry.evidence.base == OnBase::FailsDifferently;
+            let key = (entry.in_scope, was_red, entry.verdict, cause_of(entry));
             let position = *positions.entry(key).or_insert(all.len());
             match all.get_mut(position) {
                 Some(cause) => cause.all.push(entry),

@@ -58,7 +58,7 @@ impl Checker {
         let why = if change.compared_base().is_none() {
             "there is no base to compare with"
         } else if !report.problems.is_empty() || !report.classifications.is_empty() {
-            "the change adds none that passed"
+            "none passed with the change"
         } else if report.shard.is_some() {
             "the change adds none to this shard"
         } else {

@@ -1,7 +1,8 @@
 //! Ctrl-C: the run stops, teardown completes, and we exit with 130. A run that has something to
 //! report may ask for the first one to stop only its guest.
 //!
-//! SIGTERM and SIGHUP keep their default action, and the watchdog cleans up as after SIGKILL.
+//! SIGTERM and SIGHUP keep their default action, and the watchdog cleans up as after SIGKILL, unless
+//! there is [a reprieve](super::reprieve).
 
 use crate::boundary::helper::role_command;
 use crate::exit::INTERRUPTED;

@@ -6,11 +6,13 @@
 mod interrupt;
 mod machine;
 mod remove;
+mod reprieve;
 mod watchdog;
 
 pub use interrupt::{is_interrupted, on_interrupt, soften_interrupt};
 pub use machine::{MACHINE_VARIABLE, end_machine};
 pub use remove::remove_tree;
+pub use reprieve::Reprieve;
 
 use crate::boundary::helper::role_command;
 use crate::exit::cannot_observe;

@@ -1,5 +1,6 @@
 //! The trials of the new tests on the base's code, and what each shows of each test.
 
+use super::draft::item_around;
 use super::faults;
 use super::graft::Graft;
 use super::newcomers::{self, Newcomer, is_numbered};
@@ -16,6 +17,7 @@ use crate::model::{
 use crate::text::{count, one_line};
 use anyhow::Result;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::time::Duration;
 
 const UNBUILT: &str = "the tests do not build or load, and the error singles none out";
@@ -47,6 +49,8 @@ struct Check<'a> {
     standings: Vec<Standing>,
     /// The tests whose tables have lost a row.
     shortened: BTreeSet<usize>,
+    /// Those that have lost an import which they use, and may take the error for one that they expect.
+    unbound: BTreeSet<usize>,
 }
 
 /// `is_wanted` tells by its name whether a test is this suite's to answer for.
@@ -94,7 +98,7 @@ impl<'a> Check<'a> {
             _ => Standing::Untried,
         };
         let standings = tests.iter().map(at_first).collect();
-        Self { graft, tests, standings, shortened: BTreeSet::new() }
+        Self { graft, tests, standings, shortened: BTreeSet::new(), unbound: BTreeSet::new() }
     }
 
     fn with(&self, standing: Standing) -> Vec<usize> {
@@ -203,6 +207,7 @@ impl<'a> Check<'a> {
             (None, Some(breakage)) if breakage.stage == Stage::Hang => Standing::Failed,
             (Some(_), _) | (_, Some(_)) => failed,
             _ => match find(results, case).map(|it| it.status) {
+                Some(Status::Passed) if self.unbound.contains(&at) => Standing::Fails,
                 Some(Status::Passed) if is_first => Standing::Passes,
                 Some(Status::Passed | Status::Flaky) => Standing::Unknown(UNSTEADY),
                 Some(Status::Skipped) => Standing::Unknown("they are skipped there"),
@@ -308,7 +313,24 @@ impl<'a> Check<'a> {
                     }
                 }
             }
-            Some(Cut::Import) | None => {}
+            Some(Cut::Import(uses)) => {
+                let file = draft.source();
+                for (at, test) in tests.iter().enumerate() {
+                    let own = test.at.as_ref().filter(|it| it.path == path).map(|it| Some(it.line));
+                    let index = draft.0.iter().position(|line| Some(line.origin) == own);
+                    let item = index.and_then(|index| item_around(&file, index));
+                    let is_one = |item: &Range<usize>| {
+                        let lines = draft.0[item.clone()].iter().filter_map(|line| line.origin);
+                        inside(&Vec::from_iter(lines)) == [at]
+                    };
+                    if item
+                        .is_some_and(|it| uses.iter().any(|line| it.contains(line)) && is_one(&it))
+                    {
+                        self.unbound.insert(at);
+                    }
+                }
+            }
+            None => {}
         }
     }
 

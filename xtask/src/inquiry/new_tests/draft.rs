@@ -77,7 +77,7 @@ pub fn head(file: &SourceFile, item: &Range<usize>) -> usize {
 pub fn item_around(file: &SourceFile, index: usize) -> Option<Range<usize>> {
     static GROUP: LazyLock<Regex> = LazyLock::new(|| {
         pattern(&[
-            r"^\s*(?:pub\S* )?(?:mod|module|class|namespace) ",
+            r"^\s*(?:pub\S* |static |final )*(?:mod|module|class|namespace) ",
             r"^\s*(?:\w+\.)?(?:describe|suite|context)\b",
             r"^(?:import|var|const) \($",
         ])

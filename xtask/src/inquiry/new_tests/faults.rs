@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 /// `dir` is the suite's, from which tools may give a path.
 pub fn places<'p>(text: &str, paths: &BTreeSet<&'p str>, dir: &str) -> Vec<(&'p str, usize)> {
     static PLACE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(&[r#"([\w./@+-]+\.\w+)(?::|", line |\()(\d+)"#]));
+        LazyLock::new(|| pattern(&[r#"([\w./@+-]+\.\w+)(?::\[?|", line |\()(\d+)"#]));
     let (mut found, mut is_aside) = (Vec::new(), false);
     for line in text.lines() {
         // rustc gives a place of its own to each note on an error.

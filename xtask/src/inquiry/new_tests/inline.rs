@@ -15,7 +15,7 @@ pub fn graft(draft: &mut Draft, new: &SourceFile, holds_tests: &dyn Fn(&str) -> 
     let (mut removed, mut added) = (test_items(&old), Vec::new());
     let tests = test_items(new);
     for item in &tests {
-        let lines = Draft::taken(new, item.clone()).0;
+        let mut lines = Draft::taken(new, item.clone()).0;
         let is_same = |it: &Range<usize>| {
             old[head(&old, it)] == new[head(new, item)] && parent(&old, it) == parent(new, item)
         };
@@ -25,10 +25,28 @@ pub fn graft(draft: &mut Draft, new: &SourceFile, holds_tests: &dyn Fn(&str) -> 
             (None, Some(parent)) => (0..old.line_count())
                 .find(|&at| old[at] == *parent)
                 .map(|at| span(&old, at).end - 1)
-                .map(|close| close..close),
+                .map(|close| close..close)
+                .or_else(|| {
+                    // The change may open a block only for a helper of its tests.
+                    let is_plain = parent.starts_with("impl")
+                        && parent.ends_with('{')
+                        && !parent.contains(" for ");
+                    lines.insert(
+                        0,
+                        Line {
+                            text: parent.into(),
+                            origin: (0..item.start)
+                                .rfind(|&at| new[at] == *parent)
+                                .map(|at| at as u32 + 1),
+                        },
+                    );
+                    lines.push(Line { text: "}".into(), origin: None });
+                    is_plain.then(|| old.line_count()..old.line_count())
+                }),
         };
         added.extend(place.map(|place| (place, lines)));
     }
+    added.extend(test_attributes(&old, new, &tests));
     let end = old.line_count()..old.line_count();
     let code: String =
         tests.iter().flat_map(Range::clone).flat_map(|at| [&new[at], "\n"]).collect();
@@ -49,6 +67,31 @@ pub fn graft(draft: &mut Draft, new: &SourceFile, holds_tests: &dyn Fn(&str) -> 
     for (place, lines) in added.into_iter().rev() {
         draft.0.splice(place, lines);
     }
+}
+
+/// Each `#[cfg_attr(test, …)]` of an item that the base has too, in place of any that it has there.
+fn test_attributes(
+    old: &SourceFile,
+    new: &SourceFile,
+    tests: &[Range<usize>],
+) -> Vec<(Range<usize>, Vec<Line>)> {
+    let is_it = |line: &str| line.starts_with("#[cfg_attr(test,") && line.ends_with(")]");
+    let place = |at: usize| {
+        let item = &new[head(new, &span(new, at))];
+        let there = (0..old.line_count()).find(|&at| old[at] == *item)?;
+        let own = Vec::from_iter((0..there).rev().take_while(|&at| old[at].starts_with("#[")));
+        let is_new = own.iter().all(|&it| old[it] != new[at]);
+        let replaced = own
+            .into_iter()
+            .find(|&it| is_it(&old[it]) && !new.lines().any(|line| *line == old[it]));
+        is_new.then(|| {
+            (replaced.map_or(there..there, |it| it..it + 1), Draft::taken(new, at..at + 1).0)
+        })
+    };
+    let outside = (0..new.line_count()).filter(|at| !tests.iter().any(|it| it.contains(at)));
+    let mut places = Vec::from_iter(outside.filter(|&at| is_it(&new[at])).filter_map(place));
+    places.dedup_by_key(|(place, _)| place.clone());
+    places
 }
 
 pub fn has_tests(file: &SourceFile) -> bool {

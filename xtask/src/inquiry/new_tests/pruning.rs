@@ -1,6 +1,6 @@
 //! Takes out the test code that does not build or load on the base, so that the rest can run.
 //!
-//! Whatever needed that code then fails in its turn, so no test is judged by its looks.
+//! Whatever needed that code then fails in its turn, unless it expects an error.
 
 use super::draft::{Draft, head, indent, item_around};
 use super::faults;
@@ -13,7 +13,8 @@ use std::sync::LazyLock;
 /// What was taken out, by the numbers of its lines with the change.
 #[derive(Debug, PartialEq)]
 pub enum Cut {
-    Import,
+    /// With the lines of the rest of the file that use what it brought in.
+    Import(Vec<usize>),
     Item(Vec<u32>),
     /// One line of a table, in the item that has these.
     Row(Vec<u32>),
@@ -52,12 +53,18 @@ pub fn cut(
             return None;
         }
         let rest = rest.filter(|_| !is_unchanged);
+        let kept = rest.as_deref().map(imported_names).unwrap_or_default();
+        let mut lost = bound_names(&statement);
+        lost.retain(|name| !kept.contains(name));
+        let uses =
+            (item.end..draft.0.len()).filter(|&at| lost.iter().any(|it| is_used(&file[at], it)));
+        let uses = Vec::from_iter(uses);
         replace(
             draft,
             if rest.is_some() { first..item.end } else { item },
             rest.as_deref().unwrap_or(filler),
         );
-        return Some(Cut::Import);
+        return Some(Cut::Import(uses));
     }
     let is_balanced =
         text.matches(['(', '{', '[']).count() == text.matches([')', '}', ']']).count();
@@ -108,6 +115,26 @@ pub fn imported_names(statement: &str) -> Vec<&str> {
     list.split([',', '}']).map(str::trim).filter_map(last).filter(|it| !it.is_empty()).collect()
 }
 
+/// Also the one name of `import a from …`, `const a = require(…)` and `import a`.
+fn bound_names(statement: &str) -> Vec<&str> {
+    static WHOLE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&[r"^(?:import|const|let|var) (?:\S+ as )?(\w+)(?: from | =|$)"]));
+    let whole = WHOLE.captures(statement).and_then(|found| found.get(1));
+    whole.map_or_else(|| imported_names(statement), |name| vec![name.as_str()])
+}
+
+/// Whether the line calls `name`, or something of it, outside quotes and comments.
+fn is_used(line: &str, name: &str) -> bool {
+    line.match_indices(name).any(|(at, _)| {
+        let before = &line[..at];
+        let is_text = ["\"", "'", "`"].iter().any(|quote| before.matches(quote).count() % 2 == 1)
+            || before.contains("//")
+            || before.contains('#');
+        let is_whole = !before.ends_with(|c: char| c.is_alphanumeric() || "_.:".contains(c));
+        !is_text && is_whole && line[at + name.len()..].starts_with(['(', '.'])
+    })
+}
+
 /// Go's `import ("a"; "b")`, less the packages that the error quotes.
 fn without_packages(statement: &str, error: &str) -> Option<String> {
     let entries = statement.strip_prefix("import (")?.strip_suffix(')')?.split(';').map(str::trim);
@@ -137,6 +164,16 @@ pub fn without_names(statement: &str, names: &[&str]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_is_used_only_in_code() {
+        assert_eq!(bound_names("import * as parse from './a.js';"), ["parse"]);
+        assert_eq!(bound_names("from a import b, parse"), ["b", "parse"]);
+        assert!(is_used("expect(() => parse('')).toThrow()", "parse"));
+        for line in ["it('parse() works', f)", "JSON.parse(a)", "reparse(a)", "# parse(a)"] {
+            assert!(!is_used(line, "parse"), "{line}");
+        }
+    }
 
     #[test]
     fn an_import_loses_only_the_name_that_is_missing() {

@@ -6,6 +6,7 @@
 #   clear WHO                ends and removes what appeared in between
 # shellcheck disable=SC2154
 export LC_ALL=C
+trap '' INT QUIT
 who=$2 stock=$OBSERVE_HOME/session/$2
 
 # Prints `ID:START PARENT` for each process. An id alone may come to be another's.
@@ -41,6 +42,18 @@ family() {
   done
 }
 
+# Reads paths, children first. A directory of the tree may have come to hold the user's work.
+remove_directories() {
+  while IFS= read -r path; do
+    [ -d "$path" ] || continue
+    if [ "${path#"$OBSERVE_ROOT"/}" != "$path" ] && ! git -C "$OBSERVE_ROOT" check-ignore -q "$path"; then
+      rmdir "$path"
+    else
+      rm -rf "$path"
+    fi
+  done
+} 2>/dev/null
+
 case $1 in
   before) take_stock | sort >"$stock.before" ;;
   after) take_stock | sort | comm -13 "$stock.before" - >"$stock.left" ;;
@@ -51,7 +64,8 @@ case $1 in
     while running=$(family $started) && [ -n "$running" ] && kill -s KILL $running 2>/dev/null; do
       sleep 0.1
     done
-    grep '^/' "$stock.left" | tr '\n' '\000' | xargs -0 rm -rf -- 2>/dev/null
+    grep '^/' "$stock.left" | tr '\n' '\000' | xargs -0 rm -f -- 2>/dev/null
+    grep '^/' "$stock.left" | sort -r | remove_directories
     rm -f "$stock.left" "$stock"
     ;;
 esac

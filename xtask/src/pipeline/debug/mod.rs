@@ -8,7 +8,7 @@ pub use subject::suites;
 
 use super::request::Debugging;
 use super::{boots, command};
-use crate::boundary::{Ended, LONGEST_SESSION, session};
+use crate::boundary::{Ended, LONGEST_SESSION, Reprieve, session};
 use crate::ecosystems::Suite;
 use crate::exit::{self, cannot_observe};
 use crate::lab::{Agenda, Bench, Counterpart, Finder, GuestSpec, Sandbox, Site, Workspace};
@@ -65,7 +65,11 @@ pub fn run(asked: &Debugging, sandbox: &Sandbox) -> Result<u8> {
     let outset = outset.transpose()?;
     event::end_progress();
     failed.iter().for_each(tell_of);
+    if let Some(path) = asked.patch.as_ref().filter(|path| path.is_file()) {
+        event::warn(&format!("{path} exists, and this session's edits will take its place"));
+    }
 
+    let _reprieve = asked.patch.is_some().then(Reprieve::begin);
     let status = attend(workspace, &script, &agenda, sandbox);
     // However the session ended, what was done in it is worth having.
     let saved = outset.map_or(Ok(()), |it| patch::deliver(workspace, &it, asked, &side.tree));
@@ -116,7 +120,7 @@ fn attend(
     let incidents = guest.incidents();
     command::warn_of_denials(&Vec::from_iter(incidents.denied.into_keys()));
     incidents.limits.keys().for_each(|limit| event::warn(&limit.describe()));
-    match (ended, has_left) {
+    match (ended, Reprieve::status().or(has_left)) {
         (Ended::Exited(status), _) | (_, Some(status)) => Ok(status),
         _ if incidents.limits.contains_key(&Limit::Disk) => {
             Err(cannot_observe(Limit::Disk.describe(), "free some space, or raise `disk_mib`"))

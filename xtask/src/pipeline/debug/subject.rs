@@ -100,6 +100,13 @@ fn remembered<'b>(
     let is_current = last.report.commit == sandbox.change.commit;
     let is_foreign =
         last.report.asked.as_ref().is_none_or(|it| it.pr.is_some() || it.rev.is_some());
+    let has_failed_there =
+        || last.pick(part, asked.suite.as_deref()).iter().any(|it| it.entry.is_some());
+    if is_foreign && !is_current && has_failed_there() {
+        event::warn(
+            "the last report is of another commit; `show TEST` has the command for that one",
+        );
+    }
     // Its tests have chosen their own keys, which become a runner's arguments.
     if sandbox.backend.isolation() == Isolation::None || is_foreign && !is_current {
         return Ok(None);

@@ -98,6 +98,29 @@ fn edits_outlast_a_timeout() {
 }
 
 #[test]
+fn edits_outlast_a_signal() {
+    let world = shop();
+    for number in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
+        let mut user = at_the_prompt(&world, &["--patch=../fix"]);
+        user.types(&format!("echo tax={number} >app.sh; echo edited$?\r")).sees("edited0");
+        signal(&user.child, number);
+        assert_eq!(user.wait(), 128 + number);
+        assert!(user.is_as_it_was());
+        world.sh(&format!("grep -x +tax={number} ../fix")).exits(0);
+    }
+    world.assert_no_leftovers();
+}
+
+#[test]
+fn rerun_sees_new_files_and_removes_none_of_the_user_s() {
+    let keys = "setup = 'cat src/* >/tmp/all'\nservices = ['mkdir -p data']\ntest = 'cat /tmp/all'";
+    let world = with_suite(keys, &[("src/a", "a")]);
+    let script =
+        "printf c >c; printf b >src/b; echo mine >data/own; rerun; mv c src/b; rerun; cat data/own";
+    assert_eq!(debug(&world, &["--", script]).exits(0).stdout, "abacmine\n");
+}
+
+#[test]
 fn no_guest_can_hold_the_user_or_type_for_them() {
     let world = shop();
     let mut user = at_the_prompt(&world, &[]);
