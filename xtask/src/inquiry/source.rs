@@ -89,7 +89,9 @@ pub fn inline_tests(file: &SourceFile) -> Vec<RangeInclusive<u32>> {
 
 pub fn is_attribute(line: &str) -> bool {
     let line = line.trim();
-    line.starts_with('@') || line.starts_with("#[") && line.ends_with(']')
+    // Java may have the method on its annotation's line.
+    line.starts_with('@') && !line.contains(" void ")
+        || line.starts_with("#[") && line.ends_with(']')
 }
 
 /// The lines, from 1, of the item that starts at index `at`: its attributes, and everything

@@ -8,7 +8,7 @@ use crate::ecosystems::readers::collector::{
 };
 use crate::ecosystems::readers::lines::{for_each_line, uncoloured};
 use crate::ecosystems::{Activity, Reader, Score};
-use crate::model::{Printed, Results, Status, TestCase};
+use crate::model::{Breakage, Printed, Results, Status, TestCase};
 use crate::text::clip;
 use std::collections::HashSet;
 use std::io::BufRead;
@@ -36,6 +36,7 @@ impl<'a> Key<'a> {
 pub struct CargoReader {
     paths: Paths,
     errors: RustErrors,
+    unbuilt: Option<Breakage>,
     /// The last one is the one running.
     binaries: Vec<Binary>,
     kept: Kept,
@@ -102,6 +103,11 @@ impl CargoReader {
         self.kept.name_bytes += 1000 + binary.source.len() + binary.file.len();
         self.kept.has_overflowed |=
             self.kept.names > MAX_CASES || self.kept.name_bytes > MAX_NAME_BYTES;
+        // Chosen doc tests run even if the other chosen tests have not built.
+        if self.binaries.is_empty() {
+            let is_fatal = |it: &Breakage| it.failure.output.contains("error: could not compile");
+            self.unbuilt = self.errors.breakage(&self.paths).filter(is_fatal);
+        }
         self.binaries.push(binary);
         self.errors = RustErrors::default();
     }
@@ -199,7 +205,7 @@ impl Reader for CargoReader {
             let first = message.lines().next().unwrap_or_default();
             !["test failed", "target failed", "targets failed"].iter().any(|it| first.contains(it))
         };
-        if let Some(breakage) = self.errors.breakage(&self.paths)
+        if let Some(breakage) = self.unbuilt.or_else(|| self.errors.breakage(&self.paths))
             && status.is_some_and(|status| status != 0)
             && is_build_error(&breakage.failure.message)
         {

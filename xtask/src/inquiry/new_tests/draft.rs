@@ -96,3 +96,14 @@ pub fn item_around(file: &SourceFile, index: usize) -> Option<Range<usize>> {
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_java_method_is_an_item() {
+        let text = "public final class A {\n  @Test void a() {}\n  @Test\n  void b() {\n    c();\n  }\n}\n";
+        assert_eq!(item_around(&text.to_owned().into(), 4), Some(2..6));
+    }
+}

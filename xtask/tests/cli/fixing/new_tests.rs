@@ -49,12 +49,11 @@ fn a_new_test_that_passes_without_the_change_is_listed_and_fails_no_gate() {
 
 #[test]
 fn inline_rust_tests_are_parted_from_their_code_and_from_each_other() {
-    let manifest =
-        "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\n";
+    let manifest = "[package]\nname = 'shop'\nversion = '0.1.0'\nedition = '2021'\n";
     let old = "pub struct Coin;\n\npub fn price() -> u8 {\n    1\n}\n";
     let new = "pub mod tax;\n\n#[cfg_attr(test, derive(PartialEq))]\npub struct Coin;\n\n\
         impl Coin {\n    #[cfg(test)]\n    fn any() -> Self {\n        Coin\n    }\n}\n\n\
-        pub fn price() -> u8 {\n    2\n}\n\npub fn fee() {}\n\n\
+        /// ```\n/// assert_eq!(shop::price(), 2);\n/// ```\npub fn price() -> u8 {\n    2\n}\n\npub fn fee() {}\n\n\
         #[test]\nfn has_a_fee() {\n    fee();\n}\n\n#[cfg(test)]\nmod tests;\n";
     let tests = "use {super::fee, super::price, crate::tax::rate};\n\n#[test]\nfn is_dearer() {\n    assert_eq!(price(), 2);\n}\n\n\
         #[test]\nfn charges() {\n    fee();\n    rate();\n}\n\n#[test]\nfn idles() {\n    assert!(crate::Coin::any() == crate::Coin);\n}\n";
@@ -68,7 +67,13 @@ fn inline_rust_tests_are_parted_from_their_code_and_from_each_other() {
     let [failing, passing] = new_tests(&run);
     assert_eq!(
         failing,
-        ["has_a_fee", "tax::tests::has_a_rate", "tests::charges", "tests::is_dearer"]
+        [
+            "has_a_fee",
+            "src/lib.rs - price (doc)",
+            "tax::tests::has_a_rate",
+            "tests::charges",
+            "tests::is_dearer"
+        ]
     );
     assert_eq!(passing, ["tax::tests::is_empty", "tests::idles"]);
 }

@@ -392,3 +392,15 @@ fn a_commit_that_touches_up_the_culprit_does_not_hide_the_one_that_broke_it() {
     let command = run.entry("sums")["command"].to_string();
     assert!(command.contains(&broke[..12]) && !command.contains("HEAD"), "{command}");
 }
+
+#[test]
+fn a_test_that_was_red_already_has_an_entry_apart_from_one_that_passed() {
+    let mut red = entry("was_red", 1, true);
+    red["evidence"] = json!({ "base": "fails_differently" });
+    let entries = vec![entry("one", 1, true), red, entry("two", 1, true)];
+    let shown = without_colours(&on_screen(&with_saved(entries, json!({})), 100));
+    assert!(
+        shown.matches("APPLICATION_BUG").count() == 2 && shown.contains(", 2 tests"),
+        "{shown}"
+    );
+}
