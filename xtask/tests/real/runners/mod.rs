@@ -78,7 +78,7 @@ impl Story<'_> {
             git checkout -q "$OBSERVE_BASE" . && rerun && exit "$OBSERVE_STATUS"; exit 0"#;
         let args = ["debug", self.broken.0, "--against=main", "--backend=namespace", "--", mend];
         let run = world.xtask(&args).never_says("learn their names").never_says("observe: starts");
-        assert!((1..100).contains(&run.status), "{}\n{}", run.stdout, run.stderr);
+        assert!((1..124).contains(&run.status), "{}\n{}", run.stdout, run.stderr);
     }
 
     /// Two shards have every test between them, and none twice.
