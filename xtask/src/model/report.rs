@@ -141,6 +141,7 @@ pub struct Culprit {
     pub uncommitted: bool,
     /// Its hunks as in a unified diff, with the path after each `@@ … @@`. A line that starts with
     /// a backslash says what is left out.
+    #[serde(skip_serializing_if = "String::is_empty")]
     pub diff: String,
 }
 

@@ -14,6 +14,16 @@ pub fn whole(report: &Report) -> serde_json::Result<String> {
     Ok(defused(&masked(&serde_json::to_string_pretty(report)?), &[]) + "\n")
 }
 
+/// For stdout, which goes on to logs and harvesters: all but the source in the culprits' diffs.
+pub fn printed(report: &Report) -> serde_json::Result<String> {
+    if report.classifications.iter().all(|entry| entry.culprit.is_none()) {
+        return whole(report);
+    }
+    let mut report = report.clone();
+    report.classifications.iter_mut().flat_map(|it| &mut it.culprit).for_each(|it| it.diff.clear());
+    whole(&report)
+}
+
 /// Three lines: the markers, and between them the old schema with the highest ranks first.
 /// Entries beyond `budget` bytes are only counted, in `omitted`.
 pub fn block(report: &Report, budget: usize) -> String {

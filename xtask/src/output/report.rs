@@ -9,7 +9,7 @@ use anyhow::Result;
 /// Where stdout is no terminal, the markers that scripts read follow the text.
 pub fn print(report: &Report, json_only: bool, for_people: bool) -> Result<()> {
     let for_scripts = if json_only {
-        json::whole(report)?
+        json::printed(report)?
     } else if for_people || OUT.is_terminal() {
         layout::print(&screen::rows(report, false));
         return Ok(());

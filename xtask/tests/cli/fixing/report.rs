@@ -256,7 +256,8 @@ fn each_culprit_has_the_commit_that_brought_it() {
     world.sh("echo bad >>staged; git add staged; git branch -qu main").exits(0);
     world.git(&["config", "--global", "diff.spy.textconv", "touch $HOME/spied; cat"]);
 
-    let run = world.observe(&["--reruns=1"]).exits(0);
+    world.observe(&["--reruns=1", "--json-out=../saved"]).exits(0).never_says("+tally");
+    let run = world.sh("cat ../saved");
     let mut told = String::new();
     for (test, _) in tests {
         let Value::Object(culprit) = &run.blames(test, "APPLICATION_BUG", true)["culprit"] else {
@@ -323,7 +324,8 @@ fn a_clone_without_its_history_names_the_right_commit_or_none() {
     for (index, lack) in ["--depth=1 --no-single-branch", "--filter=blob:none"].iter().enumerate() {
         world.sh(&format!("git clone -q {lack} file://{} ../{index}", origin.display())).exits(0);
         world.repo = world.dir.join(index.to_string());
-        let culprit = &world.observe(&["origin/main", "--reruns=1"]).entry("is_good")["culprit"];
+        world.observe(&["origin/main", "--reruns=1", "--json-out=../saved"]);
+        let culprit = &world.sh("cat ../saved").entry("is_good")["culprit"];
         assert!(culprit["commit"].is_null() || culprit["commit"] == spoiler, "{culprit:#}");
         assert!(culprit["diff"].as_str().unwrap().contains("\n+bad\n"), "{culprit:#}");
     }
