@@ -129,7 +129,7 @@ pub fn repeat_for(docket: &mut Docket, mut steady: Vec<usize>) -> Result<()> {
         let due = due(subject, reruns) * if is_suspect { SUSPICION } else { 1 };
         tally.runs() == 0 || is_erratic || tally.runs() > due
     };
-    let (tests, most) = (docket.indices(Subject::is_test), (1 + SUSPICION) * reruns);
+    let most = (1 + SUSPICION) * reruns;
     let on_base =
         |docket: &Docket, at: usize| docket.subjects[at].tally(&docket.ledger, &Version::Base);
     steady.retain(|&at| match docket.subjects[at].stage() {
@@ -139,16 +139,16 @@ pub fn repeat_for(docket: &mut Docket, mut steady: Vec<usize>) -> Result<()> {
     let (crashes, steady): (Vec<_>, Vec<_>) =
         steady.into_iter().partition(|&at| docket.subjects[at].stage().is_some());
     // A crash takes runs of the whole base, which cannot excuse the steady test that it died in.
-    let has_own_test = |docket: &Docket, crash: usize| {
-        let is_it = |at: &&usize| {
-            steady.contains(at) && docket.subjects[**at].test == docket.subjects[crash].test
-        };
-        tests.iter().find(is_it).copied()
+    let own_test = |&crash: &usize| {
+        let subjects = &docket.subjects;
+        let is_it =
+            |&at: &usize| subjects[at].is_test() && subjects[at].test == subjects[crash].test;
+        steady.iter().copied().find(is_it)
     };
-    if crashes.iter().all(|&crash| has_own_test(docket, crash).is_some()) {
+    if let Some(tests) = crashes.iter().map(own_test).collect::<Option<Vec<_>>>() {
         repeat(docket, &Version::Base, most, &steady, is_settled)?;
-        let is_new = |at: usize| on_base(docket, at).failed == 0 && on_base(docket, at).passed > 0;
-        if crashes.iter().all(|&crash| has_own_test(docket, crash).is_some_and(is_new)) {
+        if tests.into_iter().map(|at| on_base(docket, at)).all(|it| it.failed == 0 && it.passed > 0)
+        {
             return Ok(());
         }
     }

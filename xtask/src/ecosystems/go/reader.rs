@@ -148,17 +148,13 @@ impl GoReader {
 fn message(output: &str) -> String {
     let lines = output.lines().filter(|line| !line.trim_start().starts_with("--- "));
     let mut lines = Vec::from_iter(lines.take_while(|line| !line.starts_with("goroutine ")));
+    let panic = lines.iter().position(|line| line.starts_with("panic: "));
+    let panic = lines.split_off(panic.unwrap_or(lines.len()));
     let is_reported = |line: &&str| line.starts_with("    ");
-    if let Some(panic) = lines.iter().position(|line| line.starts_with("panic: ")) {
-        lines = [
-            Vec::from_iter(lines[..panic].iter().copied().filter(is_reported)),
-            lines.split_off(panic),
-        ]
-        .concat();
-    } else if lines.iter().any(is_reported) {
+    if !panic.is_empty() || lines.iter().any(is_reported) {
         lines.retain(is_reported);
     }
-    Vec::from_iter(lines.into_iter().map(str::trim)).join("\n")
+    Vec::from_iter(lines.into_iter().chain(panic).map(str::trim)).join("\n")
 }
 
 impl Reader for GoReader {

@@ -27,30 +27,17 @@ pub fn graft(draft: &mut Draft, new: &SourceFile, holds_tests: &dyn Fn(&str) -> 
                 .map(|at| span(&old, at).end - 1)
                 .map(|close| close..close)
                 .or_else(|| {
-                    // The change may open a block only for a helper of its tests.
-                    let is_plain = parent.starts_with("impl")
-                        && parent.ends_with('{')
-                        && !parent.contains(" for ");
-                    lines.insert(
-                        0,
-                        Line {
-                            text: parent.into(),
-                            origin: (0..item.start)
-                                .rfind(|&at| new[at] == *parent)
-                                .map(|at| at as u32 + 1),
-                        },
-                    );
-                    lines.push(Line { text: "}".into(), origin: None });
-                    is_plain.then(|| old.line_count()..old.line_count())
+                    lines = in_own_impl(new, item, parent)?;
+                    Some(old.line_count()..old.line_count())
                 }),
         };
         added.extend(place.map(|place| (place, lines)));
     }
-    added.extend(test_attributes(&old, new, &tests));
+    let outside = (0..new.line_count()).filter(|at| !tests.iter().any(|it| it.contains(at)));
+    added.extend(test_attributes(&old, new, outside.clone()));
     let end = old.line_count()..old.line_count();
     let code: String =
         tests.iter().flat_map(Range::clone).flat_map(|at| [&new[at], "\n"]).collect();
-    let outside = (0..new.line_count()).filter(|at| !tests.iter().any(|it| it.contains(at)));
     for at in outside.filter(|&at| indent(&new[at]) == 0) {
         let lines = match declared_module(&new[at]) {
             Some(name) if holds_tests(name) => {
@@ -69,11 +56,19 @@ pub fn graft(draft: &mut Draft, new: &SourceFile, holds_tests: &dyn Fn(&str) -> 
     }
 }
 
+/// A helper of the tests, inside the plain `impl` that the change opens for it.
+fn in_own_impl(new: &SourceFile, item: &Range<usize>, parent: &str) -> Option<Vec<Line>> {
+    let is_plain = parent.starts_with("impl") && parent.ends_with('{') && !parent.contains(" for ");
+    let start = (0..item.start).rfind(|&at| new[at] == *parent).filter(|_| is_plain)?;
+    let [opening, helper] = [start..start + 1, item.clone()].map(|it| Draft::taken(new, it).0);
+    Some([opening, helper, vec![Line { text: "}".into(), origin: None }]].concat())
+}
+
 /// Each `#[cfg_attr(test, …)]` of an item that the base has too, in place of any that it has there.
 fn test_attributes(
     old: &SourceFile,
     new: &SourceFile,
-    tests: &[Range<usize>],
+    outside: impl Iterator<Item = usize>,
 ) -> Vec<(Range<usize>, Vec<Line>)> {
     let is_it = |line: &str| line.starts_with("#[cfg_attr(test,") && line.ends_with(")]");
     let place = |at: usize| {
@@ -88,7 +83,6 @@ fn test_attributes(
             (replaced.map_or(there..there, |it| it..it + 1), Draft::taken(new, at..at + 1).0)
         })
     };
-    let outside = (0..new.line_count()).filter(|at| !tests.iter().any(|it| it.contains(at)));
     let mut places = Vec::from_iter(outside.filter(|&at| is_it(&new[at])).filter_map(place));
     places.dedup_by_key(|(place, _)| place.clone());
     places

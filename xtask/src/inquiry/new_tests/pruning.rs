@@ -42,10 +42,8 @@ pub fn cut(
     if is_import(&file[first]) {
         let code = |at: usize| file[at].split(" #").next()?.split(" //").next().map(str::trim);
         let statement = Vec::from_iter((first..item.end).filter_map(code)).join(" ");
-        let rest = match without_packages(&statement, error).filter(|_| path.ends_with(".go")) {
-            None => without_names(&statement, &faults::names(error)),
-            rest => rest,
-        };
+        let rest = without_packages(&statement, error).filter(|_| path.ends_with(".go"));
+        let rest = rest.or_else(|| without_names(&statement, &faults::names(error)));
         let is_unchanged = rest.as_ref() == Some(&statement);
         // Another of its names may be all that a test needs.
         if is_unchanged && imported_names(&statement).len() > 1 && faults::modules(error).is_empty()
