@@ -59,6 +59,21 @@ fn a_pull_request_needs_a_microvm_and_consent_to_credentials() {
 }
 
 #[test]
+fn a_pull_request_is_debugged_on_either_side_with_no_token_and_no_checkout() {
+    isolated(|scene| {
+        let before = scene.world.sh(CHECKSUMS).stdout;
+        let script = r#"test -z "$GH_TOKEN" || exit 9; rerun"#;
+        let debug = |side: &[&str]| {
+            let start = ["debug", "--pr=7", "--backend=namespace"];
+            scene.world.xtask(&[&start, side, &["--", script]].concat())
+        };
+        debug(&[]).exits(1);
+        debug(&["--base"]).exits(0);
+        assert_eq!(scene.world.sh(CHECKSUMS).stdout, before);
+    });
+}
+
+#[test]
 fn the_pull_requests_code_never_sees_the_token_or_the_key() {
     isolated(|mut scene| {
         scene.world.set("METRICSAI_WEBHOOK_KEY", "made-up-webhook-key");
