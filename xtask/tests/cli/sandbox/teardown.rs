@@ -8,12 +8,15 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+/// No other test uses it, since it is looked for in every command line of the machine.
+const SECRET: &str = "made-up-teardown-token";
+
 fn world_with_a_secret() -> World {
     let mut world = World::with_change(
         &[(".cargo/observe.toml", "sandbox.env = ['A_TOKEN']"), ("a", "1")],
         &[("a", "2"), ("b", "")],
     );
-    world.set("A_TOKEN", "made-up-token").approve();
+    world.set("A_TOKEN", SECRET).approve();
     world
 }
 
@@ -145,11 +148,10 @@ fn a_secret_file_is_private_and_is_overwritten_through_its_descriptor() {
     eventually("smolvm starts", || world.home.join("started").exists());
     let path = world.sh("find \"$TMPDIR\" -name env -perm 600").stdout;
     let mut file = fs::File::open(path.trim()).unwrap();
-    assert_eq!(fs::read_to_string(path.trim()).unwrap(), "export A_TOKEN='made-up-token'\n");
-    assert_eq!(
-        world.sh("cat /proc/[0-9]*/cmdline 2>&- | grep -ac 'made-up-[t]oken'").stdout,
-        "0\n"
-    );
+    let line = format!("export A_TOKEN='{SECRET}'\n");
+    assert_eq!(fs::read_to_string(path.trim()).unwrap(), line);
+    let command_lines = world.sh("cat /proc/[0-9]*/cmdline 2>&- || true").stdout;
+    assert!(command_lines.contains("--image=../bin") && !command_lines.contains(SECRET));
 
     signal(&child, libc::SIGKILL);
     child.wait().unwrap();
@@ -157,7 +159,7 @@ fn a_secret_file_is_private_and_is_overwritten_through_its_descriptor() {
     eventually("the file goes", || !std::path::Path::new(path.trim()).exists());
     let mut left = Vec::new();
     file.read_to_end(&mut left).unwrap();
-    assert_eq!(left, [0; 31]);
+    assert_eq!(left, vec![0; line.len()]);
     assert_eq!(world.leftovers().len(), 1, "--keep keeps the rest");
 }
 

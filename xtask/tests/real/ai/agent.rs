@@ -58,7 +58,9 @@ fn a_copied_login_authenticates_and_brings_nothing_else() {
             world.set("COPILOT_MODEL", "gpt-5.5");
             world.set("AI_SANDBOX_KEEP", "1");
             let run = run_agent(&world, &model).exits(0).never_says(KEY).says("kept");
-            world.sh(&format!("grep -rl {KEY} \"$TMPDIR\"")).exits(1);
+            // From a file, since the tests beside this one look for the key in every command line.
+            world.write("../key", KEY);
+            world.sh("grep -rlFf ../key \"$TMPDIR\"").exits(1);
             run.says(&format!("can read a copy of {tool}'s login"));
             model.assert_authenticated(tool, KEY);
             assert!(model.has_seen("found={") || model.has_seen("found=//"), "{tool}");

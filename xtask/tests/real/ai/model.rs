@@ -19,7 +19,7 @@ struct State {
     replies: Vec<Reply>,
     requests: Vec<Request>,
     /// The command lines of all processes, at the time of each request.
-    command_lines: String,
+    command_lines: Vec<String>,
 }
 
 pub struct Model {
@@ -70,8 +70,9 @@ impl Model {
             !state.requests.is_empty()
                 && state.requests.iter().all(|request| request.head.contains(key))
         );
-        assert!(state.command_lines.contains(&format!("{tool}\0")), "{tool} was not seen running");
-        assert!(!state.command_lines.contains(key), "the key is in a command line");
+        let line_with = |text: &str| state.command_lines.iter().find(|line| line.contains(text));
+        assert!(line_with(&format!("{tool}\0")).is_some(), "{tool} was not seen running");
+        assert_eq!(line_with(key), None, "the key is in a command line");
     }
 }
 
@@ -93,7 +94,7 @@ fn answer(state: &Mutex<State>, request: Request) -> Response {
     state.requests.push(request);
     for process in std::fs::read_dir("/proc").unwrap().flatten() {
         let line = std::fs::read(process.path().join("cmdline")).unwrap_or_default();
-        state.command_lines += &String::from_utf8_lossy(&line);
+        state.command_lines.push(String::from_utf8_lossy(&line).into_owned());
     }
     drop(state);
     match reply {
