@@ -97,6 +97,8 @@ pub struct Caches {
     /// Names of directories of installed dependencies. They are too large to copy for a snapshot,
     /// so set-up runs again if a test damages one.
     pub installed: Vec<&'static str>,
+    /// What shows that a directory of the tree holds such: its own name and a `/`, or a file in it.
+    pub signs_of_installing: Vec<&'static str>,
     /// Its compiler takes a source with an old time for unchanged.
     pub trusts_file_times: bool,
 }

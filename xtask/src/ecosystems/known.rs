@@ -94,6 +94,7 @@ pub fn caches() -> Caches {
         all.built.extend(own.built);
         all.beside_sources.extend(own.beside_sources);
         all.installed.extend(own.installed);
+        all.signs_of_installing.extend(own.signs_of_installing);
     }
     all
 }

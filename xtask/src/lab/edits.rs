@@ -34,11 +34,13 @@ impl Workspace<'_> {
         Ok(Outset(self.list_files("stamp")?.into_keys().collect()))
     }
 
-    /// Without what set-up or the build made, and what the tree's own rules ignore.
+    /// Without what set-up or the build made, installed dependencies, and what the tree's own rules ignore.
     pub fn edits_since(&mut self, Outset(before): &Outset) -> Result<Edits> {
         let (now, tree, mut edits) = (self.list_files("")?, &self.tree, Edits::default());
-        let is_edit = |(path, kind): &(&Vec<u8>, &u8)| {
-            !before.contains(*path) || kind.is_ascii_uppercase() && tree.has(path)
+        let installed = installed_among(now.keys(), tree);
+        let is_edit = |(path, kind): &(&Vec<u8>, &u8)| match before.contains(*path) {
+            true => kind.is_ascii_uppercase() && tree.has(path),
+            false => !installed.iter().any(|dir| path.starts_with(dir)),
         };
         let touched: Vec<_> = now.iter().filter(is_edit).collect();
         let new = touched.iter().map(|(path, _)| &path[..]).filter(|path| !tree.has(path));
@@ -88,7 +90,8 @@ impl Workspace<'_> {
     fn list_files(&mut self, first: &str) -> Result<BTreeMap<Vec<u8>, u8>> {
         let is_tracked =
             |name: &&str| self.tree.paths().any(|it| it.split('/').any(|it| it == *name));
-        let installed = caches().installed.into_iter().filter(|name| !is_tracked(name));
+        let signs = caches().signs_of_installing.into_iter();
+        let installed = signs.filter_map(|it| it.strip_suffix('/')).filter(|it| !is_tracked(it));
         let skipped = quote_all(installed.flat_map(|name| ["-o", "-name", name]));
         let mut orders = self.new_orders();
         orders.add(&format!("{FUNCTIONS}{first}\nlist_files {skipped}"));
@@ -99,6 +102,14 @@ impl Workspace<'_> {
         };
         Ok(output.split(|&byte| byte == 0).filter_map(parse).collect())
     }
+}
+
+/// The directories, each with its `/`, that a file marks as installed and that the tree has no part in.
+fn installed_among<'p>(paths: impl Iterator<Item = &'p Vec<u8>>, tree: &Tree) -> Vec<&'p [u8]> {
+    let signs = caches().signs_of_installing;
+    let marked = |path: &'p Vec<u8>| signs.iter().find_map(|it| path.strip_suffix(it.as_bytes()));
+    let is_apart = |dir: &[u8]| !tree.paths().any(|path| path.as_bytes().starts_with(dir));
+    paths.filter_map(marked).filter(|dir| dir.ends_with(b"/") && is_apart(dir)).collect()
 }
 
 /// A value that the file has held all along is no leak, and masking it would be an edit.

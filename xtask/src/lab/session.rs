@@ -122,10 +122,11 @@ fn steps(suite: &Suite, case: Option<&TestCase>) -> [(&'static str, String); 5] 
         let steps = suite.setup.iter().filter(|step| step.sharing.is_some() == is_shared);
         in_turn(steps.map(|step| &step.script).collect())
     };
-    // A service leads a process group, as in a trial, and so Ctrl-C spares it.
+    // A service leads a process group, as in a trial, and so Ctrl-C spares it. Only in `wait`
+    // does a shell heed Ctrl-C before its child ends, which that of a stuck service never does.
     let start = |command: &String| {
         format!(
-            "$(command -v setsid) sh \"$OBSERVE_FILES/service.sh\" {} || exit\n",
+            "$(command -v setsid) sh \"$OBSERVE_FILES/service.sh\" {} &\nwait $! || exit\n",
             quote(command)
         )
     };

@@ -19,6 +19,7 @@ pub fn caches() -> Caches {
         downloads: words(DOWNLOADS),
         built: vec!["node-tools", "jest", "browsers"],
         installed: vec!["node_modules"],
+        signs_of_installing: vec!["node_modules/"],
         ..Caches::default()
     }
 }

@@ -26,6 +26,7 @@ pub fn caches() -> Caches {
         built: vec!["python-tools", "bin"],
         beside_sources: vec!["__pycache__/*.pyc"],
         installed: vec!["venv"],
+        signs_of_installing: vec!["pyvenv.cfg"],
         ..Caches::default()
     }
 }

@@ -90,6 +90,15 @@ fn a_patch_brings_the_edits_exactly_and_nothing_else() {
 }
 
 #[test]
+fn a_patch_knows_a_virtual_environment_by_what_it_holds() {
+    let world = with_suite("test = 'true'", &[("src/a.py", "")]);
+    let script = "mkdir -p src/venv env/lib node_modules
+        touch src/venv/own.py environ.py env/pyvenv.cfg env/lib/six.py node_modules/a.js";
+    let run = debug(&world, &["--patch=../fix", "--", script]).exits(0);
+    run.says("saved the edits to 2 files (environ.py, src/venv/own.py)");
+}
+
+#[test]
 fn edits_outlast_a_timeout() {
     let script = "echo tax=1 >app.sh; sleep 999";
     let world = shop();
@@ -186,4 +195,21 @@ fn rerun_starts_the_services_afresh() {
         "echo new >price; rerun; echo kept >/tmp/notes; echo newer >price; rerun; cat /tmp/n*";
     let run = debug(&world, &["--", script]).exits(0).never_says("a service failed");
     assert_eq!(run.stdout, "new\nnewer\nkept\n");
+}
+
+#[test]
+fn a_service_whose_start_is_interrupted_does_not_outlive_the_next_rerun() {
+    let serve = "setsid sh -c \"sleep 900; echo $(cat price)\" >/dev/null 2>&1 &
+        while grep -q slow price; do touch starting; sleep 0.1; done";
+    let test = "echo slow ones: $(grep -las 'echo s[l]ow' /proc/*/cmdline | wc -l)";
+    let files = [("serve", serve), ("test", test), ("price", "old")];
+    let world = with_suite("services = ['sh serve']\ntest = 'sh test'", &files);
+    let mut user = at_the_prompt(&world, &[]);
+    user.types(
+        "(until [ -e starting ]; do sleep 0.1; done; echo now$?) & echo slow >price; rerun\r",
+    );
+    user.sees("now0").types("\x03").sees(":/workspace");
+    user.types("sh test\r").sees("slow ones: 1");
+    user.types("echo new >price; rerun; exit\r").sees("slow ones: 0");
+    assert_eq!(user.wait(), 0);
 }

@@ -147,6 +147,17 @@ class Broken(unittest.TestCase):
 }
 
 #[test]
+fn rerun_sees_each_of_several_quick_edits_of_one_size() {
+    let tests = "import unittest, app\nclass T(unittest.TestCase):\n    \
+        def test_value(self): print(app.VALUE)\n";
+    let world = World::with_change(&[("test_app.py", tests), ("app.py", "")], &[]);
+    let edits = "for n in 1 2 3 4; do echo VALUE=$n >app.py; rerun; done";
+    let run = world.xtask(&["debug", "--backend=namespace", "--", edits]).exits(0);
+    let values = run.stdout.lines().filter_map(|line| line.parse().ok());
+    assert_eq!(Vec::<u8>::from_iter(values), [1, 2, 3, 4], "{}", run.stdout);
+}
+
+#[test]
 fn an_old_failure_runs_again_and_costs_neither_the_other_tests_nor_the_next_base() {
     let tests = "import unittest, app\nclass T(unittest.TestCase):\n    \
         def test_old(self): self.fail('old')\n    def test_value(self): assert app.VALUE == 1\n";
