@@ -29,7 +29,9 @@ pub fn run(args: &ShowArgs) -> Result<u8> {
     let head = repo.commit("HEAD");
     let commits = [&last.head, &head].map(|it| it.as_deref().unwrap_or("no commit"));
     let moved = (last.head != head).then_some(commits);
-    let occasion = Occasion { time: last.time, subject: &last.subject, moved };
+    let has_uncommitted_edits = last.report.uncommitted;
+    let occasion =
+        Occasion { time: last.time, subject: &last.subject, moved, has_uncommitted_edits };
     let Some(part) = &args.test else {
         recall::report(&last.report, &occasion, args.all);
         return Ok(exit::OK);

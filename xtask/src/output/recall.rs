@@ -15,6 +15,7 @@ pub struct Occasion<'a> {
     pub subject: &'a str,
     /// What HEAD was then and is now, if they differ.
     pub moved: Option<[&'a str; 2]>,
+    pub has_uncommitted_edits: bool,
 }
 
 pub fn report(report: &Report, occasion: &Occasion, is_whole: bool) {
@@ -89,8 +90,16 @@ fn ago(age: Duration) -> String {
 
 /// It comes last, since an old report's last line says nothing of what would be pushed now.
 fn staleness(occasion: &Occasion) -> Vec<Row> {
-    let Some(commits) = occasion.moved else { return Vec::new() };
-    let [then, now] = commits.map(|id| safe_line(id.get(..9).unwrap_or(id), 20));
-    let text = format!("HEAD has moved since, from {then} to {now}. Test again before you push.");
+    let short = |id: &str| safe_line(id.get(..9).unwrap_or(id), 20);
+    let text = match occasion.moved.map(|commits| commits.map(short)) {
+        Some([then, now]) => {
+            format!("HEAD has moved since, from {then} to {now}. Test again before you push.")
+        }
+        None if occasion.has_uncommitted_edits => {
+            "That is of the uncommitted edits as they were then. Test again if they have changed."
+                .into()
+        }
+        None => return Vec::new(),
+    };
     vec![Row::blank(), Row::text(YELLOW.bold(), &text)]
 }

@@ -92,6 +92,15 @@ fn only_so_many_checkouts_keep_a_report() {
 }
 
 #[test]
+fn a_report_of_uncommitted_edits_does_not_vouch_for_later_ones() {
+    let world = shop();
+    world.write("price", "10\n");
+    world.observe(&["--worktree", "--", "grep", "10", "price"]).exits(0);
+    let shown = world.xtask(&["show"]).exits(0).stdout;
+    assert!(shown.ends_with("Test again if they have changed.\n"), "{shown}");
+}
+
+#[test]
 fn a_long_output_keeps_its_middle() {
     let line = "seq 1 20000 | sed 's/^/line /'; grep -q good app";
     let world = World::with_change(&[("app", "good")], &[("app", "bad")]);
