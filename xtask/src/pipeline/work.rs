@@ -2,7 +2,7 @@
 
 use super::debug;
 use super::last::LastReport;
-use super::request::{Debugging, Job, Method, Observation, Request};
+use super::request::{Debugging, Job, Method, Observation, Request, TestCheck};
 use super::task::Task;
 use crate::ai::{Cli, Dispatcher, Grant};
 use crate::change::trust::Occasion;
@@ -50,6 +50,15 @@ impl<'a> Work<'a> {
             return Err(usage(
                 "an agent or a dispatcher would put your credentials beside the pull request's code",
                 "leave it out, so that no credential enters the guest; or accept that with --allow-credentials",
+            ));
+        }
+        let runs_suites = script.is_none() && matches!(observation.method, Method::Configured);
+        if observation.test_check == TestCheck::Asked && !runs_suites {
+            let setting =
+                if script.is_some() { "the config's `dispatcher`" } else { "AI_RUN_SUITE=0" };
+            return Err(usage(
+                format!("--check-tests has to run the suites itself, which {setting} rules out"),
+                "leave out one or the other",
             ));
         }
         Ok(match (script, &observation.method) {

@@ -54,6 +54,8 @@ pub fn cut(
         let kept = rest.as_deref().map(imported_names).unwrap_or_default();
         let mut lost = bound_names(&statement);
         lost.retain(|name| !kept.contains(name));
+        let constant = required_constant(&statement);
+        lost.extend(constant.as_deref());
         let uses =
             (item.end..draft.0.len()).filter(|&at| lost.iter().any(|it| is_used(&file[at], it)));
         let uses = Vec::from_iter(uses);
@@ -121,6 +123,14 @@ fn bound_names(statement: &str) -> Vec<&str> {
     whole.map_or_else(|| imported_names(statement), |name| vec![name.as_str()])
 }
 
+/// Ruby's `require` lists no names, but by custom `shop/gift_card` defines `Shop::GiftCard`.
+fn required_constant(statement: &str) -> Option<String> {
+    static REQUIRE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&[r#"^require(?:_relative)? ["'](?:.*/)?(\w+)(?:\.rb)?["']$"#]));
+    let capitalised = |word: &str| Some(word.get(..1)?.to_uppercase() + &word[1..]);
+    Some(REQUIRE.captures(statement)?[1].split('_').filter_map(capitalised).collect())
+}
+
 /// Whether the line calls `name`, or something of it, outside quotes and comments.
 fn is_used(line: &str, name: &str) -> bool {
     line.match_indices(name).any(|(at, _)| {
@@ -128,7 +138,9 @@ fn is_used(line: &str, name: &str) -> bool {
         let is_text = ["\"", "'", "`"].iter().any(|quote| before.matches(quote).count() % 2 == 1)
             || before.contains("//")
             || before.contains('#');
-        let is_whole = !before.ends_with(|c: char| c.is_alphanumeric() || "_.:".contains(c));
+        let is_constant = before.ends_with("::") && name.starts_with(char::is_uppercase);
+        let is_whole =
+            is_constant || !before.ends_with(|c: char| c.is_alphanumeric() || "_.:".contains(c));
         !is_text && is_whole && line[at + name.len()..].starts_with(['(', '.'])
     })
 }

@@ -77,3 +77,14 @@ fn inline_rust_tests_are_parted_from_their_code_and_from_each_other() {
     );
     assert_eq!(passing, ["tax::tests::is_empty", "tests::idles"]);
 }
+
+#[test]
+fn the_flag_is_refused_where_a_setting_keeps_the_suites_from_us() {
+    let mut world = World::with_change(&[CONFIG], &[]);
+    world.set("AI_RUN_SUITE", "0");
+    world.xtask(&["observe", "--check-tests"]).exits(2).says("AI_RUN_SUITE=0 rules out");
+
+    let config = (".cargo/observe.toml", "sandbox.dispatcher = 'dispatch'");
+    let world = World::with_change(&[config, ("dispatch", "#!/bin/sh\n")], &[]);
+    world.observe(&["--check-tests", "--trust-config"]).exits(2).says("`dispatcher` rules out");
+}

@@ -39,6 +39,7 @@ public class AppTest {
     @org.junit.Test public void doubles() { org.junit.Assert.assertEquals(6, Shop.twice(3)); }
 }";
 
+const QUICK_JVM: (&str, &str) = (".mvn/jvm.config", "-XX:TieredStopAtLevel=1");
 const SHOP: &str = "core/src/main/java/shop/Shop.java";
 
 fn shop(body: &str) -> String {
@@ -48,7 +49,7 @@ fn shop(body: &str) -> String {
 fn world(changed: &str, mirror: &str) -> World {
     let base = [
         (".cargo/observe.toml", "[evidence]\nreruns = 1\n"),
-        (".mvn/jvm.config", "-XX:TieredStopAtLevel=1"),
+        QUICK_JVM,
         ("pom.xml", PARENT),
         ("core/pom.xml", CORE),
         (SHOP, &shop("return n * 2")),
@@ -56,7 +57,22 @@ fn world(changed: &str, mirror: &str) -> World {
         ("app/pom.xml", APP),
         ("app/src/test/java/shop/AppTest.java", APP_TESTS),
     ];
-    let world = World::with_change(&base, &[(SHOP, &shop(changed))]);
+    with_mirror(World::with_change(&base, &[(SHOP, &shop(changed))]), mirror)
+}
+
+pub fn one_module(change: &[(&str, &str)]) -> World {
+    let modules =
+        "<packaging>pom</packaging>\n<modules><module>core</module><module>app</module></modules>";
+    let base = [
+        QUICK_JVM,
+        ("pom.xml", &PARENT.replace(modules, "")),
+        ("src/main/java/shop/Shop.java", &shop("return n * 2")),
+        ("src/test/java/shop/AppTest.java", APP_TESTS),
+    ];
+    with_mirror(World::with_change(&base, change), &format!("file://{REPOSITORY}"))
+}
+
+fn with_mirror(world: World, mirror: &str) -> World {
     let settings = format!(
         "<settings><mirrors><mirror><id>own</id><mirrorOf>*</mirrorOf><url>{mirror}</url></mirror></mirrors>
          <servers><server><id>own</id><username>me</username><password>canary</password></server></servers></settings>"

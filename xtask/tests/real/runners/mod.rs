@@ -7,6 +7,7 @@ mod gate;
 mod go;
 mod maven;
 mod native;
+mod new_tests;
 mod node;
 mod projects;
 mod python;

@@ -97,7 +97,7 @@ end
 "#;
 
 /// Its one source of gems is an empty directory.
-fn offline(base: &[(&str, &str)], change: &[(&str, &str)]) -> World {
+pub fn offline(base: &[(&str, &str)], change: &[(&str, &str)]) -> World {
     let world = World::with_change(base, change);
     let sources = format!(":sources: ['file://{}/no-gems/']", world.dir.display());
     world.write(world.home.join(".gemrc"), &sources);
