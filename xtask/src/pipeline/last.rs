@@ -8,7 +8,9 @@ use crate::model::{
     Classification, Isolation, Location, Outputs, Report, Status, TestCase, pick_tests,
 };
 use crate::output::files;
-use crate::text::{Excerpt, count, digest, inert, masked, safe_line, without_credentials};
+use crate::text::{
+    Excerpt, count, digest, holds_secret, inert, masked, safe_line, without_credentials,
+};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -62,7 +64,8 @@ pub struct Picked<'a> {
 pub fn keep(report: &mut Report, change: &Change) -> bool {
     let repo = &change.repo;
     let mut write = || -> Result<()> {
-        let json = masked(&serde_json::to_string(&stored(report, change))?);
+        let json = serde_json::to_string(&stored(report, change))?;
+        let json = if holds_secret(&json) { masked(&json) } else { json };
         ensure!(json.len() <= MAX_FILE_BYTES);
         let path = cache::dir(KIND)?.join(digest(repo.root.as_str()));
         files::draft(&path, &json, 0o600)?.persist(&path)?;

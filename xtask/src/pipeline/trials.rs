@@ -50,8 +50,8 @@ struct Run<'a> {
     budget: Duration,
     last_log: String,
     has_called_a_roll: bool,
-    /// The tests so far that the base does not have.
-    newcomers: Vec<String>,
+    /// The tests so far that the base does not have, if a lost suite's may have moved there.
+    newcomers: Option<Vec<String>>,
     watch: Watch,
     checker: Checker,
 }
@@ -81,7 +81,7 @@ pub fn run(
         budget: settings.evidence_budget,
         last_log: String::new(),
         has_called_a_roll: false,
-        newcomers: Vec::new(),
+        newcomers: (!lost.is_empty()).then(Vec::new),
         watch: coverage::watch(change, boots.iter().flat_map(|(_, suites)| suites)),
         checker: Checker::new(scope.test_check, settings.evidence_budget),
     };
@@ -333,7 +333,7 @@ impl Run<'_> {
             root: station.guest_root(),
             dir: suite.dir.clone(),
             other_dirs: others.map(|(_, dir)| dir.clone()).collect(),
-            successors: if is_lost { self.newcomers.clone() } else { Vec::new() },
+            successors: self.newcomers.iter().filter(|_| is_lost).flatten().cloned().collect(),
             suite: suite.name.clone(),
             runner: suite.runner.name().into(),
             can_select: suite.runner.can_select(),
@@ -350,9 +350,10 @@ impl Run<'_> {
         self.has_called_a_roll |=
             matches!(observation.roll_call, RollCall::Taken | RollCall::Outdated);
         let ran = observation.cases.iter().filter(|case| case.status != Status::Skipped);
-        match observation.roll_call {
-            RollCall::NotTaken => self.newcomers.extend(ran.map(|case| case.name.clone())),
-            _ => self.newcomers.extend(observation.newcomers.iter().cloned()),
+        match (&mut self.newcomers, &observation.roll_call) {
+            (Some(all), RollCall::NotTaken) => all.extend(ran.map(|case| case.name.clone())),
+            (Some(all), _) => all.extend(observation.newcomers.iter().cloned()),
+            (None, _) => {}
         }
         self.budget = self.budget.saturating_sub(observation.spent);
     }

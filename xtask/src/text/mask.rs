@@ -27,6 +27,12 @@ pub fn masked(text: &str) -> String {
     String::from_utf8_lossy(&Masker::default().mask(text.as_bytes(), true)).into_owned()
 }
 
+/// Whether [`masked`] would change it. It copies nothing, so it suits a large text.
+pub fn holds_secret(text: &str) -> bool {
+    let secrets = SECRETS.read().unwrap_or_else(PoisonError::into_inner);
+    secrets.iter().any(|secret| text.contains(&*String::from_utf8_lossy(secret)))
+}
+
 /// Masks a stream, in which a secret may straddle two chunks.
 #[derive(Default)]
 pub struct Masker {
@@ -83,5 +89,6 @@ mod tests {
             shown.extend(masker.mask(b"", true));
             assert_eq!(String::from_utf8(shown).unwrap(), "a *** b *** pretend");
         }
+        assert!(text.split(" b ").all(holds_secret) && !holds_secret(&masked(text)));
     }
 }

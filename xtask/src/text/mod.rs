@@ -12,7 +12,7 @@ mod url;
 pub use excerpt::Excerpt;
 pub use inert::{clip, inert, one_line};
 pub use lines::Lines;
-pub use mask::{Masker, hide, masked};
+pub use mask::{Masker, hide, holds_secret, masked};
 pub use pattern::{escape_pattern, pattern};
 pub use secrets::{path_tokens, secrets_in, without_anything_opaque, without_credentials};
 pub use sieve::Sieve;

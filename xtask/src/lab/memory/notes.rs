@@ -1,7 +1,7 @@
 //! Values in the user's cache, each under a checksum, so that a damaged one counts as absent.
 
 use crate::config::cache;
-use crate::text::{digest, masked};
+use crate::text::{digest, holds_secret};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -16,15 +16,18 @@ pub fn recall<T: DeserializeOwned>(kind: &str, key: &str) -> Option<T> {
 
 /// One that holds a secret is not stored. Returns whether this one is.
 pub fn remember(kind: &str, key: &str, value: &impl Serialize) -> bool {
-    let Some(json) = serde_json::to_string(value).ok().filter(|json| masked(json) == *json) else {
+    let Some(mut note) = serde_json::to_string(value).ok().filter(|json| !holds_secret(json))
+    else {
         return false;
     };
-    cache::remember(kind, key, &format!("{}\n{json}", checksum(key, &json)));
+    // In place, since a large suite's takes tens of megabytes.
+    note.insert_str(0, &(checksum(key, &note) + "\n"));
+    cache::remember(kind, key, &note);
     cache::keep_newest(kind, MAX_NOTES, MAX_BYTES);
     true
 }
 
 /// Of the key too, so that a note under another's name is not believed.
 fn checksum(key: &str, json: &str) -> String {
-    digest([key, json].join("\n"))
+    digest([key, &digest(json)].join("\n"))
 }
