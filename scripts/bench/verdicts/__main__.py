@@ -128,8 +128,9 @@ def observe(case: Case, tool: Path, work: Path, area: Path) -> score.Json:
     repo = area / "repo"
     env = clean_environment(area)
     build(case, repo, work / "downloads", env)
-    command = [str(tool), "observe", "main", "--sandbox", "--backend", "namespace"]
-    command += ["--gate=change", "--json-only"]
+    usual = [str(tool), "observe", "main", "--sandbox", "--backend", "namespace"]
+    usual += ["--gate=change", "--json-only"]
+    command = usual
     for _ in range(FLAKY_TRIES if case.labels[0].verdict == FLAKY_FAILURE else 1):
         started = time.monotonic()
         done = subprocess.run(
@@ -144,6 +145,8 @@ def observe(case: Case, tool: Path, work: Path, area: Path) -> score.Json:
         report = json.loads(done.stdout or "{}")
         if report.get("result") != "NO_ACTION":
             break
+        # Otherwise the remembered pass would answer every repeat.
+        command = [*usual, "--all"]
     seconds = round(time.monotonic() - started)
     return {"status": done.returncode, "seconds": seconds, "report": report, "stderr": done.stderr}
 
