@@ -13,7 +13,7 @@ use crate::config::{HostRule, answer_of, endpoint_of};
 use crate::exit::{hint_of, usage};
 use crate::lab::{GuestSpec, Sandbox};
 use crate::model::{Isolation, event};
-use crate::text::{hide, masked};
+use crate::text::{hide, holds_secret};
 use anyhow::{Error, Result};
 use yaml_rust2::{Yaml, YamlLoader};
 use zeroize::{Zeroize, Zeroizing};
@@ -129,7 +129,7 @@ impl Grant {
     fn names(&self, swap: &Swap) -> Vec<String> {
         let is_credential = |name: &str, value: &str| {
             let is_named_so = is_secret(name) && !value.contains(STAND_IN);
-            value != NO_KEY && (is_named_so || masked(value) != value)
+            value != NO_KEY && (is_named_so || holds_secret(value))
         };
         let env = swap.env(&self.env);
         let variables = env.iter().filter(|(name, value)| is_credential(name, value));
